@@ -1,0 +1,43 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+
+# One setting for all targets, so that they share the build cache.
+export CGO_ENABLED := 0
+
+.DEFAULT_GOAL := build
+.NOTPARALLEL:
+.PHONY: build demo test test-unit test-e2e bench lint cross modules help
+
+build: ## Build bin/slipway
+	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
+
+demo: ## Create a three-node cluster, on a running engine or else in the lab
+	@hack/demo
+
+test: test-unit test-e2e ## Run all tests
+
+test-unit: modules ## Run the unit tests in the lab, with the race detector
+	LAB_NO_SLIPWAY=1 hack/lab env CGO_ENABLED=1 go test -race ./...
+
+test-e2e: modules ## Run the end-to-end tests on real clusters in the lab
+	hack/lab go test -tags e2e -count=1 -timeout 40m -v ./test/e2e/...
+
+bench: modules ## Time slipway beside plain kubeadm, in the lab
+	hack/lab go run ./test/bench
+
+lint: ## Run shellcheck, go build, go vet and golangci-lint
+	hack/lint-shell
+	go build ./...
+	go vet -tags e2e ./...
+	hack/tool golangci-lint run ./...
+	cd hack/tools/coredns && GOFLAGS=-trimpath ../../tool golangci-lint run ./...
+
+cross: ## Check that the code compiles for macOS and Windows (slow when cold)
+	GOOS=darwin GOARCH=arm64 go build ./...
+	GOOS=windows GOARCH=amd64 go build ./...
+
+# The lab has no network, so what the tests import is fetched beforehand.
+modules:
+	@go list -deps -test -tags e2e ./... >/dev/null
+
+help: ## List the targets
+	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,0 +1,23 @@
+// pause holds a pod's namespaces open and collects the orphans that end up
+// with it when the pod's containers share a process namespace.
+#include <signal.h>
+#include <stddef.h>
+#include <sys/wait.h>
+
+int main(void) {
+	sigset_t awaited;
+	sigemptyset(&awaited);
+	sigaddset(&awaited, SIGCHLD);
+	sigaddset(&awaited, SIGINT);
+	sigaddset(&awaited, SIGTERM);
+	if (sigprocmask(SIG_BLOCK, &awaited, NULL) != 0)
+		return 1;
+
+	for (;;) {
+		while (waitpid(-1, NULL, WNOHANG) > 0)
+			;
+		int received = sigwaitinfo(&awaited, NULL);
+		if (received == SIGINT || received == SIGTERM)
+			return 0;
+	}
+}
