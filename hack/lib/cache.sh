@@ -14,7 +14,8 @@ fill_entry() {
 	local entry=$1 started=$SECONDS
 	[[ ! -d $entry ]] || return 0
 	say "Making ${entry##*/}"
-	# A name of its own, because the children of a killed run may still be writing.
+	# A new name each time, because the children of a killed run may still be writing.
+	rm -rf "$entry".partial.* 2>/dev/null || true
 	partial=$(mktemp -d "$entry.partial.XXXXXX")
 	trap 'rm -rf "$partial"' EXIT
 	umask 022
