@@ -1,0 +1,35 @@
+# The lowest layer. It is checked like any other, and must hold for every supported release.
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  # The base image brings every system image, and a closed network has nowhere to pull from.
+  imagePullPolicy: Never
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: JoinConfiguration
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  imagePullPolicy: Never
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+certificatesDir: /etc/kubernetes/pki
+# Far quicker to generate and to sign with than RSA.
+encryptionAlgorithm: ECDSA-P256
+controllerManager:
+  extraArgs:
+    # Each Node is created with its pod CIDR. This entry replaces the "true" that kubeadm
+    # adds whenever a pod subnet is set.
+    - name: allocate-node-cidrs
+      value: "false"
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+# The host's own file may name a loopback resolver, which in a pod is the pod.
+resolvConf: /etc/slipway/resolv.conf
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
