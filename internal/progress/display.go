@@ -1,0 +1,145 @@
+// Package progress shows the events of a run to the user and keeps them in a log.
+package progress
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/slipway/slipway/pkg/processor"
+)
+
+const (
+	frameInterval = 100 * time.Millisecond
+	// maxBacklog bounds the lines that wait for a stalled reader. Past it only
+	// warnings and failures are kept.
+	maxBacklog = 20000
+)
+
+// Options adjusts a Display.
+type Options struct {
+	// Debug also shows the commands that are run, and their output.
+	Debug bool
+}
+
+// view is one way to show a run. Its methods are never called at the same time.
+type view interface {
+	// apply takes in an event and returns the lasting lines that it causes.
+	apply(e processor.Event) []string
+	// frame returns what to write in order to print lines and bring the rest up to date.
+	frame(lines []string, now time.Time, last bool) string
+}
+
+// Display renders events: as a live block on a terminal, as plain lines elsewhere.
+// It writes from a goroutine of its own, so that a slow reader cannot hold up the run.
+type Display struct {
+	out   io.Writer
+	debug bool
+
+	mu      sync.Mutex
+	view    view
+	backlog []string
+	dropped int
+	closed  bool
+
+	wake, stopped chan struct{}
+}
+
+// New returns a Display that writes to w until it is closed.
+func New(w io.Writer, opts Options) *Display {
+	file, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(file.Fd())) || os.Getenv("TERM") == "dumb" || !enableEscapes(file) {
+		return start(w, newPlain(), opts)
+	}
+	return start(w, newLive(func() (int, int) { return terminalSize(file) }, os.Getenv("NO_COLOR") == ""), opts)
+}
+
+func terminalSize(file *os.File) (width, height int) {
+	width, height, err := term.GetSize(int(file.Fd()))
+	if err != nil || width <= 0 || height <= 0 {
+		return 80, 24
+	}
+	return width, height
+}
+
+func start(w io.Writer, v view, opts Options) *Display {
+	d := &Display{out: w, debug: opts.Debug, view: v, wake: make(chan struct{}, 1), stopped: make(chan struct{})}
+	go d.draw()
+	return d
+}
+
+// Handle shows one event. It is safe for concurrent use, and does nothing after Close.
+func (d *Display) Handle(e processor.Event) {
+	if e.Kind == processor.EventDebug && !d.debug {
+		return
+	}
+	if e.Time.IsZero() {
+		e.Time = time.Now()
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.closed {
+		return
+	}
+	lines := d.view.apply(e)
+	switch {
+	case len(lines) == 0:
+	case len(d.backlog) >= maxBacklog && e.Kind != processor.EventWarning && e.Kind != processor.EventFailed:
+		d.dropped += len(lines)
+	default:
+		d.backlog = append(d.backlog, lines...)
+		d.nudge()
+	}
+}
+
+// Close writes what is left and returns with the cursor at the start of a fresh line.
+// It may be called more than once.
+func (d *Display) Close() {
+	d.mu.Lock()
+	d.closed = true
+	d.mu.Unlock()
+	d.nudge()
+	<-d.stopped
+}
+
+func (d *Display) nudge() {
+	select {
+	case d.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (d *Display) draw() {
+	defer close(d.stopped)
+	ticker := time.NewTicker(frameInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-d.wake:
+		}
+		text, last := d.nextFrame()
+		if text != "" {
+			// A reader that went away is no reason to stop the run.
+			_, _ = io.WriteString(d.out, text)
+		}
+		if last {
+			return
+		}
+	}
+}
+
+func (d *Display) nextFrame() (text string, last bool) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	lines := d.backlog
+	if d.dropped > 0 {
+		lines = append(lines, fmt.Sprintf("%s: %d lines left out because the output was not read; the log has them", operator, d.dropped))
+	}
+	d.backlog, d.dropped = nil, 0
+	return d.view.frame(lines, time.Now(), d.closed), d.closed
+}
