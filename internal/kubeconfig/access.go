@@ -1,0 +1,94 @@
+// Package kubeconfig writes the access to a cluster into kubeconfig files, and takes it out again.
+package kubeconfig
+
+import (
+	"errors"
+	"fmt"
+
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/tools/clientcmd/api"
+)
+
+// Access is all that a client needs to reach a cluster.
+type Access struct {
+	// Cluster is the name of the cluster, and Server the URL of its API.
+	Cluster, Server string
+	// TLSServerName is the name to expect in the certificate, if not the one in Server.
+	TLSServerName string
+	// CA, ClientCert and ClientKey are PEM.
+	CA, ClientCert, ClientKey []byte
+}
+
+// ContextName is the name of a cluster's context, and of its cluster and user entries.
+func ContextName(cluster string) string { return "slipway-" + cluster }
+
+// Render returns a kubeconfig that holds only a, as its current context.
+func Render(a Access) ([]byte, error) {
+	if err := a.validate(); err != nil {
+		return nil, err
+	}
+	config := api.NewConfig()
+	a.putInto(config)
+	config.CurrentContext = ContextName(a.Cluster)
+	return encode(config)
+}
+
+// Credentials takes the CA and the client's certificate and key out of a kubeadm
+// admin.conf. The caller fills in the rest of the Access.
+func Credentials(adminConf []byte) (Access, error) {
+	config, err := decode(adminConf)
+	if err != nil {
+		return Access{}, fmt.Errorf("read admin.conf: %w", err)
+	}
+	current := config.Contexts[config.CurrentContext]
+	if current == nil {
+		return Access{}, errors.New("admin.conf has no current context")
+	}
+	cluster, user := config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
+	if cluster == nil || len(cluster.CertificateAuthorityData) == 0 {
+		return Access{}, errors.New("admin.conf has no embedded CA certificate")
+	}
+	if user == nil || len(user.ClientCertificateData) == 0 || len(user.ClientKeyData) == 0 {
+		return Access{}, errors.New("admin.conf has no embedded client certificate and key")
+	}
+	return Access{CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData}, nil
+}
+
+func (a Access) validate() error {
+	if a.Cluster == "" || a.Server == "" || len(a.CA) == 0 || len(a.ClientCert) == 0 || len(a.ClientKey) == 0 {
+		return errors.New("a kubeconfig needs a cluster name, a server, a CA, and a client certificate and key")
+	}
+	return nil
+}
+
+// putInto sets the three entries, and keeps what the user added to them that
+// does not conflict: a namespace, a proxy, extensions.
+func (a Access) putInto(config *api.Config) {
+	name := ContextName(a.Cluster)
+
+	cluster := entry(config.Clusters, name, api.NewCluster)
+	cluster.Server, cluster.TLSServerName = a.Server, a.TLSServerName
+	cluster.CertificateAuthorityData, cluster.CertificateAuthority, cluster.InsecureSkipTLSVerify = a.CA, "", false
+
+	user := entry(config.AuthInfos, name, api.NewAuthInfo)
+	user.ClientCertificateData, user.ClientCertificate = a.ClientCert, ""
+	user.ClientKeyData, user.ClientKey = a.ClientKey, ""
+
+	context := entry(config.Contexts, name, api.NewContext)
+	context.Cluster, context.AuthInfo = name, name
+}
+
+func entry[T any](entries map[string]*T, name string, create func() *T) *T {
+	if entries[name] == nil {
+		entries[name] = create()
+	}
+	return entries[name]
+}
+
+func encode(config *api.Config) ([]byte, error) {
+	data, err := clientcmd.Write(*config)
+	if err != nil {
+		return nil, fmt.Errorf("encode the kubeconfig: %w", err)
+	}
+	return data, nil
+}
