@@ -1,5 +1,17 @@
 package image
 
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
 // Type says what a cluster image is for.
 type Type string
 
@@ -25,9 +37,10 @@ const (
 type Summary struct {
 	Name string `json:"name"`
 	// Digest names the index, which covers every platform.
-	Digest    string     `json:"digest"`
-	Type      Type       `json:"type"`
-	Platforms []Platform `json:"platforms"`
+	Digest string `json:"digest"`
+	Type   Type   `json:"type"`
+	// Platforms holds values such as linux/amd64, in order.
+	Platforms []string `json:"platforms"`
 	// Size counts the stored, compressed bytes of all platforms.
 	Size int64 `json:"size"`
 }
@@ -41,9 +54,6 @@ type Details struct {
 	SystemImages []SystemImage     `json:"systemImages"`
 	Files        []File            `json:"files"`
 }
-
-// Platform is an operating system and architecture, such as linux/amd64.
-type Platform = string
 
 // Component is a program in a base image.
 type Component struct {
@@ -73,4 +83,117 @@ func TypeOf(labels map[string]string) Type {
 }
 
 // Architectures lists the values that Payload and Peek accept for the image.
-func (s Summary) Architectures() []string { return nil }
+func (s Summary) Architectures() []string {
+	var archs []string
+	for _, platform := range s.Platforms {
+		archs = append(archs, strings.TrimPrefix(platform, linux+"/"))
+	}
+	return archs
+}
+
+// SystemImagesOf reads the list of system images from an image's labels.
+func SystemImagesOf(labels map[string]string) ([]SystemImage, error) {
+	images := []SystemImage{}
+	if text, ok := labels[LabelSystemImages]; ok {
+		if err := json.Unmarshal([]byte(text), &images); err != nil {
+			return nil, fmt.Errorf("label %s: %w", LabelSystemImages, err)
+		}
+	}
+	return images, nil
+}
+
+func componentsOf(labels map[string]string) []Component {
+	components := []Component{}
+	for _, label := range slices.Sorted(maps.Keys(labels)) {
+		if name, ok := strings.CutPrefix(label, LabelVersionPrefix); ok {
+			components = append(components, Component{Name: name, Version: labels[label]})
+		}
+	}
+	return components
+}
+
+// List describes every image, in order of name.
+func (s *Store) List() ([]Summary, error) {
+	lease, err := s.leaseToRead()
+	if err != nil {
+		return nil, err
+	}
+	defer lease.Close()
+
+	index, err := s.readIndex()
+	if err != nil {
+		return nil, err
+	}
+	summaries := []Summary{}
+	for _, entry := range index.Manifests {
+		if nameOf(entry) == "" {
+			continue
+		}
+		img, err := s.load(entry)
+		if err != nil {
+			return nil, err
+		}
+		summaries = append(summaries, img.summary())
+	}
+	slices.SortFunc(summaries, func(a, b Summary) int { return cmp.Compare(a.Name, b.Name) })
+	return summaries, nil
+}
+
+// Stat is List for one image. Unlike Inspect, it never reads a layer.
+func (s *Store) Stat(name string) (Summary, error) {
+	lease, err := s.leaseToRead()
+	if err != nil {
+		return Summary{}, err
+	}
+	defer lease.Close()
+
+	img, err := s.find(name)
+	if err != nil {
+		return Summary{}, err
+	}
+	return img.summary(), nil
+}
+
+// Inspect describes one image and its files. It writes nothing.
+func (s *Store) Inspect(name string) (Details, error) {
+	lease, err := s.leaseToRead()
+	if err != nil {
+		return Details{}, err
+	}
+	defer lease.Close()
+
+	img, err := s.find(name)
+	if err != nil {
+		return Details{}, err
+	}
+	payload, err := s.payload(context.Background(), img, img.variants[0].arch, s.scanLayers)
+	if err != nil {
+		return Details{}, err
+	}
+	systemImages, err := SystemImagesOf(payload.Labels)
+	if err != nil {
+		return Details{}, imageError(img.name, err)
+	}
+	return Details{
+		Summary:      img.summary(),
+		Labels:       payload.Labels,
+		Components:   componentsOf(payload.Labels),
+		SystemImages: systemImages,
+		Files:        payload.Files,
+	}, nil
+}
+
+func (img storedImage) summary() Summary {
+	summary := Summary{Name: img.name, Digest: img.digest.String(), Type: TypeOf(img.variants[0].labels)}
+	sizes := map[v1.Hash]int64{}
+	for _, v := range img.variants {
+		summary.Platforms = append(summary.Platforms, linux+"/"+v.arch)
+		for _, blob := range append([]v1.Descriptor{v.descriptor, v.manifest.Config}, v.manifest.Layers...) {
+			sizes[blob.Digest] = blob.Size
+		}
+	}
+	for _, size := range sizes {
+		summary.Size += size
+	}
+	return summary
+}

@@ -1,15 +1,30 @@
-// Package base makes and reads base images.
+// Package base makes and reads base images: the cluster images that hold
+// Kubernetes, its runtime and its system images.
 package base
 
 import (
-	"context"
-	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/distribution/reference"
 
 	"github.com/slipway/slipway/internal/image"
 )
 
-// ToolsDir is where the files under tools/ belong on a node.
+// ToolsDir is where the files under tools/ belong on a node. The wrappers
+// under bin/ look for them there.
 const ToolsDir = "/opt/slipway/tools"
+
+// format is the version of a base image's files and labels.
+const format = 1
+
+// Labels that only base images have.
+const (
+	labelRepository = "slipway.repository"
+	labelProxyModes = "slipway.proxy-modes"
+)
 
 // The components that run from system images.
 const (
@@ -22,41 +37,146 @@ const (
 	KubeScheduler         = "kube-scheduler"
 )
 
-// Versions holds the version of each component.
-type Versions struct {
-	Kubernetes, Etcd, CoreDNS, Pause, Containerd, Runc, CNI, HAProxy string
+func systemComponents() []string {
+	return []string{Pause, KubeProxy, CoreDNS, Etcd, KubeAPIServer, KubeControllerManager, KubeScheduler}
+}
+
+// hostPrograms run on a node as they are.
+func hostPrograms() []string {
+	return []string{"kubeadm", "kubelet", "kubectl", "containerd", "containerd-shim-runc-v2", "ctr", "runc"}
+}
+
+// tools run on a node with libraries that it may not have.
+func tools() []string { return []string{"haproxy", "nft", "conntrack"} }
+
+func cniPlugins() []string { return []string{"ptp", "host-local", "loopback", "portmap"} }
+
+// nodePrograms lists the paths that a node cannot do without.
+func nodePrograms() []string {
+	return slices.Concat(inDir("bin", hostPrograms()), inDir("bin", tools()), inDir("cni", cniPlugins()))
+}
+
+func inDir(dir string, names []string) []string {
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = dir + "/" + name
+	}
+	return paths
 }
 
 // Base is the payload of a base image, checked.
 type Base struct {
 	*image.Payload
-	Versions     Versions
-	Repository   string
+	Versions Versions
+	// Repository is kubeadm's imageRepository for the system images.
+	Repository string
+	// ProxyModes lists the modes that the kube-proxy image can run, best first.
 	ProxyModes   []string
 	SystemImages []SystemImage
 }
 
 // SystemImage is a container image that goes straight into containerd.
 type SystemImage struct {
-	Component, Ref, Tag  string
-	Digest, ConfigDigest string
-	File                 image.File
-	MasterOnly           bool
+	Component string
+	// Ref is the full name, tag included, that containerd gives it on import.
+	Ref string
+	Tag string
+	// Digest names the manifest, as containerd lists it.
+	Digest string
+	// ConfigDigest is the image's ID to the kubelet.
+	ConfigDigest string
+	// File is an OCI archive.
+	File       image.File
+	MasterOnly bool
 }
 
-// Read checks that a payload is a base image.
-func Read(p *image.Payload) (*Base, error) { return nil, errors.ErrUnsupported }
-
-// Image returns the system image of a component.
-func (b *Base) Image(component string) SystemImage { return SystemImage{} }
-
-// Options adjusts FromDir.
-type Options struct {
-	Name     string
-	Progress func(step string, done, total int64)
+// Image returns the system image of one of the components named above. Read
+// has made sure that each has one.
+func (b *Base) Image(component string) SystemImage {
+	for _, img := range b.SystemImages {
+		if img.Component == component {
+			return img
+		}
+	}
+	return SystemImage{}
 }
 
-// FromDir makes a base image from a folder of programs.
-func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) (image.Summary, error) {
-	return image.Summary{}, errors.ErrUnsupported
+// Read checks that a payload is a whole base image that this Slipway can install.
+func Read(p *image.Payload) (*Base, error) {
+	if t := image.TypeOf(p.Labels); t != image.TypeBase {
+		return nil, fmt.Errorf("%s is not a base image (its type is %s): name one that `slipway image base` made", p.Name, t)
+	}
+	version, err := strconv.Atoi(p.Labels[image.LabelFormat])
+	if err != nil || version < 1 {
+		return nil, fmt.Errorf("base image %s has no valid label %s: make it with `slipway image base`", p.Name, image.LabelFormat)
+	}
+	if version > format {
+		return nil, fmt.Errorf("base image %s has format %d, and this Slipway reads up to %d: upgrade Slipway", p.Name, version, format)
+	}
+
+	b := &Base{Payload: p}
+	missing := b.readLabels()
+	if err := b.readSystemImages(); err != nil {
+		return nil, fmt.Errorf("base image %s: %w", p.Name, err)
+	}
+	if missing = append(missing, b.missingFiles()...); len(missing) > 0 {
+		return nil, fmt.Errorf("base image %s lacks %s: make it again with `slipway image base`", p.Name, strings.Join(missing, ", "))
+	}
+	if err := checkKubernetes(b.Versions.Kubernetes); err != nil {
+		return nil, fmt.Errorf("base image %s: %w", p.Name, err)
+	}
+	return b, nil
+}
+
+func (b *Base) readLabels() (missing []string) {
+	label := func(name string) string {
+		if b.Labels[name] == "" {
+			missing = append(missing, "the label "+name)
+		}
+		return b.Labels[name]
+	}
+	for _, field := range b.Versions.fields() {
+		*field.value = label(image.LabelVersionPrefix + field.key)
+	}
+	b.Repository = label(labelRepository)
+	b.ProxyModes = strings.Split(label(labelProxyModes), ",")
+	return missing
+}
+
+func (b *Base) readSystemImages() error {
+	records, err := image.SystemImagesOf(b.Labels)
+	if err != nil {
+		return err
+	}
+	for _, record := range records {
+		ref, err := reference.Parse(record.Ref)
+		tagged, ok := ref.(reference.NamedTagged)
+		if err != nil || !ok {
+			return fmt.Errorf("the system image %q needs a name and a tag", record.Ref)
+		}
+		file, ok := b.File(record.Path)
+		if !ok {
+			continue
+		}
+		b.SystemImages = append(b.SystemImages, SystemImage{
+			Component: record.Component, Ref: record.Ref, Tag: tagged.Tag(),
+			Digest: record.Digest, ConfigDigest: record.ConfigDigest,
+			File: file, MasterOnly: record.MasterOnly,
+		})
+	}
+	return nil
+}
+
+func (b *Base) missingFiles() (missing []string) {
+	for _, path := range nodePrograms() {
+		if _, ok := b.File(path); !ok {
+			missing = append(missing, path)
+		}
+	}
+	for _, component := range systemComponents() {
+		if b.Image(component).Ref == "" {
+			missing = append(missing, "the "+component+" image")
+		}
+	}
+	return missing
 }

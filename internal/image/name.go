@@ -1,0 +1,34 @@
+package image
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/distribution/reference"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// nameAnnotation is where an OCI layout keeps an image's name.
+const nameAnnotation = "org.opencontainers.image.ref.name"
+
+// ErrInvalidName means that some text cannot be the name of an image.
+var ErrInvalidName = errors.New("invalid image name")
+
+// NormalizeName returns a name as the store keeps it: with a tag, and without
+// the default registry.
+func NormalizeName(name string) (string, error) {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil || strings.Contains(name, "@") {
+		return "", fmt.Errorf("%w %q: write a lower-case name and a tag, such as example/shop:1.0", ErrInvalidName, name)
+	}
+	return reference.FamiliarString(reference.TagNameOnly(named)), nil
+}
+
+func nameOf(entry v1.Descriptor) string {
+	return entry.Annotations[nameAnnotation]
+}
+
+func isNamed(name string) func(v1.Descriptor) bool {
+	return func(entry v1.Descriptor) bool { return nameOf(entry) == name }
+}

@@ -1,0 +1,167 @@
+package image
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/gzip"
+)
+
+// Writer adds images to a store. Its blobs are safe from collection until it
+// is closed, when those that no name has come to use are freed.
+type Writer struct {
+	store *Store
+	lease *lease
+}
+
+// LayerSource produces one layer.
+type LayerSource struct {
+	// Size is about how many bytes WriteTar writes. It weighs the progress.
+	Size int64
+	// WriteTar writes an uncompressed tar archive.
+	WriteTar func(io.Writer) error
+}
+
+// Layer is a layer in the store.
+type Layer struct {
+	blob   v1.Descriptor
+	diffID v1.Hash
+}
+
+// NewWriter creates the store's folder if need be. Close the result.
+func (s *Store) NewWriter() (*Writer, error) {
+	lease, err := s.leaseToWrite()
+	if err != nil {
+		return nil, err
+	}
+	if err := s.requestCollection(); err != nil {
+		lease.Close()
+		return nil, fmt.Errorf("write to the image store: %w", err)
+	}
+	return &Writer{store: s, lease: lease}, nil
+}
+
+// Close ends the writing.
+func (w *Writer) Close() error { return w.lease.Close() }
+
+// AddLayers compresses layers into the store, several at a time. Progress may
+// be nil; calls to it do not overlap.
+func (w *Writer) AddLayers(ctx context.Context, sources []LayerSource, progress func(done, total int64)) ([]Layer, error) {
+	sizes := make([]int64, len(sources))
+	for i, source := range sources {
+		sizes[i] = source.Size
+	}
+	layers := make([]Layer, len(sources))
+	err := inParallel(ctx, sizes, progress, func(i int, meter io.Writer) error {
+		uncompressed := NewDigester()
+		blob, err := w.store.writeBlob(types.OCILayer, func(out io.Writer) error {
+			compressor, err := gzip.NewWriterLevel(out, gzip.BestSpeed)
+			if err != nil {
+				return err
+			}
+			if err := sources[i].WriteTar(io.MultiWriter(meter, uncompressed, compressor)); err != nil {
+				return err
+			}
+			return compressor.Close()
+		})
+		layers[i] = Layer{blob: blob, diffID: uncompressed.Digest()}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return layers, nil
+}
+
+// Commit gives a name to the layers as the image for one architecture. The
+// name keeps its other architectures, which must be of the same type and
+// component versions.
+func (w *Writer) Commit(name, arch string, config v1.Config, layers []Layer) (Summary, error) {
+	name, err := NormalizeName(name)
+	if err != nil {
+		return Summary{}, err
+	}
+	added, err := w.writeVariant(arch, config, layers)
+	if err != nil {
+		return Summary{}, imageError(name, err)
+	}
+
+	img := storedImage{name: name}
+	err = w.store.updateIndex(func(index *v1.IndexManifest) error {
+		var others []variant
+		if i := slices.IndexFunc(index.Manifests, isNamed(name)); i >= 0 {
+			if others, err = w.otherVariants(index.Manifests[i], added); err != nil {
+				return err
+			}
+		}
+		img.variants = append(img.variants, added)
+		img.variants = append(img.variants, others...)
+		slices.SortStableFunc(img.variants, byArch)
+
+		var manifests []v1.Descriptor
+		for _, v := range img.variants {
+			manifests = append(manifests, v.descriptor)
+		}
+		entry, err := w.store.writeDocument(types.OCIImageIndex, newIndex(manifests))
+		if err != nil {
+			return err
+		}
+		img.digest = entry.Digest
+		entry.Annotations = map[string]string{nameAnnotation: name}
+		index.Manifests = append(slices.DeleteFunc(index.Manifests, isNamed(name)), entry)
+		return nil
+	})
+	if err != nil {
+		return Summary{}, imageError(name, err)
+	}
+	return img.summary(), nil
+}
+
+func (w *Writer) writeVariant(arch string, config v1.Config, layers []Layer) (variant, error) {
+	file := v1.ConfigFile{OS: linux, Architecture: arch, Config: config, RootFS: v1.RootFS{Type: "layers", DiffIDs: []v1.Hash{}}}
+	manifest := &v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Layers: []v1.Descriptor{}}
+	for _, layer := range layers {
+		file.RootFS.DiffIDs = append(file.RootFS.DiffIDs, layer.diffID)
+		manifest.Layers = append(manifest.Layers, layer.blob)
+	}
+	var err error
+	if manifest.Config, err = w.store.writeDocument(types.OCIConfigJSON, file); err != nil {
+		return variant{}, err
+	}
+	descriptor, err := w.store.writeDocument(types.OCIManifestSchema1, manifest)
+	descriptor.Platform = file.Platform()
+	return variant{arch: arch, descriptor: descriptor, manifest: manifest, labels: config.Labels}, err
+}
+
+// otherVariants returns those that stay beside a new one. A cluster may mix
+// architectures, so one name must never mean two sets of versions.
+func (w *Writer) otherVariants(entry v1.Descriptor, added variant) ([]variant, error) {
+	variants, err := w.store.variants(entry)
+	if err != nil && !errors.Is(err, errDamaged) {
+		return nil, err
+	}
+	variants = slices.DeleteFunc(variants, func(v variant) bool { return v.arch == added.arch })
+	for _, v := range variants {
+		if what := difference(v.labels, added.labels); what != "" {
+			return nil, fmt.Errorf("the name is taken by an image for %s with %s: remove that first, or choose another name", v.arch, what)
+		}
+	}
+	return variants, nil
+}
+
+func difference(old, added map[string]string) string {
+	if TypeOf(old) != TypeOf(added) {
+		return fmt.Sprintf("type %s, not %s", TypeOf(old), TypeOf(added))
+	}
+	for _, c := range componentsOf(old) {
+		if version, ok := added[LabelVersionPrefix+c.Name]; ok && version != c.Version {
+			return fmt.Sprintf("%s %s, not %s", c.Name, c.Version, version)
+		}
+	}
+	return ""
+}
