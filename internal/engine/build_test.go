@@ -34,7 +34,7 @@ func TestAFailedBuildShowsTheEndOfItsOutput(t *testing.T) {
 	for _, end := range []string{`{"error": ` + failure + `}`, `{"errorDetail": {"message": ` + failure + `}}`} {
 		e, fake := connected(t)
 		fake.images[defaultBuildFrom] = "sha256:debian"
-		fake.buildOutput = strings.Repeat(`{"stream": "noise\n"}`, 100) + `{"stream": "E: no mirror"}` + end
+		fake.buildOutput = strings.Repeat(`{"stream": "noise\n"}`, 100) + `{"stream": " ---> 37f6\nE: no mirror"}` + end
 		_, err := e.BuildNodeImage(t.Context(), "other:1", ImageOptions{})
 		wantError(t, err, "build other:1: The command returned a non-zero code: 100\n", "\n  E: no mirror\n", "aptMirror")
 		if n := strings.Count(err.Error(), "noise"); n != tailLines-1 {

@@ -17,13 +17,16 @@ const tailLines = 15
 // is not nil. The engine reports failure there, not in the response's status.
 func follow(output io.Reader, log func(string)) error {
 	colours := regexp.MustCompile("\x1b\\[[0-9;]*m")
+	bookkeeping := regexp.MustCompile(`^(?i:-+> |step \d|removing intermediate container )`)
 	var tail []string
 	emit := func(text string) {
 		for line := range strings.FieldsFuncSeq(colours.ReplaceAllString(text, ""), func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if line = strings.TrimSpace(line); line == "" {
 				continue
 			}
-			tail = append(tail[max(len(tail)-tailLines+1, 0):], fmt.Sprintf("\n  %.200s", line))
+			if !bookkeeping.MatchString(line) {
+				tail = append(tail[max(len(tail)-tailLines+1, 0):], fmt.Sprintf("\n  %.200s", line))
+			}
 			if log != nil {
 				log(line)
 			}
