@@ -1,0 +1,68 @@
+package clusterfile
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// FromFlags makes the Clusterfile that command-line flags describe. masters and
+// nodes are each a count of containers, or addresses and ranges joined by commas;
+// nodes may be empty. No name means "default", and no images [DefaultImage].
+// Any error is an [*Error] whose paths are the flags.
+func FromFlags(name string, images []string, masters, nodes string) (*Clusterfile, error) {
+	if len(images) == 0 {
+		images = []string{DefaultImage}
+	}
+	c := &Clusterfile{
+		APIVersion: APIVersion,
+		Kind:       kindCluster,
+		Metadata:   Metadata{Name: cmp.Or(name, "default")},
+		Spec:       Spec{Image: slices.Clone(images)},
+	}
+	r := newReport("")
+	c.addGroup(RoleMaster, cmp.Or(strings.TrimSpace(masters), "0"), r)
+	if nodes = strings.TrimSpace(nodes); nodes != "" {
+		c.addGroup(RoleNode, nodes, r)
+	}
+	c.complete("", r)
+	for i, p := range r.problems {
+		r.problems[i].Path = flagFor(p.Path)
+	}
+	if err := r.err(); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Clusterfile) addGroup(role Role, value string, r *report) {
+	group := HostGroup{Roles: []Role{role}}
+	if strings.Trim(value, "+-0123456789") == "" {
+		count, err := parseCount(value)
+		if err != nil {
+			r.add(groupPath(len(c.Spec.Hosts)), "%v", err)
+		}
+		group.Container = &Container{Count: count}
+	} else {
+		for entry := range strings.SplitSeq(value, ",") {
+			if entry = strings.TrimSpace(entry); entry != "" {
+				group.IPs = append(group.IPs, entry)
+			}
+		}
+	}
+	c.Spec.Hosts = append(c.Spec.Hosts, group)
+}
+
+func flagFor(path string) string {
+	switch {
+	case path == "metadata.name":
+		return "--cluster"
+	case strings.HasPrefix(path, "spec.image"):
+		return "--image"
+	case strings.HasPrefix(path, groupPath(1)):
+		return "--nodes"
+	case strings.HasPrefix(path, "spec.hosts"):
+		return "--masters"
+	}
+	return path
+}

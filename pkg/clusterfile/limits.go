@@ -1,0 +1,18 @@
+package clusterfile
+
+// The limits are listed in docs/clusterfile.md.
+const (
+	maxFileBytes = 1 << 20
+
+	// These three count what the file holds once its aliases are expanded.
+	maxValues    = 200_000
+	maxTextBytes = 4 << 20
+	maxDepth     = 64
+
+	maxRangeHosts = 1024
+	maxHosts      = 5000 // the most that Kubernetes supports
+	maxContainers = 250  // they share one /24
+
+	maxClusterName = 40 // leaves room for the role and number in a node name
+	maxNodeName    = 63
+)

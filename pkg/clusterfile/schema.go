@@ -1,0 +1,146 @@
+package clusterfile
+
+import (
+	_ "embed"
+	"encoding/json"
+	"fmt"
+	"go/ast"
+	"go/parser"
+	"go/token"
+	"net/netip"
+	"reflect"
+	"strings"
+
+	"github.com/slipway/slipway/internal/kubeadm"
+)
+
+//go:embed types.go
+var typesSource string
+
+// schema is the part of JSON Schema that Clusterfiles need.
+type schema struct {
+	Dialect              string             `json:"$schema,omitempty"`
+	Title                string             `json:"title,omitempty"`
+	Description          string             `json:"description,omitempty"`
+	Type                 []string           `json:"type,omitempty"`
+	Enum                 []string           `json:"enum,omitempty"`
+	Pattern              string             `json:"pattern,omitempty"`
+	Minimum              *int               `json:"minimum,omitempty"`
+	Maximum              int                `json:"maximum,omitempty"`
+	MinItems             int                `json:"minItems,omitempty"`
+	Items                *schema            `json:"items,omitempty"`
+	Required             []string           `json:"required,omitempty"`
+	Properties           map[string]*schema `json:"properties,omitempty"`
+	AdditionalProperties any                `json:"additionalProperties,omitempty"` // false or a schema
+	OneOf                []*schema          `json:"oneOf,omitempty"`
+	If                   *schema            `json:"if,omitempty"`
+	Then                 *schema            `json:"then,omitempty"`
+	Else                 *schema            `json:"else,omitempty"`
+}
+
+// Schema returns a JSON Schema for one document of a Clusterfile, for editors.
+// It covers the Cluster's fields, and lets kubeadm's kinds through unchecked.
+func Schema() ([]byte, error) {
+	docs, err := fieldComments()
+	if err != nil {
+		return nil, err
+	}
+	cluster := docs.object(reflect.TypeFor[Clusterfile]())
+	cluster.Properties["apiVersion"].Enum = []string{APIVersion}
+	cluster.Properties["kind"].Enum = []string{kindCluster}
+	out, err := json.MarshalIndent(schema{
+		Dialect: "http://json-schema.org/draft-07/schema#",
+		Title:   "Slipway Clusterfile",
+		Type:    []string{"object"},
+		If:      &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: kubeadm.Kinds()}}},
+		Then:    &schema{Required: []string{"apiVersion"}},
+		Else:    cluster,
+	}, "", "  ")
+	if err != nil {
+		return nil, fmt.Errorf("write the schema: %w", err)
+	}
+	return append(out, '\n'), nil
+}
+
+// comments holds the comment of each field in types.go, by Type.Field.
+type comments map[string]string
+
+func fieldComments() (comments, error) {
+	file, err := parser.ParseFile(token.NewFileSet(), "types.go", typesSource, parser.ParseComments|parser.SkipObjectResolution)
+	if err != nil {
+		return nil, fmt.Errorf("read the field descriptions: %w", err)
+	}
+	docs := comments{}
+	var typeName string
+	for node := range ast.Preorder(file) {
+		switch node := node.(type) {
+		case *ast.TypeSpec:
+			typeName = node.Name.Name
+		case *ast.Field:
+			for _, name := range node.Names {
+				docs[typeName+"."+name.Name] = strings.Join(strings.Fields(node.Doc.Text()), " ")
+			}
+		}
+	}
+	return docs, nil
+}
+
+func (docs comments) object(t reflect.Type) *schema {
+	s := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, AdditionalProperties: false}
+	for _, f := range fieldsOf(t) {
+		property := docs.value(f.Type)
+		// The comment starts with the field's Go name; the reader knows it by its key.
+		property.Description = strings.Replace(docs[t.Name()+"."+f.Name], f.Name, f.key, 1)
+		if f.single {
+			property.Type = append(property.Type, "string")
+		}
+		if f.required {
+			s.Required = append(s.Required, f.key)
+			if property.Items != nil {
+				property.MinItems = 1
+			}
+		} else if !f.secret {
+			property.Type = append(property.Type, "null")
+		}
+		s.Properties[f.key] = property
+	}
+	if t == reflect.TypeFor[HostGroup]() {
+		s.OneOf = []*schema{{Required: []string{"ips"}}, {Required: []string{"container"}}}
+	}
+	return s
+}
+
+// value is as lenient as the decoder about quotes: around numbers, and missing from text.
+func (docs comments) value(t reflect.Type) *schema {
+	if t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	switch reflect.New(t).Interface().(type) {
+	case *Role:
+		return &schema{Type: []string{"string"}, Enum: roleNames()}
+	case *CNI:
+		return &schema{Type: []string{"string"}, Enum: cniNames()}
+	case *CPUs:
+		return &schema{Type: []string{"number", "string"}, Pattern: cpusPattern.String()}
+	case *Memory:
+		return &schema{Type: []string{"integer", "string"}, Pattern: memoryPattern.String()}
+	case textValue, *netip.Addr, *netip.Prefix:
+		return &schema{Type: []string{"string"}}
+	case *Env:
+		return &schema{Type: []string{"array"}, Items: &schema{Type: []string{"string"}, Pattern: "^[A-Za-z_][A-Za-z0-9_]*="}}
+	case *map[string]string:
+		return &schema{Type: []string{"object"}, AdditionalProperties: &schema{Type: []string{"string", "number", "boolean", "null"}}}
+	case *string:
+		return &schema{Type: []string{"string", "number", "boolean"}}
+	case *int:
+		return &schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+$", Minimum: new(0)}
+	case *uint16:
+		return &schema{Type: []string{"integer", "string"}, Pattern: "^[0-9]+$", Minimum: new(1), Maximum: 65535}
+	case *bool:
+		return &schema{Type: []string{"boolean", "string"}, Pattern: "^(true|false|yes|no|on|off)$"}
+	}
+	if t.Kind() == reflect.Slice {
+		return &schema{Type: []string{"array"}, Items: docs.value(t.Elem())}
+	}
+	return docs.object(t)
+}

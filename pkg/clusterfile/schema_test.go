@@ -1,0 +1,124 @@
+package clusterfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+)
+
+// schemaCheck returns a function that checks each document of a file against the schema.
+func schemaCheck(t *testing.T) func(text string) error {
+	t.Helper()
+	data, err := Schema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	source, err := jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	compiler := jsonschema.NewCompiler()
+	if err := compiler.AddResource("clusterfile.json", source); err != nil {
+		t.Fatal(err)
+	}
+	compiled, err := compiler.Compile("clusterfile.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(text string) error {
+		docs, err := parseYAML(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, doc := range docs {
+			var value any
+			if err := doc.Decode(&value); err != nil {
+				t.Fatal(err)
+			}
+			if err := compiled.Validate(value); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func TestSchemaAndLoaderAcceptTheSamples(t *testing.T) {
+	blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readFile(t, "../../docs/clusterfile.md"), -1)
+	if len(blocks) == 0 {
+		t.Fatal("the manual has no examples")
+	}
+	example := readFile(t, "../../Clusterfile.example.yaml")
+	uncommented := regexp.MustCompile(`(?m)^( +)# `).ReplaceAllString(example, "$1")
+	samples := []string{example, uncommented, readFile(t, "testdata/full.yaml"), withSpec(`ssh: {port: "22"}`, "env:")}
+	for _, block := range blocks {
+		samples = append(samples, block[1])
+	}
+	check := schemaCheck(t)
+	for _, text := range samples {
+		record, err := mustLoad(t, text).Redacted()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, text := range []string{text, string(record)} {
+			if err := check(text); err != nil {
+				t.Errorf("%v\nin:\n%s", err, text)
+			}
+		}
+	}
+}
+
+func TestSchemaRejectsMistakes(t *testing.T) {
+	check := schemaCheck(t)
+	for _, text := range []string{
+		edited("Cluster", "Clutser"),
+		edited("slipway/v1", "slipway/v2"),
+		edited("name", "nmae"),
+		edited("[master]", "[mastre]"),
+		edited("[master]", "[]"),
+		edited("container: {}", "container: {}, ips: [a]"),
+		edited(", container: {}", ""),
+		withSpec("netwrok: {}"),
+		withSpec("network: {cni: calico}"),
+		withSpec("ssh: {port: 70000}"),
+		withSpec("env: [A]"),
+		withContainer("cuont: 1"),
+		withContainer("memory: 2GB"),
+	} {
+		if check(text) == nil {
+			t.Errorf("accepted:\n%s", text)
+		}
+	}
+}
+
+func TestEveryFieldIsDescribed(t *testing.T) {
+	data, err := Schema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	var root schema
+	if err := json.Unmarshal(data, &root); err != nil {
+		t.Fatal(err)
+	}
+	manual := readFile(t, "../../docs/clusterfile.md")
+	var walk func(s *schema)
+	walk = func(s *schema) {
+		if s.Items != nil {
+			walk(s.Items)
+		}
+		for key, property := range s.Properties {
+			if !strings.HasPrefix(property.Description, key+" ") {
+				t.Errorf("%s is described as %q", key, property.Description)
+			}
+			if !regexp.MustCompile("(?m)(^|[`.])" + key + "[`.:]").MatchString(manual) {
+				t.Errorf("%s is not in the manual", key)
+			}
+			walk(property)
+		}
+	}
+	walk(root.Else)
+}

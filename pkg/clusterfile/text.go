@@ -1,0 +1,71 @@
+package clusterfile
+
+import (
+	"bytes"
+	"encoding/binary"
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+const byteOrderMark = "\uFEFF"
+
+// plainText turns a file, however an editor saved it, into UTF-8 with plain newlines.
+func plainText(data []byte, r *report) (string, bool) {
+	text := string(data)
+	if order := utf16Order(data); order != nil {
+		if len(data)%2 != 0 {
+			r.addAt(0, "", "the UTF-16 text ends in half a character; save the file as UTF-8")
+			return "", false
+		}
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		text = string(utf16.Decode(units))
+	}
+	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	// Files joined end to end have a mark at the start of each part.
+	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
+
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			r.addAt(i+1, "", "this is not UTF-8 text; save the file as UTF-8")
+			return "", false
+		}
+	}
+	return text, true
+}
+
+func utf16Order(data []byte) binary.ByteOrder {
+	switch {
+	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
+		return binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
+		return binary.BigEndian
+	}
+	return nil
+}
+
+// lookalike names a character in unquoted text that looks like YAML punctuation
+// or a space but is none. Web pages and word processors put them in, and YAML
+// would take them for part of a name or value.
+func lookalike(text string) string {
+	for i, c := range text {
+		switch {
+		case c == '\u00A0' || c == '\u202F':
+			return "a non-breaking space; type an ordinary space"
+		case c > unicode.MaxASCII && unicode.IsSpace(c):
+			return "a typographic space; type an ordinary space"
+		case strings.ContainsRune("\u00AD\u200B\u200E\u200F\u2060\uFEFF", c):
+			return "an invisible character; type the line again"
+		case i == 0 && strings.ContainsRune("“”„‘’‚«»", c):
+			return `a smart quote; type a straight one (" or ')`
+		case i == 0 && strings.ContainsRune("–—−•", c):
+			return "a typographic dash or bullet; type a hyphen (-)"
+		}
+	}
+	return ""
+}

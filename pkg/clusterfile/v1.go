@@ -1,0 +1,132 @@
+package clusterfile
+
+import (
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/suggest"
+)
+
+// APIVersion is the version of Slipway's own format.
+const APIVersion = "slipway/v1"
+
+const kindCluster = "Cluster"
+
+// readV1 decodes the documents of a slipway/v1 file.
+func readV1(docs []*yaml.Node, r *report) *Clusterfile {
+	var (
+		c         *Clusterfile
+		overrides kubeadm.Overrides
+		seen      = map[string]*yaml.Node{}
+	)
+	for _, doc := range docs {
+		kind, line := identify(doc, r)
+		if first, repeated := seen[kind]; repeated {
+			_, firstLine := lookup(first, "kind")
+			r.addAt(line, "kind", "a second %s document (see line %d); a file holds only one", kind, firstLine)
+			continue
+		}
+		switch kind {
+		case "":
+			continue
+		case kindCluster:
+			c = readCluster(doc, r)
+		default:
+			for _, p := range overrides.Add(doc) {
+				r.addAt(p.Line, p.Path, "%s", p.Message)
+			}
+		}
+		seen[kind] = doc
+	}
+	if c == nil {
+		if len(r.problems) == 0 {
+			r.addAt(1, "", "the file has no Cluster document; start one with apiVersion: %s and kind: Cluster", APIVersion)
+		}
+		return nil
+	}
+
+	if doc := seen["ClusterConfiguration"]; doc != nil {
+		pod, service := overrides.Subnets()
+		adoptSubnet(&c.Spec.Network.PodSubnet, pod, "podSubnet", doc, r)
+		adoptSubnet(&c.Spec.Network.ServiceSubnet, service, "serviceSubnet", doc, r)
+	}
+	if len(seen) > 1 {
+		var err error
+		if c.kubeadm, err = overrides.Marshal(); err != nil {
+			r.addAt(0, "", "convert the kubeadm documents: %v", err)
+		}
+	}
+	return c
+}
+
+// identify returns the kind that a document should be read as, or "" for none.
+func identify(doc *yaml.Node, r *report) (kind string, line int) {
+	if doc.Kind != yaml.MappingNode {
+		r.addAt(doc.Line, "", "a document must hold fields, starting with apiVersion and kind")
+		return "", 0
+	}
+	known := append([]string{kindCluster}, kubeadm.Kinds()...)
+	kind, line = lookup(doc, "kind")
+	if slices.Contains(known, kind) {
+		return kind, line
+	}
+	version, _ := lookup(doc, "apiVersion")
+	if kind == "" {
+		if version == APIVersion {
+			return kindCluster, line // decoding will name the missing or misspelt field
+		}
+		r.addAt(line, "kind", "is required: one of %s", strings.Join(known, ", "))
+		return "", 0
+	}
+	r.addAt(line, "kind", "%v", unknown("kind", kind, known))
+	if meant, _ := suggest.Nearest(kind, known); meant == kindCluster && version == APIVersion {
+		r.faulty["kind"] = true
+		return kindCluster, line
+	}
+	return "", 0
+}
+
+func readCluster(doc *yaml.Node, r *report) *Clusterfile {
+	// Another version has other fields, so judging them would only mislead.
+	if version, line := lookup(doc, "apiVersion"); version != "" && version != APIVersion {
+		r.addAt(line, "apiVersion", "this Slipway reads %s, not %s; correct it, or upgrade Slipway if the format is newer", APIVersion, quote(version))
+		return nil
+	}
+	c := &Clusterfile{}
+	r.lines[""] = doc.Line
+	decoder{r}.object(doc, reflect.ValueOf(c).Elem(), "")
+	if c.APIVersion != APIVersion {
+		r.add("apiVersion", "must be %s", APIVersion)
+	}
+	if c.Kind != kindCluster {
+		r.add("kind", "must be %s", kindCluster)
+	}
+	return c
+}
+
+// adoptSubnet copies a subnet from the ClusterConfiguration into the spec, where
+// the rest of Slipway looks for it.
+func adoptSubnet(ours *string, theirs, name string, doc *yaml.Node, r *report) {
+	if theirs == "" {
+		return
+	}
+	ourPath, theirPath := "spec.network."+name, "ClusterConfiguration.networking."+name
+	_, line := lookup(doc, "networking."+name)
+	subnets, err := parseSubnets(theirs)
+	switch {
+	case err != nil:
+		r.addAt(line, theirPath, "%v", err)
+		r.faulty[ourPath] = true
+	case *ours == "":
+		*ours = theirs
+		r.lines[ourPath] = line
+	default:
+		if own, err := parseSubnets(*ours); err == nil && !slices.Equal(own, subnets) {
+			r.addAt(line, theirPath, "%s disagrees with %s, which is %s%s; set it in one place", theirs, ourPath, *ours, r.seeAlso(ourPath))
+		}
+	}
+}
