@@ -38,7 +38,7 @@ func (c *Config) KubeletSets(field string) bool {
 }
 
 // Digest identifies the cluster-wide part: the cluster, kubelet and kube-proxy documents.
-// It does not depend on how the layers were written.
+// Key order, comments and API versions in the layers do not change it.
 func (c *Config) Digest() string { return c.digest }
 
 // Registration returns the taints in nodeRegistration, of InitConfiguration for the first master

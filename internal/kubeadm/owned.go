@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
+
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 )
 
@@ -180,7 +182,7 @@ func (s Settings) rules() []rule {
 		whyServices = "the service subnet is set in spec.network.serviceSubnet"
 	)
 	dnsRepository := s.ImageRepository
-	if dnsRepository == upstreamRepository {
+	if dnsRepository == v1beta4.DefaultImageRepository {
 		dnsRepository += "/coredns"
 	}
 	validity := ""

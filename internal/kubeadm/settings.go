@@ -10,11 +10,10 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
+
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 )
-
-// upstreamRepository is kubeadm's default imageRepository.
-const upstreamRepository = "registry.k8s.io"
 
 //go:embed defaults.yaml
 var defaultsYAML string
@@ -71,7 +70,7 @@ func (s Settings) complete() (Settings, error) {
 	s.KubernetesVersion = canonicalVersion(s.KubernetesVersion)
 	s.Endpoint = strings.ToLower(s.Endpoint)
 	s.PodSubnet, s.ServiceSubnet = canonicalSubnets(s.PodSubnet), canonicalSubnets(s.ServiceSubnet)
-	s.ImageRepository = cmp.Or(s.ImageRepository, upstreamRepository)
+	s.ImageRepository = cmp.Or(s.ImageRepository, v1beta4.DefaultImageRepository)
 	s.CertificateValidity = cmp.Or(s.CertificateValidity, pki.DefaultValidity)
 	return s, errors.Join(faults...)
 }

@@ -1,0 +1,54 @@
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: InitConfiguration
+bootstrapTokens:
+  - ttl: 1s
+localAPIEndpoint:
+  advertiseAddress: 192.0.2.10
+  bindPort: 6443
+nodeRegistration:
+  criSocket: unix:///run/containerd/containerd.sock
+  imagePullPolicy: Never
+  kubeletExtraArgs:
+    - name: node-ip
+      value: 192.0.2.10
+  name: master-1
+  taints: []
+---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+apiServer:
+  certSANs:
+    - 127.0.0.1
+    - localhost
+certificateValidityPeriod: 43800h0m0s
+certificatesDir: /etc/kubernetes/pki
+clusterName: demo
+controlPlaneEndpoint: apiserver.cluster.local:6443
+controllerManager:
+  extraArgs:
+    - name: allocate-node-cidrs
+      value: "false"
+dns:
+  imageTag: v1.14.7
+encryptionAlgorithm: ECDSA-P256
+etcd:
+  local:
+    dataDir: /var/lib/etcd
+    imageTag: 3.6.17
+imageRepository: images.example.com/k8s
+kubernetesVersion: v1.34.3
+networking:
+  dnsDomain: cluster.local
+  podSubnet: 100.64.0.0/14
+  serviceSubnet: 10.96.0.0/22
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+cgroupDriver: systemd
+containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
+resolvConf: /etc/slipway/resolv.conf
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+clusterCIDR: 100.64.0.0/14
+mode: nftables
