@@ -57,6 +57,7 @@ func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
 		d.add(path, "must hold fields, written as name: value (%s)", strings.Join(keys, ", "))
 		return
 	}
+	var misspelt []string
 	for key, value := range pairs(n) {
 		if i := slices.Index(keys, key.Value); i >= 0 {
 			d.field(key, value, fields[i], v.FieldByIndex(fields[i].Index), child(path, key.Value))
@@ -73,8 +74,13 @@ func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
 			continue
 		}
 		d.addAt(key.Line, path, "%v", unknown("field", key.Value, keys))
-		if meant, ok := suggest.Nearest(key.Value, keys); ok && !hasKey(n, meant) {
-			d.faulty[child(path, meant)] = true // it is not missing as well
+		if meant, ok := suggest.Nearest(key.Value, keys); ok {
+			misspelt = append(misspelt, child(path, meant))
+		}
+	}
+	for _, meant := range misspelt {
+		if !d.given(meant) {
+			d.faulty[meant] = true // so that it is not reported as missing too
 		}
 	}
 	for _, f := range fields {
@@ -82,15 +88,6 @@ func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
 			d.add(child(path, f.key), "is required")
 		}
 	}
-}
-
-func hasKey(mapping *yaml.Node, name string) bool {
-	for key := range pairs(mapping) {
-		if key.Value == name {
-			return true
-		}
-	}
-	return false
 }
 
 func (d decoder) field(key, n *yaml.Node, f field, v reflect.Value, path string) {

@@ -15,7 +15,7 @@ import (
 // included, but without passwords and passphrases. Defaults are written out, so
 // it keeps its meaning when they change.
 func (c *Clusterfile) Redacted() ([]byte, error) {
-	kubeadmDocs, err := parseYAML(string(c.kubeadm))
+	kubeadmDocs, err := parseYAML(string(c.overridesYAML))
 	if err != nil {
 		return nil, fmt.Errorf("read the kubeadm documents: %w", err)
 	}

@@ -12,7 +12,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -59,10 +58,6 @@ func Load(r io.Reader, opts LoadOptions) (*Clusterfile, error) {
 	return c, nil
 }
 
-// Kubeadm returns the file's kubeadm documents as a YAML stream, converted to
-// their current versions. It is empty if there are none.
-func (c *Clusterfile) Kubeadm() []byte { return slices.Clone(c.kubeadm) }
-
 func unreadable(file string, err error) error {
 	reason := err
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
@@ -88,6 +83,7 @@ func read(data []byte, r *report) *Clusterfile {
 	}
 	for _, doc := range docs {
 		if tool, line := foreignDialect(doc); tool != "" {
+			r.problems = nil // it is not to be judged by our rules
 			r.addAt(line, "apiVersion", "this is a %s Clusterfile, which Slipway does not read yet; write it as %s (see docs/clusterfile.md)", tool, APIVersion)
 			return nil
 		}
@@ -113,4 +109,5 @@ func (c *Clusterfile) complete(dir string, r *report) {
 	c.applyDefaults(r)
 	c.resolvePaths(dir, r)
 	c.validate(r)
+	c.completeKubeadm(r)
 }

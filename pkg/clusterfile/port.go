@@ -1,6 +1,7 @@
 package clusterfile
 
 import (
+	"cmp"
 	"fmt"
 	"net"
 	"net/netip"
@@ -71,29 +72,27 @@ func cutLast(s, separator string) (before, after string, found bool) {
 	return s, "", false
 }
 
-// publishedPorts finds ports that cannot be bound at the same time.
-type publishedPorts map[portSlot]map[netip.Addr]string
+// publishedPorts says which field has taken each binding. The binding with no
+// address stands for the port on any address of the family.
+type publishedPorts map[binding]string
 
-type portSlot struct {
+type binding struct {
+	ip       netip.Addr
+	ipv6     bool
 	number   uint16
 	protocol string
-	ipv6     bool
 }
 
-// claim notes that the field at path publishes p, or returns the field that has already.
+// claim notes that the field at path publishes p, or returns a field that is in its way.
 func (published publishedPorts) claim(p Port, path string) (rival string) {
-	slot := portSlot{p.HostPort, p.Protocol, p.HostIP.Is6()}
-	for ip, owner := range published[slot] {
-		clash := ip == p.HostIP || ip.IsUnspecified() || p.HostIP.IsUnspecified()
-		if clash && (rival == "" || owner < rival) {
-			rival = owner
-		}
+	on := func(ip netip.Addr) binding { return binding{ip, p.HostIP.Is6(), p.HostPort, p.Protocol} }
+	if p.HostIP.IsUnspecified() {
+		rival = published[on(netip.Addr{})]
+	} else {
+		rival = cmp.Or(published[on(p.HostIP)], published[on(netip.IPv4Unspecified())], published[on(netip.IPv6Unspecified())])
 	}
 	if rival == "" {
-		if published[slot] == nil {
-			published[slot] = map[netip.Addr]string{}
-		}
-		published[slot][p.HostIP] = path
+		published[on(p.HostIP)], published[on(netip.Addr{})] = path, path
 	}
 	return rival
 }

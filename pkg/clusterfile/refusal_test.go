@@ -56,6 +56,9 @@ func TestRefusedText(t *testing.T) {
 		{withSpec("ssh:", "    user: a", "  port: 22"), 9, "not valid YAML"},
 		{withSpec("env: [A=b", "pki: {}"), 7, "not valid YAML"},
 		{edited("demo", "{{ .Values.name }}"), 3, "template"},
+		{withSpec("{{- if .Values.x }}"), 7, "templates are not rendered"},
+		{"```yaml\n" + minimal + "```\n", 1, "Markdown code fence"},
+		{edited("apiVersion: ", "apiVersion:\u00A0"), 1, "non-breaking space"},
 		{withSpec("<<: text"), 7, "merges only mappings"},
 		{minimal + "<<<<<<< HEAD\n", 7, "merge conflict"},
 	})
@@ -174,6 +177,7 @@ func TestRefusedHosts(t *testing.T) {
 		{withContainer("ports: [80]"), 8, "must be [ip:]host:container"},
 		{withContainer("ports: [80:80/tpc]"), 8, `did you mean "tcp"?`},
 		{withContainer("ports: [80:80, 0.0.0.0:80:81, 80:80/udp]"), 8, "80/tcp is published twice"},
+		{withContainer("ports: [0.0.0.0:81:80, 81:81, '[::]:81:80']"), 8, "81/tcp is published twice"},
 		{withContainer("ports: [6443:80]") + "  api: {port: 6443}\n", 8, "published twice (see line 9)"},
 		{withContainer("mounts: [/a]"), 8, "must be host:container"},
 		{withContainer("mounts: [/a:/b:readonly]"), 8, "must be host:container"},

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
 
@@ -39,7 +40,8 @@ func explainSyntax(text string, failure error, r *report) {
 
 	if i, cause := strayCharacter(lines[:at+1]); cause != "" {
 		r.addAt(i+1, "", "this line has %s", cause)
-		if i == at {
+		// The parser often stumbles only on the next line that has content.
+		if !slices.ContainsFunc(lines[min(i+1, at):at], hasContent) {
 			return
 		}
 	}
@@ -52,9 +54,18 @@ func explainSyntax(text string, failure error, r *report) {
 		r.addAt(at+1, "", "an alias (*) names no earlier anchor (&); put a value that starts with * in quotes")
 	case strings.HasPrefix(lines[at], "<<<<<<<") || strings.HasPrefix(lines[at], "======="):
 		r.addAt(at+1, "", "this line marks a merge conflict; resolve it")
+	case strings.HasPrefix(strings.TrimSpace(lines[at]), "```"):
+		r.addAt(at+1, "", "this line is a Markdown code fence; remove it")
+	case strings.Contains(lines[at], "{{"):
+		r.addAt(at+1, "", "templates are not rendered; fill in the {{ }}, or put the value in quotes if it is meant")
 	default:
 		r.addAt(at+1, "", "not valid YAML: %s; check the indentation, and put values with punctuation in quotes", message)
 	}
+}
+
+func hasContent(line string) bool {
+	code, _, _ := strings.Cut(line, "#")
+	return strings.TrimSpace(code) != ""
 }
 
 // strayCharacter finds the last of the lines with a character that YAML trips over.

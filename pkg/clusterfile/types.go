@@ -1,6 +1,10 @@
 package clusterfile
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/slipway/slipway/internal/kubeadm"
+)
 
 // The comments in this file are also the descriptions in the JSON Schema, so
 // they speak to the author of a Clusterfile. A field's "form" tag lists what the
@@ -21,7 +25,8 @@ type Clusterfile struct {
 	// Spec says what the cluster is made of.
 	Spec Spec `yaml:"spec" form:"required"`
 
-	kubeadm []byte
+	overrides     kubeadm.Overrides
+	overridesYAML []byte
 }
 
 // Metadata identifies a cluster.

@@ -49,16 +49,11 @@ func readV1(docs []*yaml.Node, r *report) *Clusterfile {
 		return nil
 	}
 
+	c.overrides = overrides
 	if doc := seen["ClusterConfiguration"]; doc != nil {
 		pod, service := overrides.Subnets()
 		adoptSubnet(&c.Spec.Network.PodSubnet, pod, "podSubnet", doc, r)
 		adoptSubnet(&c.Spec.Network.ServiceSubnet, service, "serviceSubnet", doc, r)
-	}
-	if len(seen) > 1 {
-		var err error
-		if c.kubeadm, err = overrides.Marshal(); err != nil {
-			r.addAt(0, "", "convert the kubeadm documents: %v", err)
-		}
 	}
 	return c
 }
@@ -106,27 +101,4 @@ func readCluster(doc *yaml.Node, r *report) *Clusterfile {
 		r.add("kind", "must be %s", kindCluster)
 	}
 	return c
-}
-
-// adoptSubnet copies a subnet from the ClusterConfiguration into the spec, where
-// the rest of Slipway looks for it.
-func adoptSubnet(ours *string, theirs, name string, doc *yaml.Node, r *report) {
-	if theirs == "" {
-		return
-	}
-	ourPath, theirPath := "spec.network."+name, "ClusterConfiguration.networking."+name
-	_, line := lookup(doc, "networking."+name)
-	subnets, err := parseSubnets(theirs)
-	switch {
-	case err != nil:
-		r.addAt(line, theirPath, "%v", err)
-		r.faulty[ourPath] = true
-	case *ours == "":
-		*ours = theirs
-		r.lines[ourPath] = line
-	default:
-		if own, err := parseSubnets(*ours); err == nil && !slices.Equal(own, subnets) {
-			r.addAt(line, theirPath, "%s disagrees with %s, which is %s%s; set it in one place", theirs, ourPath, *ours, r.seeAlso(ourPath))
-		}
-	}
 }

@@ -41,6 +41,7 @@ func TestRefusedKubeadmDocuments(t *testing.T) {
 	checkRefusals(t, []refusal{
 		{kubeletConfiguration, 1, "no Cluster document"},
 		{minimal + kubeletConfiguration + kubeletConfiguration, 12, "a second KubeletConfiguration document (see line 9)"},
+		{minimal + clusterConfiguration + "clusterName: other\n", 10, "metadata.name"},
 		{minimal + kubeletConfiguration + "maxPod: 1\n", 10, "maxPods"},
 		{minimal + clusterConfiguration + "networking:\n  podSubnet: 10.244.0.1/16\n", 11, "host bits"},
 		{minimal + clusterConfiguration + "networking:\n  podSubnet: 10.96.0.0/16\n", 11, "overlaps"},
