@@ -122,7 +122,7 @@ func TestMergeProblems(t *testing.T) {
 	}{
 		{"version", "v1.34.3", clusterDoc + "kubernetesVersion: v1.33.0", []string{"make it v1.34.3…spec.image"}},
 		{"together", "v1.34.3", clusterDoc + "controlPlaneEndpoint: a:6443\ncertificateValidityPeriod: 1h\nclusterName: x\ndns: {imageTag: v1}", []string{
-			"spec.pki.validity", "metadata.name", "spec.api.endpoint", "dns.imageTag…v1.14.7",
+			"spec.pki.validity", "metadata.name", "spec.api.certSANs", "dns.imageTag…v1.14.7",
 		}},
 		{"subnets", "v1.34.3", oldCluster + "apiServer: {extraArgs: {service-cluster-ip-range: 10.0.0.0/24}}" + next + proxyDoc + "clusterCIDR: 10.8.0.0/16", []string{
 			"spec.network.serviceSubnet", "spec.network.podSubnet",

@@ -190,7 +190,7 @@ func TestAddLeavesItsInputAndCopiesAlone(t *testing.T) {
 
 func TestCheckUsesWhatIsKnown(t *testing.T) {
 	layer := parse(clusterDoc + "kubernetesVersion: v1.30.0\ncontrolPlaneEndpoint: lb.example.com")
-	wantProblems(t, Problems(layer.Check(Settings{Endpoint: "apiserver.cluster.local:6443"})), "line 4…spec.api.endpoint")
+	wantProblems(t, Problems(layer.Check(Settings{Endpoint: "apiserver.cluster.local:6443"})), "line 4…spec.api.certSANs")
 	if problems := layer.Check(Settings{Endpoint: "lb.example.com:6443"}); len(problems) > 0 {
 		t.Error(problems)
 	}

@@ -55,7 +55,7 @@ func ownKubeletFlag(r rule) []rule {
 const (
 	whyAddress  = "Slipway sets each node's own address, from spec.hosts"
 	whyName     = "Slipway names each node after its host"
-	whyPort     = "another API port is not supported yet; put a balancer in front and name it in spec.api.endpoint"
+	whyPort     = "another API port on the nodes is not supported yet; spec.api.port sets the one that containers publish"
 	whyPKI      = "Slipway makes the certificates and kubeconfigs and keeps them in " + pki.Dir
 	whyRuntime  = "Slipway installs containerd from the base image and configures it"
 	whyImages   = "the base image holds the system images; choose another in spec.image"
@@ -191,7 +191,7 @@ func (s Settings) rules() []rule {
 	}
 	rules := []rule{
 		ownField(kindCluster+".clusterName", "the cluster's name is set in metadata.name", s.ClusterName),
-		ownField(kindCluster+".controlPlaneEndpoint", "the API endpoint is set in spec.api.endpoint", s.Endpoint).by(canonicalEndpoint),
+		ownField(kindCluster+".controlPlaneEndpoint", "Slipway leads that name to the masters on every node; add other names to spec.api.certSANs", s.Endpoint).by(canonicalEndpoint),
 		ownField(kindCluster+".certificateValidityPeriod", "the life of certificates is set in spec.pki.validity", validity).by(canonicalDuration),
 		ownField(kindCluster+".kubernetesVersion", "the base image decides the version; choose another in spec.image", s.KubernetesVersion).by(canonicalVersion),
 		ownField(kindCluster+".imageRepository", whyImages, s.ImageRepository),
