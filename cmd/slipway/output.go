@@ -1,0 +1,91 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/processor"
+)
+
+// show prints a result as JSON if that was asked for, and otherwise as text writes it.
+func show[T any](a *app, result T, text func(w io.Writer)) error {
+	if a.output == "json" {
+		return writeJSON(a.stdout, result)
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 3, ' ', 0)
+	text(table)
+	return table.Flush()
+}
+
+func writeJSON[T any](w io.Writer, value T) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(value)
+}
+
+func writeNodes(w io.Writer, nodes []processor.Node) {
+	fmt.Fprintln(w, "NODE\tROLES\tADDRESS\tSTATUS\tVERSION")
+	for _, node := range nodes {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n",
+			node.Name, strings.Join(node.Roles, ","), cmp.Or(node.Address, "-"), node.Status, cmp.Or(node.Version, "-"))
+	}
+}
+
+// failure is the JSON form of an error.
+type failure struct {
+	Error struct {
+		Code    processor.Code `json:"code"`
+		Phase   string         `json:"phase"`
+		Node    string         `json:"node"`
+		Message string         `json:"message"`
+		Log     string         `json:"log"`
+	} `json:"error"`
+}
+
+func invalid(err error) error { return &processor.Error{Code: processor.CodeInvalid, Err: err} }
+func refused(err error) error { return &processor.Error{Code: processor.CodeRefused, Err: err} }
+
+// fail reports an error and returns the exit code for it.
+func (a *app) fail(err error, args []string) int {
+	var report failure
+	detail := &report.Error
+	detail.Code, detail.Message, detail.Log = processor.CodeFailed, strings.TrimSpace(err.Error()), a.log
+	var ofRun *processor.Error
+	var ofFile *clusterfile.Error
+	switch {
+	case errors.As(err, &ofRun):
+		detail.Code, detail.Phase, detail.Node, detail.Message = ofRun.Code, ofRun.Phase, ofRun.Node, ofRun.Err.Error()
+	case errors.As(err, &ofFile) || !a.running:
+		detail.Code = processor.CodeInvalid
+	}
+
+	fmt.Fprintf(a.stderr, "slipway: %s\n", strings.TrimSpace(err.Error()))
+	if !a.running {
+		fmt.Fprintln(a.stderr, "See `slipway --help`.")
+	} else if a.log != "" {
+		fmt.Fprintf(a.stderr, "Full log: %s\n", a.log)
+	}
+	if a.output == "json" || (!a.running && asksForJSON(args)) {
+		_ = writeJSON(a.stdout, report) // the error has been shown, and the exit code stands
+	}
+	return int(detail.Code)
+}
+
+// asksForJSON reads a command line whose parsing stopped at a mistake.
+func asksForJSON(args []string) bool {
+	for i, arg := range args {
+		if slices.Contains([]string{"-ojson", "-o=json", "--output=json"}, arg) ||
+			(arg == "json" && i > 0 && (args[i-1] == "-o" || args[i-1] == "--output")) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,101 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/slipway/slipway/pkg/processor"
+)
+
+func (a *app) resetCommand() *cobra.Command {
+	var chosen target
+	var yes bool
+	var options processor.Options
+	cmd := &cobra.Command{
+		Use:   "reset",
+		Short: "Remove a whole cluster",
+		Long: `Reset shows the cluster's nodes, asks, and removes what Slipway made: the nodes with all
+their data, and the cluster's context in your kubeconfig. A cluster that is not there is no error.`,
+		Example: "  slipway reset\n  slipway reset --cluster demo --yes",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if yes && !chosen.named() {
+				return invalid(errors.New("with --yes, name the cluster: --cluster NAME or -f Clusterfile"))
+			}
+			result, err := a.reset(cmd.Context(), chosen, yes, options)
+			if err != nil {
+				return err
+			}
+			return show(a, result, func(w io.Writer) {
+				if len(result.Nodes) == 0 {
+					fmt.Fprintln(w, strings.TrimSpace("There is no cluster "+result.Name)+"; nothing to remove.")
+				} else {
+					fmt.Fprintf(w, "Cluster %s is removed.\n", result.Name)
+				}
+			})
+		},
+	}
+	chosen.addFlags(cmd)
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "a `file` to take the cluster's context out of (default: your own)")
+	return cmd
+}
+
+func (a *app) reset(ctx context.Context, chosen target, yes bool, options processor.Options) (*processor.Result, error) {
+	file, err := chosen.find(ctx, a)
+	if isNoCluster(err) {
+		return &processor.Result{Nodes: []processor.Node{}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	name := file.Metadata.Name
+	handle, finish, err := a.watch(name, "reset", a.warnings)
+	if err != nil {
+		return nil, err
+	}
+	options.Events = handle
+	options.Confirm = func(ctx context.Context, nodes []processor.Node) error {
+		fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed, with all their data:\n", name)
+		for _, node := range nodes {
+			fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
+		}
+		if yes {
+			return nil
+		}
+		return a.ask(ctx, "Remove them?")
+	}
+	result, err := processor.Reset(ctx, file, options)
+	finish(err)
+	return result, err
+}
+
+// ask returns nil only if a person at a terminal agrees.
+func (a *app) ask(ctx context.Context, question string) error {
+	if terminal, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(terminal.Fd())) {
+		return errors.New("there is no terminal to ask on: pass --yes to go ahead")
+	}
+	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // the end of input is a no
+		answers <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case <-ctx.Done():
+		fmt.Fprintln(a.stderr)
+		return context.Cause(ctx)
+	case answer := <-answers:
+		if answer != "y" && answer != "yes" {
+			return errors.New("nothing was removed")
+		}
+		return nil
+	}
+}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+)
+
+// app is one invocation: its streams and the flags that every command shares.
+type app struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+
+	output string
+	debug  bool
+
+	// running is set once the command line has been accepted.
+	running bool
+	// log is the path of the run's log, if it has one.
+	log string
+	// exitCode is for a command that has a result to print and still fails.
+	exitCode int
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "slipway",
+		Short: "Install Kubernetes from one Clusterfile",
+		Long: `Slipway turns one Clusterfile into a running Kubernetes cluster, with no internet,
+and is safe to run again at any moment.
+
+Exit codes: 0 done, 1 failed on the way, 2 bad usage or Clusterfile, 3 refused with
+nothing changed.`,
+		Example:       "  slipway apply -f Clusterfile\n  slipway apply --masters 1 --nodes 2",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			if a.output != "text" && a.output != "json" {
+				return fmt.Errorf("--output is text or json, not %q", a.output)
+			}
+			// cobra checks these only after this hook.
+			if err := cmd.ValidateRequiredFlags(); err != nil {
+				return err
+			}
+			if err := cmd.ValidateFlagGroups(); err != nil {
+				return err
+			}
+			a.running = true
+			return nil
+		},
+	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.PersistentFlags().StringVarP(&a.output, "output", "o", "text", "`format` of the result: text or json")
+	root.PersistentFlags().BoolVar(&a.debug, "debug", false, "show each command and its output")
+	root.AddCommand(
+		a.applyCommand(), a.validateCommand(), a.resetCommand(), a.statusCommand(), a.listCommand(),
+		a.kubeconfigCommand(), a.imageCommand(), a.schemaCommand(), a.versionCommand(),
+	)
+	return root
+}

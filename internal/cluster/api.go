@@ -1,0 +1,81 @@
+// Package cluster speaks to a cluster's Kubernetes API and keeps its record.
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+)
+
+// API is a client of one master's API server.
+type API struct {
+	core corev1client.CoreV1Interface
+	http *http.Client
+}
+
+// Connect makes a client whose credentials exist only in memory. It does not dial yet.
+func Connect(authority *pki.Authority, dial func(context.Context) (net.Conn, error)) (*API, error) {
+	// This group works before any role binding exists.
+	cert, key, err := authority.Client("slipway", []string{"system:masters"}, 24*time.Hour)
+	if err != nil {
+		return nil, err
+	}
+	config := &rest.Config{
+		// Every API server's certificate has this name, wherever dial leads.
+		Host:            "https://kubernetes",
+		Dial:            func(ctx context.Context, _, _ string) (net.Conn, error) { return dial(ctx) },
+		Proxy:           func(*http.Request) (*url.URL, error) { return nil, nil },
+		TLSClientConfig: rest.TLSClientConfig{CAData: authority.CACert(), CertData: cert, KeyData: key},
+		UserAgent:       "slipway",
+		QPS:             -1, // the run's concurrency is the limit
+		Timeout:         30 * time.Second,
+		WarningHandler:  rest.NoWarnings{},
+	}
+	httpClient, err := rest.HTTPClientFor(config)
+	if err != nil {
+		return nil, fmt.Errorf("make an API client: %w", err)
+	}
+	core, err := corev1client.NewForConfigAndClient(config, httpClient)
+	if err != nil {
+		return nil, fmt.Errorf("make an API client: %w", err)
+	}
+	return &API{core: core, http: httpClient}, nil
+}
+
+// Close ends the client's connections.
+func (a *API) Close() { a.http.CloseIdleConnections() }
+
+// Ready asks once whether the API server is fit to serve.
+func (a *API) Ready(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	// client-go would wait a second after each refused connection and each "not yet".
+	return a.core.RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
+}
+
+// AdmitsPods reports whether the controller manager has made the service account without which
+// no pod can be created in the default namespace.
+func (a *API) AdmitsPods(ctx context.Context) (bool, error) {
+	account, err := optional(a.core.ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}))
+	return account != nil, err
+}
+
+// optional turns "not found" into a nil object.
+func optional[T any](object *T, err error) (*T, error) {
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return object, nil
+}

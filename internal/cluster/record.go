@@ -1,0 +1,153 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net/netip"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/slipway/slipway/internal/subnet"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+const (
+	recordFormat = 1
+	recordSecret = "slipway-record"
+	recordKey    = "record.json"
+)
+
+// Record is what a cluster remembers about itself. It holds no secret.
+type Record struct {
+	Format int    `json:"format"`
+	Name   string `json:"name"`
+	UID    string `json:"uid"`
+	// Generation grows with each change; of two copies, the higher is the true one.
+	Generation int64 `json:"generation"`
+	// Clusterfile is the one last applied.
+	Clusterfile string          `json:"clusterfile"`
+	Images      []RecordImage   `json:"images"`
+	Kubernetes  string          `json:"kubernetes"`
+	Kubeadm     string          `json:"kubeadmDigest"`
+	CNI         clusterfile.CNI `json:"cni"`
+	PodSubnet   string          `json:"podSubnet"`
+	Services    string          `json:"serviceSubnet"`
+	VIP         netip.Addr      `json:"vip"`
+	Nodes       []RecordNode    `json:"nodes"`
+}
+
+// RecordImage pins an image name to what was installed.
+type RecordImage struct {
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+}
+
+// RecordNode is a member of the cluster.
+type RecordNode struct {
+	Name     string             `json:"name"`
+	Address  netip.Addr         `json:"address"`
+	Roles    []clusterfile.Role `json:"roles"`
+	PodCIDRs []netip.Prefix     `json:"podCIDRs"`
+}
+
+// IsMaster reports whether the node runs the control plane.
+func (n RecordNode) IsMaster() bool { return slices.Contains(n.Roles, clusterfile.RoleMaster) }
+
+// DecodeRecord reads a stored record.
+func DecodeRecord(data []byte) (*Record, error) {
+	var header struct {
+		Format int `json:"format"`
+	}
+	if err := json.Unmarshal(data, &header); err == nil && header.Format > recordFormat {
+		return nil, fmt.Errorf("the cluster's record has format %d, which needs a newer Slipway", header.Format)
+	}
+	var record Record
+	if err := json.Unmarshal(data, &record); err != nil {
+		return nil, fmt.Errorf("the cluster's record is damaged: %w", err)
+	}
+	if record.Format != recordFormat || record.UID == "" {
+		return nil, fmt.Errorf("the cluster's record is damaged: format %d, uid %q", record.Format, record.UID)
+	}
+	return &record, nil
+}
+
+// Encode returns the record as it is stored.
+func (r Record) Encode() []byte {
+	r.Format = recordFormat
+	encoded, _ := json.MarshalIndent(r, "", "  ") // plain data always encodes
+	return append(encoded, '\n')
+}
+
+// Node returns the entry of that name.
+func (r *Record) Node(name string) (RecordNode, bool) {
+	if r != nil {
+		if i := slices.IndexFunc(r.Nodes, func(n RecordNode) bool { return n.Name == name }); i >= 0 {
+			return r.Nodes[i], true
+		}
+	}
+	return RecordNode{}, false
+}
+
+// Follow makes r the successor of previous, which may be nil: the same generation if nothing
+// differs, and the next otherwise.
+func (r *Record) Follow(previous *Record) {
+	if previous != nil {
+		r.UID, r.Generation = previous.UID, previous.Generation
+	}
+	if previous == nil || !bytes.Equal(r.Encode(), previous.Encode()) {
+		r.Generation++
+	}
+}
+
+// AssignPodCIDRs gives each node that has none the lowest free range of each pod subnet.
+func (r *Record) AssignPodCIDRs(subnets []netip.Prefix, maskSize func(ipv6 bool) int) error {
+	var used []netip.Prefix
+	for _, node := range r.Nodes {
+		used = append(used, node.PodCIDRs...)
+	}
+	for i := range r.Nodes {
+		node := &r.Nodes[i]
+		if len(node.PodCIDRs) > 0 {
+			continue
+		}
+		for _, whole := range subnets {
+			bits := maskSize(whole.Addr().Is6())
+			free, ok := subnet.Free(whole, bits, used)
+			if !ok {
+				return fmt.Errorf("network.podSubnet %s has no /%d left for %s: use a larger subnet", whole, bits, node.Name)
+			}
+			node.PodCIDRs, used = append(node.PodCIDRs, free), append(used, free)
+		}
+	}
+	return nil
+}
+
+// Record reads the API's copy. It is nil until the control plane has been set up in full.
+func (a *API) Record(ctx context.Context) (*Record, error) {
+	secret, err := optional(a.core.Secrets(metav1.NamespaceSystem).Get(ctx, recordSecret, metav1.GetOptions{}))
+	if err != nil {
+		return nil, fmt.Errorf("read the cluster's record: %w", err)
+	} else if secret == nil {
+		return nil, nil
+	}
+	return DecodeRecord(secret.Data[recordKey])
+}
+
+// StoreRecord writes the API's copy.
+func (a *API) StoreRecord(ctx context.Context, record *Record) error {
+	secrets := a.core.Secrets(metav1.NamespaceSystem)
+	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: recordSecret}, Data: map[string][]byte{recordKey: record.Encode()}}
+	_, err := secrets.Update(ctx, secret, metav1.UpdateOptions{})
+	if apierrors.IsNotFound(err) {
+		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("store the cluster's record: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+// Package diagnose reads the logs on a node that explain why something does not come up.
+package diagnose
+
+import (
+	"bytes"
+	"context"
+	_ "embed"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+var (
+	//go:embed logs.sh
+	logsScript string
+	//go:embed restarts.sh
+	restartsScript string
+)
+
+// Everything stands for the whole journal and all system pods, as a source of Logs.
+const Everything = "all"
+
+// Logs returns the last lines of each source: a systemd unit or a system pod's container. It
+// works after ctx has ended, since that is when it is needed.
+func Logs(ctx context.Context, node infradriver.Node, lines int, sources ...string) string {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	defer cancel()
+	var output bytes.Buffer
+	cmd := infradriver.Script("read-logs", logsScript, append([]string{strconv.Itoa(lines)}, sources...)...)
+	cmd.Stdout = &output
+	if err := node.Run(ctx, cmd); err != nil {
+		fmt.Fprintf(&output, "(the logs cannot be read: %v)", err)
+	}
+	return strings.TrimSpace(output.String())
+}
+
+// CrashWatch notices programs that cannot start at all, such as after a mistyped flag, so that
+// nobody waits out a deadline for them.
+type CrashWatch struct {
+	first map[string]int
+}
+
+// Look returns the source of a program that has kept dying since the first Look, if any.
+func (w *CrashWatch) Look(ctx context.Context, node infradriver.Node) (source string, found bool) {
+	var output bytes.Buffer
+	cmd := infradriver.Script("count-restarts", restartsScript)
+	cmd.Stdout = &output
+	if node.Run(ctx, cmd) != nil {
+		return "", false
+	}
+	return w.judge(output.String())
+}
+
+func (w *CrashWatch) judge(report string) (string, bool) {
+	// A program that logs more than this got going, and may only be waiting for another.
+	const shortLog = 8
+	if w.first == nil {
+		w.first = map[string]int{}
+	}
+	for line := range strings.Lines(report) {
+		var name string
+		var starts, logLines int
+		if _, err := fmt.Sscan(line, &name, &starts, &logLines); err != nil {
+			continue
+		}
+		if first, seen := w.first[name]; !seen || starts < first {
+			w.first[name] = starts
+		}
+		switch again := starts - w.first[name]; {
+		case name == "kubelet" && again >= 4:
+			return "kubelet.service", true
+		case name != "kubelet" && again >= 1 && starts >= 2 && logLines > 0 && logLines <= shortLog:
+			return name, true
+		}
+	}
+	return "", false
+}

@@ -1,0 +1,149 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"path"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// Progress hears how an installation goes.
+type Progress interface {
+	Step(what string)
+	Bytes(what string, done, total int64)
+}
+
+// Apply carries the plan out. It can be cut off anywhere: a new plan finds what is left.
+func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progress) error {
+	if len(p.files) > 0 || p.inventory != nil || len(p.restart) > 0 {
+		progress.Step("writing files")
+		if err := p.writeFiles(ctx, node, progress); err != nil {
+			return err
+		}
+	}
+	if len(p.restart)+len(p.stopped)+len(p.drift) > 0 {
+		progress.Step("starting services")
+		if err := node.Run(ctx, script("activate", p.units...)); err != nil {
+			return err
+		}
+	}
+	return p.importImages(ctx, node, progress)
+}
+
+func script(name string, args ...string) infradriver.Command {
+	return infradriver.Script(name, string(asset(name+".sh")), args...)
+}
+
+func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress Progress) error {
+	if len(p.originals) > 0 {
+		if err := node.Run(ctx, script("save-originals", append([]string{originalsDir}, p.originals...)...)); err != nil {
+			return err
+		}
+	}
+	var files []infradriver.File
+	if p.inventory != nil {
+		// A cut-off transfer leaves staged files behind, so a long one is announced on its own.
+		if slices.ContainsFunc(p.files, func(f infradriver.File) bool { return f.Size >= largeFile }) {
+			if err := node.WriteFiles(ctx, *p.inventory); err != nil {
+				return err
+			}
+		} else {
+			files = append(files, *p.inventory)
+		}
+	}
+	for _, unit := range p.restart {
+		files = append(files, infradriver.NewFile(path.Join(restartDir, unit), 0o644, nil))
+	}
+	return node.WriteFiles(ctx, append(files, metered("files", p.files, progress)...)...)
+}
+
+func (p *Plan) importImages(ctx context.Context, node infradriver.Node, progress Progress) error {
+	images := p.images
+	if len(images) > 0 && p.imagesUnknown {
+		var listing bytes.Buffer
+		if err := node.Run(ctx, infradriver.Command{
+			Argv: []string{programDir + "/ctr", "-n", "k8s.io", "images", "ls"}, Stdout: &listing,
+		}); err != nil {
+			return err
+		}
+		present := map[string]string{}
+		for line := range strings.Lines(listing.String()) {
+			if name, digest, ok := facts.PinnedImage(line); ok {
+				present[name] = digest
+			}
+		}
+		images = missingImages(images, present)
+	}
+	if len(images) == 0 {
+		return nil
+	}
+	progress.Step("importing images")
+	archives := make([]infradriver.File, len(images))
+	for i, image := range images {
+		archives[i] = infradriver.File{Size: image.File.Size, Open: image.File.Open}
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(3)
+	for i, archive := range metered("images", archives, progress) {
+		group.Go(func() error { return importImage(ctx, node, images[i], archive) })
+	}
+	return group.Wait()
+}
+
+func importImage(ctx context.Context, node infradriver.Node, image base.SystemImage, archive infradriver.File) error {
+	content, err := archive.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = content.Close() }()
+	cmd := script("import-image", image.Ref)
+	cmd.Stdin = content
+	return node.Run(ctx, cmd)
+}
+
+// metered returns the files such that reading them counts as one transfer, if that is worth showing.
+func metered(what string, files []infradriver.File, progress Progress) []infradriver.File {
+	var total int64
+	for _, file := range files {
+		total += file.Size
+	}
+	if total < largeFile {
+		return files
+	}
+	var done atomic.Int64
+	count := func(n int) {
+		const everyMiB = 20
+		now := done.Add(int64(n))
+		if n > 0 && (now == total || now>>everyMiB != (now-int64(n))>>everyMiB) {
+			progress.Bytes(what, min(now, total), total)
+		}
+	}
+	files = slices.Clone(files)
+	for i, file := range files {
+		files[i].Open = func() (io.ReadCloser, error) {
+			content, err := file.Open()
+			return countingReader{content, count}, err
+		}
+	}
+	return files
+}
+
+type countingReader struct {
+	io.ReadCloser
+	count func(int)
+}
+
+func (r countingReader) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	r.count(n)
+	return n, err
+}

@@ -1,0 +1,20 @@
+#!/bin/sh
+# Brings the units "$@" up on their current files. A marker written with a changed file asks for
+# a restart, and outlives a run that is killed before it gets here.
+set -eu
+markers=/run/slipway-restart
+if [ -e $markers/systemd ]; then
+	systemctl enable --quiet --no-reload containerd.service kubelet.service \
+		slipway-haproxy.service slipway-host.service slipway-host.timer
+	systemctl daemon-reload
+	rm $markers/systemd
+fi
+for unit; do
+	verb=start
+	[ ! -e "$markers/$unit" ] || verb=restart
+	if ! systemctl $verb "$unit"; then
+		journalctl --no-pager --output cat --lines 15 --unit "$unit" >&2
+		exit 1
+	fi
+done
+rm -rf $markers

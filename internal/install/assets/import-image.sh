@@ -1,0 +1,5 @@
+#!/bin/sh
+# Imports the image archive on stdin, which names the image $1, and pins it against collection.
+set -eu
+/usr/local/bin/ctr -n k8s.io images import --local --discard-unpacked-layers -
+/usr/local/bin/ctr -n k8s.io images label "$1" io.cri-containerd.pinned=pinned

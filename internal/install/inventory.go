@@ -1,0 +1,78 @@
+package install
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/slipway/slipway/internal/facts"
+)
+
+const inventoryFormat = 1
+
+// Owner identifies a cluster.
+type Owner struct {
+	Cluster string `json:"cluster"`
+	UID     string `json:"uid"`
+}
+
+// Inventory is a node's list of what Slipway put there. An entry is written before the thing
+// that it names, so the list is never short.
+type Inventory struct {
+	Format int `json:"format"`
+	// Owner is empty on a node that is prepared but belongs to no cluster yet.
+	Owner
+	// Files were written by Slipway.
+	Files []string `json:"files"`
+	// Replaced lists the Files that took the place of someone else's, whose copies are kept.
+	Replaced []string `json:"replaced,omitempty"`
+	// Folders were made to hold Files.
+	Folders []string `json:"folders"`
+}
+
+// ReadInventory returns the node's inventory, and whether it has one.
+func ReadInventory(known *facts.Facts) (Inventory, bool, error) {
+	content, found := known.Contents[inventoryPath]
+	if !found {
+		return Inventory{Format: inventoryFormat}, false, nil
+	}
+	var inventory Inventory
+	if err := json.Unmarshal(content, &inventory); err != nil {
+		return inventory, true, fmt.Errorf("%s is damaged: %w", inventoryPath, err)
+	}
+	if inventory.Format != inventoryFormat {
+		return inventory, true, fmt.Errorf("%s has format %d, which needs a newer Slipway", inventoryPath, inventory.Format)
+	}
+	return inventory, true, nil
+}
+
+// claim notes a file that is about to be written.
+func (i *Inventory) claim(path string, known *facts.Facts) {
+	if slices.Contains(i.Files, path) {
+		return
+	}
+	i.Files = append(i.Files, path)
+	if known.Has(path) {
+		i.Replaced = append(i.Replaced, path)
+	}
+	for _, folder := range parents(path) {
+		if !known.Has(folder) && !slices.Contains(i.Folders, folder) {
+			i.Folders = append(i.Folders, folder)
+		}
+	}
+}
+
+func (i *Inventory) encode() []byte {
+	slices.Sort(i.Files)
+	slices.Sort(i.Folders)
+	return mustJSON(i)
+}
+
+// mustJSON encodes one of this package's plain structs, which cannot fail.
+func mustJSON[T any](value T) []byte {
+	encoded, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		panic(err)
+	}
+	return append(encoded, '\n')
+}

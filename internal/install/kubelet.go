@@ -1,0 +1,66 @@
+package install
+
+import (
+	"maps"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/kubeadm"
+)
+
+// kubeletDropIn is the part of KubeletConfiguration that depends on the node. Upstream's type
+// would write zero values, which override in a drop-in.
+type kubeletDropIn struct {
+	APIVersion     string            `json:"apiVersion"`
+	Kind           string            `json:"kind"`
+	FailSwapOn     *bool             `json:"failSwapOn,omitempty"`
+	FailCgroupV1   *bool             `json:"failCgroupV1,omitempty"`
+	ImageGCPercent int               `json:"imageGCHighThresholdPercent,omitempty"`
+	EvictionHard   map[string]string `json:"evictionHard,omitempty"`
+	SystemReserved map[string]string `json:"systemReserved,omitempty"`
+}
+
+// kubeletSettings fits kubelet to the node, leaving alone what the user has set.
+func kubeletSettings(config *kubeadm.Config, kubernetes string, known *facts.Facts) []byte {
+	settings := kubeletDropIn{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}
+	no := false
+	if known.SharedKernel {
+		// The swap and the disk that kubelet sees are those of the user's own machine.
+		if !config.KubeletSets("failSwapOn") {
+			settings.FailSwapOn = &no
+		}
+		if !config.KubeletSets("imageGCHighThresholdPercent") {
+			settings.ImageGCPercent = 100
+		}
+		if !config.KubeletSets("evictionHard") {
+			settings.EvictionHard = map[string]string{
+				"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%", "imagefs.inodesFree": "0%",
+			}
+		}
+	}
+	refusesCgroupV1 := version.MustParseGeneric(kubernetes).AtLeast(version.MajorMinor(1, 35))
+	if !known.CgroupV2 && refusesCgroupV1 && !config.KubeletSets("failCgroupV1") {
+		settings.FailCgroupV1 = &no
+	}
+
+	// kubelet reports the whole machine as capacity. Reserving all that lies beyond the node's
+	// limit makes allocatable true.
+	reserved := map[string]string{}
+	maps.Copy(reserved, config.Kubelet.SystemReserved)
+	reserve := func(name string, beyond *resource.Quantity) {
+		if already, err := resource.ParseQuantity(reserved[name]); err == nil {
+			beyond.Add(already)
+		}
+		reserved[name] = beyond.String()
+		settings.SystemReserved = reserved
+	}
+	if limit := known.Limit.MilliCPUs; limit > 0 {
+		reserve("cpu", resource.NewMilliQuantity(known.Capacity.MilliCPUs-limit, resource.DecimalSI))
+	}
+	if limit := known.Limit.MemoryBytes; limit > 0 {
+		reserve("memory", resource.NewQuantity(known.Capacity.MemoryBytes-limit, resource.BinarySI))
+	}
+	return mustJSON(settings)
+}

@@ -1,0 +1,121 @@
+// Package install decides what a node must hold to run Kubernetes, and puts it there.
+package install
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image/base"
+)
+
+// Where things are on a node.
+const (
+	ConfigDir  = "/etc/slipway"
+	PatchesDir = ConfigDir + "/patches"
+	// RecordPath holds the cluster's record, on masters.
+	RecordPath = ConfigDir + "/record.json"
+	// KubeletConfig exists once kubeadm has started kubelet.
+	KubeletConfig = "/var/lib/kubelet/config.yaml"
+	// StaticsDir is where masters get the base's static files.
+	StaticsDir = "/etc/kubernetes"
+
+	programDir     = "/usr/local/bin"
+	privateDir     = "/opt/slipway"
+	cniDir         = "/opt/cni/bin"
+	unitDir        = "/etc/systemd/system"
+	hostDir        = ConfigDir + "/host"
+	restartDir     = "/run/slipway-restart"
+	originalsDir   = ConfigDir + "/originals"
+	inventoryPath  = ConfigDir + "/inventory.json"
+	checksumsPath  = privateDir + "/checksums"
+	containerdPath = "/etc/containerd/config.toml"
+	cniConfigPath  = "/etc/cni/net.d/10-slipway.conflist"
+	manifestsKeep  = "/etc/kubernetes/manifests/.slipway"
+	resolvConf     = "/etc/resolv.conf"
+	resolvedConf   = "/run/systemd/resolve/resolv.conf"
+)
+
+// The units that Slipway installs.
+const (
+	ContainerdUnit = "containerd.service"
+	KubeletUnit    = "kubelet.service"
+
+	haproxyUnit = "slipway-haproxy.service"
+	hostUnit    = "slipway-host.service"
+	hostTimer   = "slipway-host.timer"
+	// systemdItself stands for reloading unit files, where a unit to restart is expected.
+	systemdItself = "systemd"
+)
+
+func units() []string {
+	return []string{ContainerdUnit, KubeletUnit, haproxyUnit, hostUnit, hostTimer}
+}
+
+// placement says where a file of the base goes, and which unit runs it.
+type placement struct {
+	path, unit string
+	masterOnly bool
+}
+
+// place returns false for a file that is not installed as such.
+func place(inBase string) (placement, bool) {
+	folder, name, _ := strings.Cut(inBase, "/")
+	switch folder {
+	case "bin":
+		switch name {
+		case "haproxy":
+			return placement{path: path.Join(privateDir, inBase), unit: haproxyUnit}, true
+		case "nft", "conntrack":
+			return placement{path: path.Join(privateDir, inBase)}, true
+		case "containerd":
+			return placement{path: path.Join(programDir, name), unit: ContainerdUnit}, true
+		case "kubelet":
+			return placement{path: path.Join(programDir, name), unit: KubeletUnit}, true
+		}
+		return placement{path: path.Join(programDir, name), masterOnly: name == "kubectl"}, true
+	case "tools":
+		if name == "haproxy" {
+			return placement{path: path.Join(base.ToolsDir, name), unit: haproxyUnit}, true
+		}
+		return placement{path: path.Join(base.ToolsDir, name)}, true
+	case "cni":
+		return placement{path: path.Join(cniDir, name)}, true
+	case "statics":
+		return placement{path: path.Join(StaticsDir, name), masterOnly: true}, true
+	}
+	return placement{}, false
+}
+
+// Questions lists all that a Plan for this base needs to know about a node.
+func Questions(from *base.Base) facts.Questions {
+	files := []string{containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir}
+	for _, unit := range units() {
+		files = append(files, path.Join(unitDir, unit))
+	}
+	for _, file := range from.Files {
+		if placed, ok := place(file.Path); ok && !strings.HasPrefix(placed.path, privateDir+"/") {
+			files = append(files, placed.path)
+		}
+	}
+	for _, file := range files {
+		files = append(files, parents(file)...)
+	}
+	slices.Sort(files)
+	return facts.Questions{
+		Files:    slices.Compact(files),
+		Trees:    []string{ConfigDir, privateDir, restartDir},
+		Contents: []string{inventoryPath, resolvConf, resolvedConf},
+		Units:    units(),
+	}
+}
+
+// parents lists the folders above a path, but for the root.
+func parents(file string) []string {
+	var folders []string
+	for folder := path.Dir(file); folder != "/"; folder = path.Dir(folder) {
+		folders = append(folders, folder)
+	}
+	return folders
+}

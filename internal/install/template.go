@@ -1,0 +1,15 @@
+package install
+
+import (
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image/base"
+)
+
+// TemplateKey identifies what TemplatePlan makes of the base image with this digest.
+func TemplateKey(baseDigest string) string { return baseDigest + assetsDigest() }
+
+// TemplatePlan installs all that nodes of any role and any cluster have in common. It is the
+// slow part of a NewPlan, which finds it done.
+func TemplatePlan(from *base.Base, known *facts.Facts) (*Plan, error) {
+	return compare(Owner{}, sharedFiles(from, known, true), []string{ContainerdUnit}, systemImages(from, true), known)
+}

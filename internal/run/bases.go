@@ -1,0 +1,99 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/base"
+)
+
+// Bases gives the cluster's base image for each architecture, unpacked on first use.
+type Bases struct {
+	storeDir string
+	readOnly bool
+
+	store   *image.Store
+	summary image.Summary
+
+	mutex  sync.Mutex
+	byArch map[string]*base.Base
+}
+
+// NewBases reads from the store in storeDir, and writes nothing there if readOnly.
+func NewBases(storeDir string, readOnly bool) *Bases {
+	return &Bases{storeDir: storeDir, readOnly: readOnly, byArch: map[string]*base.Base{}}
+}
+
+// Choose finds the one base among a Clusterfile's images.
+func (b *Bases) Choose(names []string) (err error) {
+	if b.store, err = image.Open(b.storeDir); err != nil {
+		return err
+	}
+	var problems Problems
+	for _, name := range names {
+		switch summary, err := b.store.Stat(name); {
+		case errors.Is(err, image.ErrNotFound):
+			problems.Addf("", "image %s is not in the store: make it with `slipway image base --from DIR`, or pick one from `slipway image ls`", name)
+		case err != nil:
+			return err
+		case summary.Type != image.TypeBase:
+			problems.Addf("", "image %s is not a base image, and only those can be installed", name)
+		case b.summary.Name != "":
+			problems.Addf("", "%s and %s are both base images: a cluster has exactly one", b.summary.Name, name)
+		default:
+			b.summary = summary
+		}
+	}
+	return problems.Err()
+}
+
+// Summary describes the chosen image.
+func (b *Bases) Summary() image.Summary { return b.summary }
+
+// Any returns the base for the likeliest architecture. Versions are the same in all.
+func (b *Bases) Any(ctx context.Context, task *Task) (*base.Base, error) {
+	architectures := b.summary.Architectures()
+	if len(architectures) == 0 || slices.Contains(architectures, runtime.GOARCH) {
+		return b.For(ctx, task, runtime.GOARCH)
+	}
+	return b.For(ctx, task, architectures[0])
+}
+
+// For returns the base for an architecture.
+func (b *Bases) For(ctx context.Context, task *Task, arch string) (*base.Base, error) {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
+	if loaded := b.byArch[arch]; loaded != nil {
+		return loaded, nil
+	}
+	var payload *image.Payload
+	var err error
+	if b.readOnly {
+		payload, err = b.store.Peek(ctx, b.summary.Name, arch)
+	} else {
+		payload, err = b.store.Payload(ctx, b.summary.Name, arch, func(done, total int64) {
+			task.Bytes("unpacking "+b.summary.Name, done, total)
+		})
+	}
+	if err != nil {
+		return nil, err
+	}
+	loaded, err := base.Read(payload)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("image %s: %w", b.summary.Name, err), payload.Close())
+	}
+	b.byArch[arch] = loaded
+	return loaded, nil
+}
+
+// Close lets the store collect the images again.
+func (b *Bases) Close() {
+	for _, loaded := range b.byArch {
+		_ = loaded.Close() // only a read lock is at stake
+	}
+}

@@ -1,0 +1,71 @@
+// Package run holds what the phases of one run learn and pass on to each other.
+package run
+
+import (
+	"sync/atomic"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// Cluster is filled in as the run goes. Each field has one phase that writes it, and is read only
+// by phases that wait for that one.
+type Cluster struct {
+	File   *clusterfile.Clusterfile
+	Driver infradriver.Driver
+	Bases  *Bases
+
+	// Kubeadm is from Check, and made again by Preflight with the facts.
+	Kubeadm *kubeadm.Config
+
+	// Members are the nodes in the Clusterfile, and Strays the cluster's other machines. They,
+	// Leader and Record are from Preflight.
+	Members, Strays []*Member
+	// Leader is the master through which the run works.
+	Leader *Member
+	// Record is what the cluster's record should be when the run ends.
+	Record *cluster.Record
+
+	// Authority and API are from Preflight if a master has a CA, and from Init otherwise.
+	Authority *pki.Authority
+	API       *cluster.API
+
+	// Changed says that the run has altered something.
+	Changed atomic.Bool
+	// Fresh says that this run created the first machines of the cluster, and Initialised that
+	// the control plane works. Between the two, a failure leaves nothing worth keeping.
+	Fresh, Initialised atomic.Bool
+}
+
+// Member is one node of the run.
+type Member struct {
+	*infradriver.Machine
+	// Facts is nil for a machine that does not run.
+	Facts *facts.Facts
+}
+
+// Name is the node's name in Kubernetes.
+func (m *Member) Name() string { return m.Host.Name }
+
+// Machines returns the machines of members.
+func Machines(members []*Member) []*infradriver.Machine {
+	machines := make([]*infradriver.Machine, len(members))
+	for i, member := range members {
+		machines[i] = member.Machine
+	}
+	return machines
+}
+
+// Close releases what the run holds, but for the driver.
+func (c *Cluster) Close() {
+	if c.API != nil {
+		c.API.Close()
+	}
+	if c.Bases != nil {
+		c.Bases.Close()
+	}
+}

@@ -1,0 +1,237 @@
+package infradriver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// engineCalls bounds how many containers are worked on at once; engines slow down beyond it.
+const engineCalls = 8
+
+// Options adjusts the built-in drivers.
+type Options struct {
+	// CacheDir is where a driver may keep what it can work out again. Empty means nowhere.
+	CacheDir string
+	// Offline forbids downloads.
+	Offline bool
+}
+
+// New returns the built-in driver for the cluster that file describes. It connects in Open.
+func New(file *clusterfile.Clusterfile, opts Options) Driver {
+	return &containerDriver{cluster: file.Metadata.Name, spec: file.Spec, opts: opts}
+}
+
+// containerDriver makes nodes as containers, through the Engine API.
+type containerDriver struct {
+	cluster string
+	spec    clusterfile.Spec
+	opts    Options
+	engine  *engine.Engine
+	// firstMaster names the node that gets api.port.
+	firstMaster string
+	// unprivileged is set once the engine has proved unable to grant every capability.
+	unprivileged atomic.Bool
+}
+
+// survey is every container in the engine, sorted by whose it is.
+type survey struct {
+	all []container.Summary
+	// own has this cluster's containers, by container name.
+	own map[string]ownContainer
+	// others has those of Slipway's other clusters.
+	others []ownContainer
+}
+
+func (d *containerDriver) survey(ctx context.Context) (survey, error) {
+	list, err := d.engine.ContainerList(ctx, client.ContainerListOptions{All: true})
+	if err != nil {
+		return survey{}, fmt.Errorf("list containers: %w", err)
+	}
+	found := survey{all: list.Items, own: map[string]ownContainer{}}
+	for _, summary := range list.Items {
+		own, ours, err := asOwn(summary)
+		switch {
+		case !ours:
+		case own.cluster != d.cluster:
+			found.others = append(found.others, own)
+		case err != nil:
+			return survey{}, err
+		default:
+			found.own[own.Container] = own
+		}
+	}
+	return found, nil
+}
+
+// containerName keeps containers of different clusters apart when the user chose the host name.
+func (d *containerDriver) containerName(node string) string {
+	if strings.HasPrefix(node, d.cluster+"-") {
+		return node
+	}
+	return d.cluster + "-" + node
+}
+
+func (d *containerDriver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*Machine, error) {
+	if d.engine == nil {
+		connected, err := engine.Connect(ctx)
+		if err != nil {
+			return nil, err
+		}
+		d.engine = connected
+	}
+	found, err := d.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var machines []*Machine
+	for _, host := range hosts {
+		if host.Container == nil {
+			return nil, fmt.Errorf("%s is an SSH host, and only container nodes can be installed", host.Address)
+		}
+		if host.IsMaster() && d.firstMaster == "" {
+			d.firstMaster = host.Name
+		}
+		machines = append(machines, &Machine{Host: host, State: Absent, Disposable: true})
+	}
+	for _, name := range slices.Sorted(maps.Keys(found.own)) {
+		own := found.own[name]
+		if own.Name != "" && !slices.ContainsFunc(hosts, func(h clusterfile.Host) bool { return h.Name == own.Name }) {
+			host := clusterfile.Host{Name: own.Name, Driver: clusterfile.DriverContainer, Roles: own.Roles}
+			machines = append(machines, &Machine{Host: host, State: Absent, Disposable: true})
+		}
+	}
+	var group errgroup.Group
+	group.SetLimit(engineCalls)
+	for _, machine := range machines {
+		group.Go(func() error {
+			machine.Err = d.open(ctx, machine, found)
+			return ctx.Err()
+		})
+	}
+	return machines, group.Wait()
+}
+
+func (d *containerDriver) open(ctx context.Context, machine *Machine, found survey) error {
+	own, exists := found.own[d.containerName(machine.Host.Name)]
+	// A container that never ran holds nothing, and Create replaces it.
+	if !exists || own.state == container.StateCreated {
+		if machine.Host.Container == nil {
+			return nil
+		}
+		return d.checkCreatable(ctx, machine.Host, found)
+	}
+	d.describe(machine, own)
+	machine.State = Stopped
+	switch own.state {
+	case container.StateRunning:
+		machine.State = Running
+		if err := d.awaitBoot(ctx, own); err != nil {
+			return fmt.Errorf("%w: %w", ErrUnreachable, err)
+		}
+		machine.Node = d.node(own)
+	case container.StatePaused:
+		return fmt.Errorf("%w: the container is paused: run `docker unpause %s`", ErrUnreachable, own.Container)
+	}
+	if machine.Host.Container == nil {
+		return nil
+	}
+	if own.Name != machine.Host.Name {
+		return fmt.Errorf("its container %s already serves as node %s: choose another container.hostname", own.Container, own.Name)
+	}
+	changed := changedSettings(own.Settings, fixedSettings(machine.Host, d.spec.API))
+	if port := d.fixedAPIPort(machine.Host); changed == "" && port != 0 && port != own.API.Port() {
+		changed = "api.port"
+	}
+	if changed != "" {
+		return fmt.Errorf("%s cannot change once the container exists: restore the old value, or reset the cluster", changed)
+	}
+	return nil
+}
+
+func (d *containerDriver) describe(machine *Machine, own ownContainer) {
+	machine.Address = own.Address
+	if own.API.IsValid() {
+		machine.API = apiAccess(d.engine.Host, own.API, own.FQDN)
+	}
+}
+
+func (d *containerDriver) node(own ownContainer) Node {
+	name := own.Name
+	if name == "" {
+		name = own.Container
+	}
+	return &containerNode{engine: d.engine, id: own.id, name: name}
+}
+
+// checkCreatable reports everything that would stop the host's container from being made.
+func (d *containerDriver) checkCreatable(ctx context.Context, host clusterfile.Host, found survey) error {
+	var problems []error
+	name := d.containerName(host.Name)
+	if _, ours := found.own[name]; !ours && slices.ContainsFunc(found.all, func(c container.Summary) bool {
+		return slices.Contains(c.Names, "/"+name)
+	}) {
+		problems = append(problems, fmt.Errorf("a container named %s exists and is not part of this cluster: remove it, or rename the cluster", name))
+	}
+	spec, info := host.Container, d.engine.Info
+	if spec.MilliCPUs() > int64(info.NCPU)*1000 {
+		problems = append(problems, fmt.Errorf("container.cpus is more than the engine's %d", info.NCPU))
+	}
+	if spec.MemoryBytes() > info.MemTotal {
+		problems = append(problems, fmt.Errorf("container.memory is more than the engine's %d MiB", info.MemTotal>>20))
+	}
+	if _, remote := remoteHost(d.engine.Host); !remote {
+		for _, mount := range spec.Mounts {
+			if _, err := os.Stat(mount.Source); errors.Is(err, os.ErrNotExist) {
+				problems = append(problems, fmt.Errorf("container.mounts: %s does not exist", mount.Source))
+			}
+		}
+	}
+	problems = append(problems, d.checkPorts(ctx, host, found)...)
+	if _, _, err := d.findNetwork(ctx, spec.Network); err != nil {
+		problems = append(problems, err)
+	}
+	return errors.Join(problems...)
+}
+
+func (d *containerDriver) Close() error {
+	if d.engine == nil {
+		return nil
+	}
+	return d.engine.Close()
+}
+
+// Clusters names the clusters that have containers in the engine. With no engine installed
+// there are none.
+func Clusters(ctx context.Context) ([]string, error) {
+	connected, err := engine.Connect(ctx)
+	if errors.Is(err, engine.ErrAbsent) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	driver := &containerDriver{engine: connected}
+	defer func() { _ = driver.Close() }()
+	found, err := driver.survey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	for _, own := range found.others {
+		names = append(names, own.cluster)
+	}
+	slices.Sort(names)
+	return slices.Compact(names), nil
+}

@@ -1,0 +1,105 @@
+package infradriver
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/moby/moby/api/types/container"
+	"github.com/moby/moby/api/types/image"
+	"github.com/moby/moby/client"
+
+	"github.com/slipway/slipway/internal/engine"
+)
+
+const (
+	cacheRepository = "slipway/node-cache"
+	// cachedImages is how many prepared images are kept; each is as large as a base.
+	cachedImages = 3
+)
+
+// nodeImage returns the image to create nodes from: ref, with the Template applied if allowed.
+func (d *containerDriver) nodeImage(ctx context.Context, ref string, setup Setup) (string, error) {
+	settings := d.spec.Engine
+	ref = cmp.Or(ref, engine.DefaultNodeImage)
+	id, err := d.engine.EnsureImage(ctx, ref, engine.ImageOptions{
+		Offline: d.opts.Offline, PlainHTTP: settings.PlainHTTP, MaxParallel: settings.MaxParallelDownloads,
+		BuildFrom: settings.Build.From, AptMirror: settings.Build.AptMirror,
+		Step: setup.Progress.Await, Bytes: setup.Progress.Bytes, Log: setup.Progress.Log,
+	})
+	if err != nil || setup.Template == nil || (settings.Cache != nil && !*settings.Cache) {
+		return id, err
+	}
+	key := shortDigest(id + setup.Template.Key + freezeScript + bootScript)
+	cached := cacheRepository + ":" + key
+	if _, found, err := d.engine.ImageID(ctx, cached); found || err != nil {
+		return cached, err
+	}
+
+	setup.Progress.Await("preparing a node image, once for this base")
+	// Clusters that are created together share one preparation.
+	if d.opts.CacheDir != "" && os.MkdirAll(d.opts.CacheDir, 0o700) == nil {
+		turn := flock.New(filepath.Join(d.opts.CacheDir, "node-image.lock"))
+		if _, err := turn.TryLockContext(ctx, 100*time.Millisecond); err != nil {
+			return "", fmt.Errorf("wait for another run to prepare the node image: %w", err)
+		}
+		defer func() { _ = turn.Unlock() }()
+		if _, found, err := d.engine.ImageID(ctx, cached); found || err != nil {
+			return cached, err
+		}
+	}
+	if err := d.prepareImage(ctx, ref, id, cached, setup); err != nil {
+		return "", fmt.Errorf("prepare a node from image %s: %w", ref, err)
+	}
+	d.pruneCache(ctx, setup.Progress)
+	return cached, nil
+}
+
+func (d *containerDriver) prepareImage(ctx context.Context, ref, id, cached string, setup Setup) (err error) {
+	// No node name holds an underscore, so this cannot collide with one.
+	label := nodeLabel{Container: d.cluster + "_template"}
+	scratch, err := d.launch(ctx, label, d.systemdOptions(label.Container, id))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, d.removeContainer(context.WithoutCancel(ctx), scratch)) }()
+	if err := d.awaitBoot(ctx, scratch); err != nil {
+		return err
+	}
+	node := d.node(scratch)
+	if err := setup.Template.Prepare(ctx, node); err != nil {
+		return err
+	}
+	setup.Progress.Await("saving the node image")
+	if err := node.Run(ctx, Script("freeze", freezeScript)); err != nil {
+		return err
+	}
+	_, err = d.engine.ContainerCommit(ctx, scratch.id, client.ContainerCommitOptions{
+		Reference: cached,
+		// The image outlives the cluster that happened to prepare it.
+		Config: &container.Config{Labels: map[string]string{labelCluster: "", labelNode: "", labelCache: ref}},
+	})
+	return err
+}
+
+// pruneCache removes the oldest prepared images. The engine keeps those that containers use.
+func (d *containerDriver) pruneCache(ctx context.Context, progress Progress) {
+	list, err := d.engine.ImageList(ctx, client.ImageListOptions{
+		Filters: client.Filters{}.Add("label", labelCache).Add("reference", cacheRepository),
+	})
+	if err != nil || len(list.Items) <= cachedImages {
+		return
+	}
+	slices.SortFunc(list.Items, func(a, b image.Summary) int { return cmp.Compare(b.Created, a.Created) })
+	for _, old := range list.Items[cachedImages:] {
+		if _, err := d.engine.ImageRemove(ctx, old.ID, client.ImageRemoveOptions{}); err != nil {
+			progress.Log("kept an old node image: " + err.Error())
+		}
+	}
+}

@@ -1,0 +1,73 @@
+#!/bin/sh
+# The entrypoint of a container node: makes the container fit for systemd and kubelet, and keeps
+# both away from the settings of the machine that runs it. $1 is printed once systemd is up.
+set -eu
+ready=$1
+private=/run/slipway-boot
+mkdir -p "$private" /run/systemd/system/multi-user.target.wants
+
+# kubelet needs shared mounts for volumes.
+mount --make-rshared /
+
+# Without full privileges the engine mounts cgroups read-only. The namespace is our own.
+while read -r _ point type _; do
+	case $type in cgroup | cgroup2) mount -o remount,bind,rw "$point" ;; esac
+done </proc/mounts
+
+# Only the network's settings belong to this node. kubelet insists on writing six others, so it
+# gets plain files in their place.
+mount --bind /proc/sys /proc/sys
+mount --bind /proc/sys/net /proc/sys/net
+mount -o remount,bind,rw /proc/sys/net
+mount -o remount,bind,ro /proc/sys
+for key in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oops \
+	kernel/keys/root_maxkeys kernel/keys/root_maxbytes; do
+	[ -e "/proc/sys/$key" ] || continue
+	cat "/proc/sys/$key" >"$private/${key##*/}"
+	mount --bind "$private/${key##*/}" "/proc/sys/$key"
+done
+mount -o remount,bind,ro /sys
+
+for unit in systemd-udevd.service systemd-udev-trigger.service systemd-binfmt.service \
+	proc-sys-fs-binfmt_misc.automount systemd-modules-load.service systemd-sysctl.service \
+	systemd-timesyncd.service systemd-random-seed.service systemd-pstore.service \
+	systemd-journald-audit.socket systemd-logind.service getty.target console-getty.service \
+	dev-hugepages.mount sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount \
+	sys-fs-fuse-connections.mount fstrim.timer e2scrub_all.timer e2scrub_reap.service \
+	apt-daily.timer apt-daily-upgrade.timer; do
+	ln -sf /dev/null "/run/systemd/system/$unit"
+done
+
+# /var is this node's own volume, so the marker is absent exactly on its first boot.
+if [ ! -e /var/lib/slipway-node-id ]; then
+	if [ -f /opt/slipway-frozen/var.tar ]; then
+		tar -C /var --xattrs --xattrs-include='*' --numeric-owner -xpf /opt/slipway-frozen/var.tar
+	fi
+	cat /proc/sys/kernel/random/uuid >/var/lib/slipway-node-id.new
+	tr -d - </var/lib/slipway-node-id.new >/etc/machine-id
+	mv /var/lib/slipway-node-id.new /var/lib/slipway-node-id
+fi
+
+# Kubernetes tells nodes apart by the hardware's UUID, which containers share.
+if [ -e /sys/devices/virtual/dmi/id/product_uuid ]; then
+	mount --bind -o ro /var/lib/slipway-node-id /sys/devices/virtual/dmi/id/product_uuid
+fi
+
+# On cgroup v2 a command that enters before systemd has left the root cgroup stops it from
+# delegating controllers, so readiness is announced on the console rather than asked for.
+cat >/run/systemd/system/slipway-booted.service <<UNIT
+[Unit]
+Description=Announce that the node is up
+After=multi-user.target
+[Service]
+Type=oneshot
+ExecStart=/bin/echo $ready
+StandardOutput=file:/dev/console
+UNIT
+ln -sf ../slipway-booted.service /run/systemd/system/multi-user.target.wants/
+
+for init in /lib/systemd/systemd /usr/lib/systemd/systemd; do
+	[ -x "$init" ] && exec "$init" --unit=multi-user.target
+done
+echo "this image has no systemd" >&2
+exit 1

@@ -1,0 +1,42 @@
+package infradriver
+
+import (
+	"bytes"
+	"io"
+)
+
+// tail keeps the end of a stream, for error messages.
+type tail struct {
+	data []byte
+	cut  bool
+}
+
+const tailSize = 2 << 10
+
+func (t *tail) Write(p []byte) (int, error) {
+	t.data = append(t.data, p...)
+	if extra := len(t.data) - tailSize; extra > 0 {
+		t.data, t.cut = append(t.data[:0], t.data[extra:]...), true
+	}
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	if _, whole, ok := bytes.Cut(t.data, []byte("\n")); t.cut && ok && len(whole) > 0 {
+		return string(whole)
+	}
+	return string(t.data)
+}
+
+// outputs returns writers for a command's two streams that are never nil, and the end of the second.
+func outputs(cmd Command) (stdout, stderr io.Writer, end *tail) {
+	end = &tail{}
+	stdout, stderr = io.Discard, end
+	if cmd.Stdout != nil {
+		stdout = cmd.Stdout
+	}
+	if cmd.Stderr != nil {
+		stderr = io.MultiWriter(end, cmd.Stderr)
+	}
+	return stdout, stderr, end
+}

@@ -1,0 +1,103 @@
+package phases
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+const initName = "Init"
+
+// Init makes the cluster's PKI and brings up the control plane on the first master.
+func Init() Phase {
+	return withSteps(
+		Phase{Name: initName, Nodes: func(t *Task) bool { return t.inner().Member() == t.inner().Cluster().Leader }},
+		step{name: "issue certificates", left: certificatesLeft, do: issueCertificates},
+		step{name: "start the control plane", left: controlPlaneLeft, do: startControlPlane},
+		step{name: "wait for the API server", waits: true, do: awaitAPI, left: func(ctx context.Context, task *run.Task) (bool, error) {
+			return !serving(ctx, task), nil
+		}},
+		writeNode(),
+		step{name: "configure the cluster", left: ifServing(configurationLeft), do: configureCluster},
+		step{name: "store the record", left: ifServing(recordLeft), do: func(ctx context.Context, task *run.Task) error {
+			state := task.Cluster()
+			state.Initialised.Store(true)
+			return state.API.StoreRecord(ctx, state.Record)
+		}},
+	)
+}
+
+// established reports whether a master's API server has ever served: only then does kubeadm hand
+// its kubelet over to rotated certificates.
+func established(master *run.Member) bool {
+	return master.Facts != nil && bytes.Contains(master.Facts.Contents[kubeletConf], []byte("kubelet-client-current.pem"))
+}
+
+// kubeadmInit runs the named phases of `kubeadm init`. Each can be repeated. Slipway does the
+// work of the others itself.
+func kubeadmInit(ctx context.Context, task *run.Task, wanted ...string) error {
+	skipped := slices.DeleteFunc([]string{
+		"preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config",
+		"upload-certs", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon", "show-join-command",
+	}, func(phase string) bool { return slices.Contains(wanted, phase) })
+	return runKubeadm(ctx, task, "init", "--skip-token-print", "--skip-phases", strings.Join(skipped, ","))
+}
+
+func initFile(task *run.Task) (infradriver.File, error) {
+	content, err := task.Cluster().Kubeadm.InitFile(kubeadmNode(task))
+	return infradriver.NewFile(kubeadmFile, 0o600, content), err
+}
+
+func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
+	member := task.Member()
+	if member.Facts == nil || slices.ContainsFunc(append(manifests(), install.KubeletConfig), func(path string) bool { return !member.Facts.Has(path) }) {
+		return true, nil
+	}
+	if established(member) {
+		return false, nil
+	}
+	// An earlier attempt may have been cut off, or have failed on a setting that is now corrected.
+	if !serving(ctx, task) {
+		return true, nil
+	}
+	return configurationLeft(ctx, task)
+}
+
+func startControlPlane(ctx context.Context, task *run.Task) error {
+	file, err := initFile(task)
+	if err != nil {
+		return err
+	}
+	if err := task.Node().WriteFiles(ctx, file); err != nil {
+		return err
+	}
+	return kubeadmInit(ctx, task, "etcd", "control-plane", "kubelet-start")
+}
+
+func awaitAPI(ctx context.Context, task *run.Task) error {
+	return await(ctx, task, "the API server", []string{install.KubeletUnit, "etcd", "kube-apiserver"}, func(ctx context.Context) error {
+		return poll(ctx, func(ctx context.Context) bool { return serving(ctx, task) })
+	})
+}
+
+// configurationLeft goes by the record, which is stored after kubeadm's last phase and in the same
+// etcd. So an add-on that the user has since removed is not put back.
+func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
+	stored, err := task.Cluster().API.Record(ctx)
+	return stored == nil, err
+}
+
+func configureCluster(ctx context.Context, task *run.Task) error {
+	return kubeadmInit(ctx, task, "upload-config", "bootstrap-token", "kubelet-finalize", "addon")
+}
+
+func recordLeft(ctx context.Context, task *run.Task) (bool, error) {
+	state := task.Cluster()
+	stored, err := state.API.Record(ctx)
+	return stored == nil || !bytes.Equal(stored.Encode(), state.Record.Encode()), err
+}

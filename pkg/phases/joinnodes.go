@@ -1,0 +1,86 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// JoinNodes joins the workers, all at once, each into a Node that was made for it.
+func JoinNodes() Phase {
+	return withSteps(
+		Phase{Name: "JoinNodes", Nodes: func(t *Task) bool { return !t.Host().IsMaster() }, Waits: []string{initName}},
+		step{name: "forget the machine that had this name", left: predecessorLeft, do: func(ctx context.Context, task *run.Task) error {
+			return task.Cluster().API.DeleteNode(ctx, task.Member().Name())
+		}},
+		writeNode(),
+		step{name: "join", left: ifServing(joinLeft), do: join},
+	)
+}
+
+func hasJoined(member *run.Member) bool {
+	return member.Facts != nil && member.Facts.Has(kubeletConf) && member.Facts.Has(install.KubeletConfig)
+}
+
+// predecessorLeft finds the Node of a machine that was since wiped or replaced. kubeadm does not
+// join while that counts as Ready.
+func predecessorLeft(ctx context.Context, task *run.Task) (bool, error) {
+	if hasJoined(task.Member()) || !serving(ctx, task) {
+		return false, nil
+	}
+	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
+	return cluster.Ready(node), err
+}
+
+// joinLeft also counts a token that an interrupted join left behind.
+func joinLeft(ctx context.Context, task *run.Task) (bool, error) {
+	api, member := task.Cluster().API, task.Member()
+	if !hasJoined(member) || member.Facts.Has(bootstrapConf) || member.Facts.Has(discoveryFile) {
+		return true, nil
+	}
+	node, err := api.Node(ctx, member.Name())
+	if err != nil {
+		return false, err
+	}
+	tokens, err := api.Tokens(ctx, member.Name())
+	return !cluster.Registered(node) || len(tokens) > 0, err
+}
+
+func join(ctx context.Context, task *run.Task) (err error) {
+	state, name := task.Cluster(), task.Member().Name()
+	token, err := state.API.CreateToken(ctx, name)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		cleanupCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+		defer cancel()
+		err = errors.Join(err, state.API.DeleteTokens(cleanupCtx, name))
+	}()
+	// The file carries the CA itself, so the node trusts no server that the CA has not signed.
+	discovery, err := pki.DiscoveryKubeconfig("https://"+install.APIEndpoint, state.Authority.CACert(), token)
+	if err != nil {
+		return err
+	}
+	config, err := state.Kubeadm.JoinFile(kubeadmNode(task), kubeadm.Join{DiscoveryFile: discoveryFile})
+	if err != nil {
+		return err
+	}
+	err = task.Node().WriteFiles(ctx, infradriver.NewFile(discoveryFile, 0o600, discovery), infradriver.NewFile(kubeadmFile, 0o600, config))
+	if err != nil {
+		return err
+	}
+	if err := runKubeadm(ctx, task, "join", "--skip-phases", "preflight"); err != nil {
+		return err
+	}
+	return await(ctx, task, "kubelet to register", []string{install.KubeletUnit}, func(ctx context.Context) error {
+		return state.API.AwaitNode(ctx, name, cluster.Registered)
+	})
+}

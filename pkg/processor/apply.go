@@ -1,0 +1,94 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/slipway/slipway/internal/diagnose"
+	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// Apply looks at the real machines and does what is missing for them to match file. It can be
+// cut off at any moment and run again.
+func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
+	pipeline, mode := opts.Phases, changing
+	if pipeline == nil {
+		pipeline = ApplyPhases()
+	}
+	if opts.DryRun {
+		pipeline, mode = planOnly(pipeline), readOnly
+	}
+	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
+		return nil, refusal(ctx, "", err)
+	}
+	ctx, s, err := begin(ctx, file, opts, mode)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	for _, host := range file.Hosts() {
+		s.events.emit(Event{Kind: EventNode, Node: host.Name, Message: strings.Join(roleNames(host.Roles), ",")})
+	}
+
+	state := s.cluster
+	if err := s.run(ctx, pipeline); err != nil {
+		if state.Fresh.Load() && !state.Initialised.Load() && !opts.KeepOnFailure {
+			s.rollBack(ctx)
+		} else if state.Initialised.Load() {
+			// kubectl helps to find out what went wrong. The run's own error is the one to report.
+			_, _ = s.mergeKubeconfig()
+		}
+		return nil, err
+	}
+
+	result := s.describe(ctx, state.Record)
+	if opts.DryRun {
+		result.Plan = append([]Work{}, s.plan...)
+		return result, nil
+	}
+	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
+		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
+	}
+	if file.Spec.Network.CNI == clusterfile.CNINone && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
+		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
+	}
+	return result, nil
+}
+
+// rollBack removes the containers of a first create that failed, after putting their logs into
+// the run's own.
+func (s *session) rollBack(ctx context.Context) {
+	const phase, savedLines = "Rollback", 2000
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Minute)
+	defer cancel()
+	made := slices.DeleteFunc(slices.Clone(s.cluster.Members), func(m *run.Member) bool {
+		return !m.Disposable || m.State == infradriver.Absent
+	})
+	report := reporter{emitter: s.events, phase: phase}
+	if len(made) > 0 {
+		report.say(EventStarted, "")
+		report.Step("saving the nodes' logs and removing them; --keep-on-failure keeps them")
+	}
+	var saving sync.WaitGroup
+	for _, member := range made {
+		if member.Node != nil {
+			saving.Go(func() {
+				reporter{s.events, phase, member.Name()}.Log(diagnose.Logs(ctx, member.Node, savedLines, diagnose.Everything))
+			})
+		}
+	}
+	saving.Wait()
+	if err := s.cluster.Driver.Remove(ctx, run.Machines(made)); err != nil {
+		report.Warn(errors.Join(err, errors.New("run `slipway reset` to remove what is left")).Error())
+	} else if len(made) > 0 {
+		report.say(EventDone, "")
+	}
+}

@@ -1,0 +1,107 @@
+// Package processor has Slipway's pipelines, and the runner that takes a cluster through one.
+package processor
+
+import (
+	"context"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+	"github.com/slipway/slipway/pkg/phases"
+)
+
+// ApplyPhases is the pipeline of [Apply].
+func ApplyPhases() []phases.Phase {
+	return []phases.Phase{
+		phases.Check(),
+		phases.Preflight(),
+		phases.Bootstrap(),
+		phases.Init(),
+		phases.JoinNodes(),
+		phases.Verify(),
+	}
+}
+
+// resetPhases is the pipeline of [Reset].
+func resetPhases(confirm phases.Phase) []phases.Phase {
+	return []phases.Phase{
+		phases.Find(),
+		confirm,
+		phases.Remove(),
+	}
+}
+
+// Options adjusts a run. The zero value works.
+type Options struct {
+	// Home is the folder of the image store and the cache. The default is $SLIPWAY_HOME, or a
+	// folder under the user's data folder.
+	Home string
+	// Driver replaces the built-in one. The caller closes it.
+	Driver infradriver.Driver
+	// Phases replaces [ApplyPhases] in Apply. It must keep those, in their order.
+	Phases []phases.Phase
+	// Events is told what happens, one event at a time. It must not block for long.
+	Events func(Event)
+	// Confirm is shown the nodes that a run would remove, and stops it by returning an error.
+	// Nil agrees.
+	Confirm func(ctx context.Context, nodes []Node) error
+	// Kubeconfig is the file that gets the cluster's context. The default is the user's own.
+	Kubeconfig string
+	// Concurrency bounds how many nodes are in one phase at once. The default is 32.
+	Concurrency int
+	// DryRun makes Apply return its plan, and change nothing.
+	DryRun bool
+	// KeepOnFailure keeps the containers of a first create that fails before Init is done.
+	KeepOnFailure bool
+	// Offline forbids downloads.
+	Offline bool
+	// Verbose makes kubeadm say more, in events of kind EventDebug.
+	Verbose bool
+}
+
+// Result describes a cluster after a run, or now.
+type Result struct {
+	Name    string `json:"name"`
+	Changed bool   `json:"changed"`
+	// Endpoint is the URL of the Kubernetes API.
+	Endpoint string `json:"endpoint"`
+	// Kubeconfig is the file that has the cluster's context, if one is known.
+	Kubeconfig string `json:"kubeconfig"`
+	Nodes      []Node `json:"nodes"`
+	// Plan is what a dry run found left to do.
+	Plan []Work `json:"plan,omitzero"`
+}
+
+// Node describes one node.
+type Node struct {
+	Name    string     `json:"name"`
+	Driver  string     `json:"driver"`
+	Address string     `json:"address"`
+	Roles   []string   `json:"roles"`
+	Status  NodeStatus `json:"status"`
+	Ready   bool       `json:"ready"`
+	// Version is kubelet's.
+	Version string `json:"version"`
+}
+
+// NodeStatus sums a node up in a word. Later releases may add more.
+type NodeStatus string
+
+// The values of NodeStatus.
+const (
+	NodeReady    NodeStatus = "Ready"
+	NodeNotReady NodeStatus = "NotReady"
+	// NodeNotJoined is a running machine that the cluster has not heard from.
+	NodeNotJoined NodeStatus = "NotJoined"
+	// NodeUnknown is a running machine of a cluster whose API was not asked, or does not answer.
+	NodeUnknown     NodeStatus = "Unknown"
+	NodeUnreachable NodeStatus = "Unreachable"
+	NodeStopped     NodeStatus = "Stopped"
+	NodeAbsent      NodeStatus = "Absent"
+)
+
+// Work is one thing that a phase has left to do.
+type Work struct {
+	Phase string `json:"phase"`
+	// Node is empty for the cluster as a whole.
+	Node string `json:"node"`
+	What string `json:"what"`
+}

@@ -1,0 +1,100 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/lock"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// access says what a run may do, and so which locks it needs.
+type access int
+
+const (
+	readOnly access = iota
+	// changing needs the lock on a majority of the masters.
+	changing
+	// destroying must work when most masters are gone.
+	destroying
+)
+
+// session is a runner with its driver and locks.
+type session struct {
+	runner
+	home    home.Dir
+	closers []func()
+}
+
+// begin prepares a run. The context that it returns ends if the cluster's lock is lost.
+func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mode access) (context.Context, *session, error) {
+	name := file.Metadata.Name
+	if len(validation.IsDNS1123Label(name)) > 0 {
+		return nil, nil, &Error{Code: CodeInvalid, Err: errors.New("a cluster's name is lower-case letters, digits and dashes")}
+	}
+	s := &session{home: home.Find(opts.Home)}
+	driver := opts.Driver
+	if driver == nil {
+		own := infradriver.New(file, infradriver.Options{CacheDir: s.home.Cache(), Offline: opts.Offline})
+		driver = own
+		s.closers = append(s.closers, func() { _ = own.Close() })
+	}
+	if mode != readOnly {
+		unlock, err := lock.Local(s.home.Lock(name))
+		if err != nil {
+			s.end()
+			return nil, nil, refusal(ctx, "", err)
+		}
+		var lose context.CancelCauseFunc
+		ctx, lose = context.WithCancelCause(ctx)
+		locks := lock.NewMasters(mode == changing, lose)
+		driver = lockingDriver{driver, locks}
+		s.closers = append(s.closers, unlock, func() { lose(nil) }, locks.Release)
+	}
+	s.runner = runner{
+		cluster: &run.Cluster{File: file, Driver: driver, Bases: run.NewBases(s.home.Images(), mode == readOnly)},
+		events:  &emitter{handle: opts.Events},
+		opts:    opts,
+	}
+	s.closers = append(s.closers, s.cluster.Close)
+	return ctx, s, nil
+}
+
+func (s *session) end() {
+	for _, closer := range slices.Backward(s.closers) {
+		closer()
+	}
+}
+
+// lockingDriver locks each master as it is opened or created. So no phase can forget to, and none
+// sees facts from before the lock.
+type lockingDriver struct {
+	infradriver.Driver
+	locks *lock.Masters
+}
+
+func (d lockingDriver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*infradriver.Machine, error) {
+	machines, err := d.Driver.Open(ctx, hosts)
+	if err != nil {
+		return nil, err
+	}
+	return machines, d.locks.Acquire(ctx, machines)
+}
+
+func (d lockingDriver) Create(ctx context.Context, machines []*infradriver.Machine, setup infradriver.Setup) error {
+	if err := d.Driver.Create(ctx, machines, setup); err != nil {
+		return err
+	}
+	return d.locks.Acquire(ctx, machines)
+}
+
+func (d lockingDriver) Remove(ctx context.Context, machines []*infradriver.Machine) error {
+	d.locks.Forget(machines)
+	return d.Driver.Remove(ctx, machines)
+}
