@@ -32,7 +32,6 @@ type managed struct {
 // NodeSpec is the part of a Node that Slipway decides.
 type NodeSpec struct {
 	Name                string
-	ProviderID          string
 	PodCIDRs            []netip.Prefix
 	Labels, Annotations map[string]string
 	Taints              []corev1.Taint
@@ -77,9 +76,6 @@ func (s NodeSpec) applyTo(original *corev1.Node) *corev1.Node {
 			node.Spec.PodCIDRs = append(node.Spec.PodCIDRs, pods.String())
 		}
 		node.Spec.PodCIDR = node.Spec.PodCIDRs[0]
-	}
-	if node.Spec.ProviderID == "" {
-		node.Spec.ProviderID = s.ProviderID
 	}
 	return node
 }

@@ -56,7 +56,7 @@ func (i *Inventory) claim(path string, known *facts.Facts) {
 		i.Replaced = append(i.Replaced, path)
 	}
 	for _, folder := range parents(path) {
-		if !known.Has(folder) && !slices.Contains(i.Folders, folder) {
+		if (!known.Has(folder) || folder == ConfigDir) && !slices.Contains(i.Folders, folder) {
 			i.Folders = append(i.Folders, folder)
 		}
 	}

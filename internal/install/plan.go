@@ -103,7 +103,7 @@ func withChecksums(files []wanted, known *facts.Facts) []wanted {
 			listIsStale = listIsStale || !held
 		}
 	}
-	if listIsStale {
+	if listIsStale || (list.Len() > 0 && !known.Has(checksumsPath)) {
 		missing = append(missing, text(checksumsPath, 0o644, list.Bytes()))
 	}
 	return missing

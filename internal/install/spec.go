@@ -69,7 +69,7 @@ func (s Spec) files(known *facts.Facts) []wanted {
 	files = append(files, s.networkFiles(known)...)
 	files = append(files,
 		text(ConfigDir+"/kubelet.d/10-slipway.conf", 0o644, kubeletSettings(s.Kubeadm, s.Base.Versions.Kubernetes, known), KubeletUnit))
-	if proxy := s.proxyEnv(known); proxy != nil {
+	if proxy := s.proxyEnv(known); proxy != nil || known.Has(ConfigDir+"/proxy.env") {
 		files = append(files, text(ConfigDir+"/proxy.env", 0o600, proxy, ContainerdUnit, KubeletUnit))
 	}
 	if s.Self.Master {

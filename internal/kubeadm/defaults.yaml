@@ -23,6 +23,18 @@ controllerManager:
     # adds whenever a pod subnet is set.
     - name: allocate-node-cidrs
       value: "false"
+    # At the usual 20 requests a second, starting the controllers alone takes five seconds.
+    - name: kube-api-qps
+      value: "200"
+    - name: kube-api-burst
+      value: "300"
+    # The first try comes before the API server is up, and the usual wait for the second is 2 to 4 s.
+    - name: leader-elect-retry-period
+      value: 500ms
+scheduler:
+  extraArgs:
+    - name: leader-elect-retry-period
+      value: 500ms
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

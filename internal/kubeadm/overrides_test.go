@@ -132,7 +132,7 @@ func TestProblems(t *testing.T) {
 		{"converted flag keeps its line", oldCluster + "controllerManager:\n  extraArgs:\n    v: 1\n    allocate_node_cidrs: true", []string{"line 6…extraArgs.allocate-node-cidrs…make it false"}},
 		{"repeated flag", clusterDoc + "apiServer: {extraArgs: [{name: secure-port, value: 1}, {name: secure-port, value: 6443}]}", []string{"secure-port"}},
 		{"empty flag", clusterDoc + "controllerManager: {extraArgs: [{name: allocate-node-cidrs}]}", []string{"make it false"}},
-		{"labels", oldJoin + "nodeRegistration: {kubeletExtraArgs: {node-labels: a=b}}", []string{"spec.hosts[].labels"}},
+		{"taints", oldJoin + "nodeRegistration: {kubeletExtraArgs: {register-with-taints: a=b:NoSchedule}}", []string{"spec.hosts[].taints"}},
 		{"cgroup driver", kubeletDoc + "cgroupDriver: cgroupfs", []string{"make it systemd"}},
 		{"our own values", initDoc + "dryRun: false\nskipPhases: []\npatches: {directory: ''}\nnodeRegistration: {criSocket: /run/containerd/containerd.sock}" +
 			next + kubeletDoc + "staticPodPath: /etc/kubernetes/manifests/\ncgroupDriver: systemd", nil},

@@ -62,7 +62,6 @@ const (
 	whyJoin     = "Slipway joins nodes itself, with short-lived tokens and a verified CA"
 	whyPodCIDR  = "Slipway gives each node its pod CIDR, from spec.network.podSubnet"
 	whyTaints   = "Slipway creates each Node before its kubelet registers; use spec.hosts[].taints"
-	whyLabels   = "Slipway creates each Node before its kubelet registers; use spec.hosts[].labels"
 	whyPerNode  = "one value cannot serve all nodes"
 	whyStatic   = "kubeadm writes the control plane's manifests to one fixed folder"
 	whyRotation = "kubeadm always turns certificate rotation on"
@@ -132,7 +131,6 @@ func fixedRules() []rule {
 	for _, r := range []rule{
 		{flag: "node-ip", reason: whyAddress},
 		{flag: "hostname-override", reason: whyName},
-		{flag: "node-labels", reason: whyLabels},
 		{flag: "register-with-taints", reason: whyTaints},
 		{flag: "register-node", reason: whyRegister, accepts: []string{"true"}},
 		{flag: "provider-id", reason: whyPerNode},

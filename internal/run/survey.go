@@ -108,6 +108,9 @@ func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 		if member.Facts == nil {
 			continue
 		}
+		if member.API == nil {
+			return nil, Problems{{member.Name(), "the driver gives no way to this master's API"}}
+		}
 		if content, found := member.Facts.Contents[install.RecordPath]; found {
 			record, err := cluster.DecodeRecord(content)
 			if err != nil {

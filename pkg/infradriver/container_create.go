@@ -55,7 +55,7 @@ func (d *containerDriver) Create(ctx context.Context, machines []*Machine, setup
 	}
 
 	setup.Progress.Await("starting containers")
-	group, ctx := errgroup.WithContext(ctx)
+	var group errgroup.Group
 	group.SetLimit(engineCalls)
 	for _, machine := range machines {
 		if machine.State == Running {

@@ -32,6 +32,11 @@ func Init() Phase {
 	)
 }
 
+// started reports whether a master's control plane may have stored something.
+func started(master *run.Member) bool {
+	return master.Facts != nil && master.Facts.Has(install.KubeletConfig)
+}
+
 // established reports whether a master's API server has ever served: only then does kubeadm hand
 // its kubelet over to rotated certificates.
 func established(master *run.Member) bool {
@@ -45,7 +50,7 @@ func kubeadmInit(ctx context.Context, task *run.Task, wanted ...string) error {
 		"preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config",
 		"upload-certs", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon", "show-join-command",
 	}, func(phase string) bool { return slices.Contains(wanted, phase) })
-	return runKubeadm(ctx, task, "init", "--skip-token-print", "--skip-phases", strings.Join(skipped, ","))
+	return runKubeadm(ctx, task, nil, "init", "--skip-token-print", "--skip-phases", strings.Join(skipped, ","))
 }
 
 func initFile(task *run.Task) (infradriver.File, error) {

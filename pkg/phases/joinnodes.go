@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"time"
@@ -42,7 +43,7 @@ func predecessorLeft(ctx context.Context, task *run.Task) (bool, error) {
 // joinLeft also counts a token that an interrupted join left behind.
 func joinLeft(ctx context.Context, task *run.Task) (bool, error) {
 	api, member := task.Cluster().API, task.Member()
-	if !hasJoined(member) || member.Facts.Has(bootstrapConf) || member.Facts.Has(discoveryFile) {
+	if !hasJoined(member) || member.Facts.Has(bootstrapConf) {
 		return true, nil
 	}
 	node, err := api.Node(ctx, member.Name())
@@ -73,11 +74,10 @@ func join(ctx context.Context, task *run.Task) (err error) {
 	if err != nil {
 		return err
 	}
-	err = task.Node().WriteFiles(ctx, infradriver.NewFile(discoveryFile, 0o600, discovery), infradriver.NewFile(kubeadmFile, 0o600, config))
-	if err != nil {
+	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(kubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
-	if err := runKubeadm(ctx, task, "join", "--skip-phases", "preflight"); err != nil {
+	if err := runKubeadm(ctx, task, bytes.NewReader(discovery), "join", "--skip-phases", "preflight"); err != nil {
 		return err
 	}
 	return await(ctx, task, "kubelet to register", []string{install.KubeletUnit}, func(ctx context.Context) error {

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"io"
 
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm"
@@ -13,7 +14,7 @@ import (
 // The files by which kubeadm is driven, and by which its progress shows.
 const (
 	kubeadmFile    = install.ConfigDir + "/kubeadm.yaml"
-	discoveryFile  = install.ConfigDir + "/discovery.conf"
+	discoveryFile  = "/run/slipway-discovery.conf"
 	kubeletConf    = pki.Dir + "/kubelet.conf"
 	bootstrapConf  = pki.Dir + "/bootstrap-kubelet.conf"
 	rootKubeconfig = "/root/.kube/config"
@@ -33,14 +34,16 @@ func kubeadmNode(task *run.Task) kubeadm.Node {
 	return node
 }
 
-// runKubeadm runs kubeadm with the node's configuration file.
-func runKubeadm(ctx context.Context, task *run.Task, args ...string) error {
+// runKubeadm runs kubeadm with the node's configuration file. Only a join has a discovery file.
+func runKubeadm(ctx context.Context, task *run.Task, discovery io.Reader, args ...string) error {
 	what := "kubeadm " + args[0]
 	args = append(args, "--config", kubeadmFile)
 	if task.Verbose() {
 		args = append(args, "--v=4") // from 6 on, requests are logged, and later their bodies
 	}
 	return await(ctx, task, what, []string{install.KubeletUnit}, func(ctx context.Context) error {
-		return task.Node().Run(ctx, infradriver.Script("kubeadm", kubeadmScript, args...))
+		cmd := infradriver.Script("kubeadm", kubeadmScript, args...)
+		cmd.Stdin = discovery
+		return task.Node().Run(ctx, cmd)
 	})
 }

@@ -56,7 +56,7 @@ func nodeSpec(task *run.Task) cluster.NodeSpec {
 	state, member := task.Cluster(), task.Member()
 	recorded, _ := state.Record.Node(member.Name())
 	spec := cluster.NodeSpec{Name: member.Name(), PodCIDRs: recorded.PodCIDRs, Taints: taintsOf(state, member.Host)}
-	spec.Labels, spec.ProviderID = state.Kubeadm.SelfRegistration(isFirstMaster(state.File, member.Host))
+	spec.Labels = state.Kubeadm.NodeLabels(isFirstMaster(state.File, member.Host))
 	if member.Host.IsMaster() {
 		spec.Labels[controlPlaneRole] = ""
 		if slices.ContainsFunc(spec.Taints, func(t corev1.Taint) bool { return t.Key == controlPlaneRole }) {

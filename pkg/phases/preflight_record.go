@@ -21,7 +21,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 			problems.Addf(stray.Name(), "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster")
 		}
 	}
-	if previous == nil || !established(state.Leader) {
+	if previous == nil || !started(state.Leader) {
 		return problems
 	}
 	fixed := func(field, was, now string) {
@@ -39,7 +39,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	} else {
 		fixed("the Kubernetes version", previous.Kubernetes, from.Versions.Kubernetes)
 	}
-	if len(problems) == 0 && previous.Kubeadm != state.Kubeadm.Digest() {
+	if len(problems) == 0 && established(state.Leader) && previous.Kubeadm != state.Kubeadm.Digest() {
 		problems.Addf("", "the kubeadm settings or certificate names differ from the running cluster's: restore them, or reset the cluster")
 	}
 	for _, member := range state.Members {
@@ -64,7 +64,7 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		Kubernetes: from.Versions.Kubernetes, Kubeadm: state.Kubeadm.Digest(),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
 	}
-	if previous != nil && (established(state.Leader) || previous.Kubeadm == record.Kubeadm) {
+	if previous != nil && (started(state.Leader) || previous.Kubeadm == record.Kubeadm) {
 		record.Nodes = slices.Clone(previous.Nodes)
 	}
 	for _, member := range state.Members {

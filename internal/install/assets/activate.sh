@@ -3,6 +3,9 @@
 # a restart, and outlives a run that is killed before it gets here.
 set -eu
 markers=/run/slipway-restart
+# That run's own copy of this script may still be at work.
+exec 8>/run/slipway-activate.lock
+flock 8
 if [ -e $markers/systemd ]; then
 	systemctl enable --quiet --no-reload containerd.service kubelet.service \
 		slipway-haproxy.service slipway-host.service slipway-host.timer
@@ -16,5 +19,7 @@ for unit; do
 		journalctl --no-pager --output cat --lines 15 --unit "$unit" >&2
 		exit 1
 	fi
+	rm -f "$markers/$unit"
 done
+# The rest are for units that do not run here yet.
 rm -rf $markers

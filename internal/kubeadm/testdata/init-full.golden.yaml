@@ -73,6 +73,12 @@ controllerManager:
   extraArgs:
     - name: allocate-node-cidrs
       value: "false"
+    - name: kube-api-qps
+      value: "200"
+    - name: kube-api-burst
+      value: "300"
+    - name: leader-elect-retry-period
+      value: 500ms
     - name: node-cidr-mask-size
       value: "25"
     - name: node-eviction-rate
@@ -99,6 +105,10 @@ networking:
   dnsDomain: corp.test
   podSubnet: 100.64.0.0/14
   serviceSubnet: 10.96.0.0/22
+scheduler:
+  extraArgs:
+    - name: leader-elect-retry-period
+      value: 500ms
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

@@ -28,6 +28,12 @@ controllerManager:
   extraArgs:
     - name: allocate-node-cidrs
       value: "false"
+    - name: kube-api-qps
+      value: "200"
+    - name: kube-api-burst
+      value: "300"
+    - name: leader-elect-retry-period
+      value: 500ms
 dns:
   imageTag: v1.14.7
 encryptionAlgorithm: ECDSA-P256
@@ -41,6 +47,10 @@ networking:
   dnsDomain: cluster.local
   podSubnet: 100.64.0.0/14
   serviceSubnet: 10.96.0.0/22
+scheduler:
+  extraArgs:
+    - name: leader-elect-retry-period
+      value: 500ms
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration

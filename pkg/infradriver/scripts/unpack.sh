@@ -8,9 +8,8 @@ for path; do
 	set -- "$@" "${path%/*}/.${path##*/}.slipway-new"
 	shift
 done
-# Fails if the stream ended early. Keys and settings must survive a power cut; programs are
-# large, and a rerun replaces a damaged one.
-find "$@" -size -1024k -exec sync {} +
+# This also fails if the stream ended early.
+sync "$@"
 for staged; do
 	name=${staged##*/.}
 	mv -fT "$staged" "${staged%/*}/${name%.slipway-new}"

@@ -1,0 +1,8 @@
+# The same time to start as kubeadm allows, but noticed within a second rather than ten.
+spec:
+  containers:
+    - name: etcd
+      startupProbe:
+        initialDelaySeconds: 1
+        periodSeconds: 1
+        failureThreshold: 250

@@ -1,0 +1,90 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"syscall"
+	"testing"
+)
+
+func TestApplyFinishesAfterKill(t *testing.T) {
+	for _, test := range []struct {
+		name, spec string
+		at         []string
+	}{
+		// Without the prepared image, Bootstrap does all that it would on a bare host.
+		{"bootstrap", "\n  engine: {cache: false}" + masterAndWorker, []string{"master-1", "import-image", "kube-apiserver"}},
+		{"init-start", masterAndWorker, []string{"[control-plane] Creating static Pod manifest"}},
+		{"init-config", masterAndWorker, []string{"[upload-config]"}},
+		{"join", masterAndWorker, []string{"node-1", "[kubelet-start] Starting the kubelet"}},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			c := newCluster(t, test.name, test.spec)
+			master, worker := c.node("master-1"), c.node("node-1")
+			c.signalAt(t, syscall.SIGKILL, test.at, c.applyArgs("--debug")...).expect(t, -1)
+			const readCA = "cat /etc/kubernetes/pki/ca.crt"
+			ca := c.on(t, master, readCA+" 2>/dev/null || true")
+			wantEqual(t, "a CA exists at the kill", ca != "", test.name != "bootstrap")
+
+			wantReady(t, c.apply(t), 2)
+			if ca != "" {
+				wantEqual(t, "the CA", c.on(t, master, readCA), ca)
+			}
+			wantEqual(t, "the worker's CA", c.on(t, worker, readCA), c.on(t, master, readCA))
+			wantEqual(t, "changed by a third run", c.apply(t).Changed, false)
+			c.wantTraffic(t, worker, worker)
+		})
+	}
+}
+
+func TestSignalsEndAFirstCreateCleanly(t *testing.T) {
+	for signal, at := range map[syscall.Signal]string{syscall.SIGINT: "starting containers", syscall.SIGTERM: "wait for the API server"} {
+		t.Run(signal.String(), func(t *testing.T) {
+			c := newCluster(t, "signal", masterAndWorker)
+			before := engineContents(t)
+			failed := decode[failure](t, c.signalAt(t, signal, []string{at}, c.applyArgs()...).expect(t, 1))
+			wantWords(t, failed.Error.Message, "interrupted")
+			wantEqual(t, "the engine", engineContents(t), before)
+		})
+	}
+}
+
+func TestClusterIsKeptOnceInitIsDone(t *testing.T) {
+	c := newCluster(t, "kept", masterAndWorker)
+	c.signalAt(t, syscall.SIGINT, []string{"[kubelet-check]"}, c.applyArgs("--debug")...).expect(t, 1)
+	wantEqual(t, "kubeadm left running", c.on(t, c.node("node-1"), "pgrep -x kubeadm || true"), "")
+	wantWords(t, c.kubectl(t, "get", "nodes"), c.node("master-1"))
+	wantReady(t, c.apply(t), 2)
+}
+
+func TestResetFindsAHalfMadeCluster(t *testing.T) {
+	c := newCluster(t, "half", masterAndWorker)
+	before := engineContents(t)
+	c.signalAt(t, syscall.SIGKILL, []string{"Bootstrap: started"}, c.applyArgs()...)
+	// A container removed by hand leaves its volume behind.
+	c.must(t, "docker", "rm", "--force", c.node("node-1"))
+	c.with("SLIPWAY_HOME="+t.TempDir()).must(t, "slipway", "reset", "--yes", "--cluster", c.name)
+	wantEqual(t, "the engine", engineContents(t), before)
+}
+
+func TestAFailedFirstCreate(t *testing.T) {
+	c := newCluster(t, "failed", oneMaster+`---
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+apiServer: {extraArgs: [{name: no-such-flag, value: "1"}]}
+`)
+	t.Run("is explained and removed", func(t *testing.T) {
+		failed := c.applyFails(t, 1).Error
+		wantEqual(t, "where", failed.Phase+" "+failed.Node, "Init "+c.node("master-1"))
+		wantWords(t, failed.Message, "waiting for the API server", "unknown flag: --no-such-flag")
+		wantWords(t, readFile(t, failed.Log), "--- journal", "--- etcd")
+		wantEqual(t, "what is left", c.inEngine(t), "")
+	})
+	t.Run("can be kept, and finished with a corrected file", func(t *testing.T) {
+		c.applyFails(t, 1, "--keep-on-failure")
+		kept := c.inEngine(t)
+		c.rewrite(t, oneMaster)
+		wantReady(t, c.apply(t), 1)
+		wantEqual(t, "containers", c.inEngine(t), kept)
+	})
+}
