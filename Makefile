@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build demo test test-unit test-e2e bench lint cross modules help
+.PHONY: build demo test test-unit test-e2e test-vm bench lint cross modules help
 
 build: ## Build bin/slipway
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
@@ -20,6 +20,9 @@ test-unit: modules ## Run the unit tests in the lab, with the race detector
 
 test-e2e: modules ## Run the end-to-end tests on real clusters in the lab
 	hack/lab go test -tags e2e -count=1 -timeout 40m -v ./test/e2e/...
+
+test-vm: ## Test with full privileges on cgroup v2, in an emulated machine (slow; not in CI)
+	hack/vm test
 
 bench: modules ## Time slipway beside plain kubeadm, in the lab
 	hack/lab go run ./test/bench
