@@ -7,6 +7,9 @@ while :; do
 	exec 9>>$lock
 	# The wait lets the lock of a run that was just killed end.
 	flock -w 2 9 || {
+		# Any other status is flock's own failure, as when it is missing.
+		status=$?
+		[ $status -eq 1 ] || exit $status
 		echo "held $(cat $lock)"
 		exit 0
 	}

@@ -32,13 +32,14 @@ type Masters struct {
 	holder        string
 
 	mutex sync.Mutex
-	// held has each master that counts towards the majority, and its lock or nil.
-	held map[*infradriver.Machine]*hold
+	// lacking has each master that counts towards the majority: nil if it is locked, or why not.
+	lacking map[*infradriver.Machine]error
+	holds   []*hold
 }
 
 // NewMasters returns a lock that holds nothing yet. It calls lose if it loses a needed majority.
 func NewMasters(needsMajority bool, lose func(error)) *Masters {
-	return &Masters{needsMajority: needsMajority, lose: lose, holder: holder(), held: map[*infradriver.Machine]*hold{}}
+	return &Masters{needsMajority: needsMajority, lose: lose, holder: holder(), lacking: map[*infradriver.Machine]error{}}
 }
 
 // Acquire locks the running masters among machines, in an order that is the same for everyone.
@@ -51,32 +52,38 @@ func (m *Masters) Acquire(ctx context.Context, machines []*infradriver.Machine) 
 		return cmp.Or(cmp.Compare(a.Host.Address, b.Host.Address), cmp.Compare(a.Host.Port, b.Host.Port), cmp.Compare(a.Host.Name, b.Host.Name))
 	})
 	for _, master := range masters {
-		var taken *hold
-		var err error
-		if master.Node != nil {
-			taken, err = take(ctx, master.Node, m.holder)
+		if master.Node == nil {
+			m.count(master, nil, cmp.Or(master.Err, infradriver.ErrUnreachable))
+			continue
 		}
+		taken, err := take(ctx, master.Node, m.holder)
+		m.count(master, taken, err)
 		if held := (*HeldError)(nil); errors.As(err, &held) || ctx.Err() != nil {
 			return cmp.Or(context.Cause(ctx), err)
 		} else if err != nil {
 			master.Node, master.Err = nil, fmt.Errorf("%w: take the lock: %w", infradriver.ErrUnreachable, err)
 		}
-		m.mutex.Lock()
-		m.held[master] = taken
-		m.mutex.Unlock()
-		if taken != nil {
-			go m.watch(master, taken)
-		}
 	}
 	return m.checkMajority()
+}
+
+// count adds a master, with its lock or the reason why there is none.
+func (m *Masters) count(master *infradriver.Machine, taken *hold, reason error) {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	m.lacking[master] = reason
+	if taken != nil {
+		m.holds = append(m.holds, taken)
+		go m.watch(master, taken)
+	}
 }
 
 func (m *Masters) watch(master *infradriver.Machine, taken *hold) {
 	<-taken.ended
 	m.mutex.Lock()
-	wanted := m.held[master] == taken
+	_, wanted := m.lacking[master]
 	if wanted {
-		m.held[master] = nil
+		m.lacking[master] = errors.New("its lock was lost")
 	}
 	m.mutex.Unlock()
 	if wanted && m.checkMajority() != nil {
@@ -88,41 +95,38 @@ func (m *Masters) checkMajority() error {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	var missing []string
-	for master, taken := range m.held {
-		if taken == nil {
-			missing = append(missing, fmt.Sprintf("\n- %s: %v", master.Host.Name, master.Err))
+	for master, reason := range m.lacking {
+		if reason != nil {
+			missing = append(missing, fmt.Sprintf("\n- %s: %v", master.Host.Name, reason))
 		}
 	}
-	if !m.needsMajority || 2*len(missing) < len(m.held) || len(m.held) == 0 {
+	if !m.needsMajority || 2*len(missing) < len(m.lacking) || len(m.lacking) == 0 {
 		return nil
 	}
 	slices.Sort(missing)
-	return fmt.Errorf("a change needs the lock on most masters, and %d of %d cannot be reached:%s", len(missing), len(m.held), strings.Join(missing, ""))
+	return fmt.Errorf("a change needs the lock on most masters, and %d of %d cannot be reached:%s", len(missing), len(m.lacking), strings.Join(missing, ""))
 }
 
-// Forget stops counting machines that are about to be destroyed. Their locks last until then.
+// Forget stops counting machines that are about to be destroyed. Their locks last until then,
+// or until Release.
 func (m *Masters) Forget(machines []*infradriver.Machine) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, machine := range machines {
-		if taken := m.held[machine]; taken != nil {
-			time.AfterFunc(time.Minute, taken.release)
-		}
-		delete(m.held, machine)
+		delete(m.lacking, machine)
 	}
 }
 
 // Release gives every lock up.
 func (m *Masters) Release() {
 	m.mutex.Lock()
-	held := m.held
-	m.held = map[*infradriver.Machine]*hold{}
+	holds := m.holds
+	m.holds = nil
+	clear(m.lacking)
 	m.mutex.Unlock()
 	var releasing sync.WaitGroup
-	for _, taken := range held {
-		if taken != nil {
-			releasing.Go(taken.release)
-		}
+	for _, taken := range holds {
+		releasing.Go(taken.release)
 	}
 	releasing.Wait()
 }
