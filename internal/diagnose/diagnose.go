@@ -61,15 +61,17 @@ func (w *CrashWatch) judge(report string) (string, bool) {
 		w.first = map[string]int{}
 	}
 	for line := range strings.Lines(report) {
-		var name string
+		var name, pod string
 		var starts, logLines int
-		if _, err := fmt.Sscan(line, &name, &starts, &logLines); err != nil {
+		if _, err := fmt.Sscan(line, &name, &starts, &logLines, &pod); err != nil {
 			continue
 		}
-		if first, seen := w.first[name]; !seen || starts < first {
-			w.first[name] = starts
+		// Replicas on one node share a name, but not a count.
+		key := pod + "/" + name
+		if first, seen := w.first[key]; !seen || starts < first {
+			w.first[key] = starts
 		}
-		switch again := starts - w.first[name]; {
+		switch again := starts - w.first[key]; {
 		case name == "kubelet" && again >= 4:
 			return "kubelet.service", true
 		case name != "kubelet" && again >= 1 && starts >= 2 && logLines > 0 && logLines <= shortLog:

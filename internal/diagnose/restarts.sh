@@ -1,9 +1,17 @@
 #!/bin/sh
-# Prints "NAME STARTS LINES" for kubelet and each system pod: how often it was started again, and
-# how long the log of its last start is.
-echo "kubelet $(systemctl show --value -p NRestarts kubelet.service) 0"
+# Prints "NAME STARTS LINES POD" for kubelet and each system pod's container that has run since the
+# node booted: how often it was started again, and how long the log of its last start is.
+# systemd makes this socket as it starts.
+booted=/run/systemd/private
+echo "kubelet $(systemctl show --value -p NRestarts kubelet.service) 0 -"
 for folder in /var/log/pods/kube-system_*/*; do
 	# shellcheck disable=SC2012 # the names are numbers
 	last=$(ls -t "$folder" 2>/dev/null | head -n 1)
-	[ -z "$last" ] || echo "${folder##*/} ${last%%.*} $(wc -l <"$folder/$last")"
+	# The start that follows a reboot is no crash.
+	# shellcheck disable=SC3013 # every shell in use has -nt
+	if [ -z "$last" ] || [ $booted -nt "$folder/$last" ]; then
+		continue
+	fi
+	pod=${folder%/*}
+	echo "${folder##*/} ${last%%.*} $(wc -l <"$folder/$last") ${pod##*/}"
 done

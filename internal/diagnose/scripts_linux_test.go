@@ -1,0 +1,82 @@
+package diagnose
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// rootedNode runs the scripts on the files in a temporary folder.
+type rootedNode struct {
+	infradriver.Node
+	t    *testing.T
+	root string
+	// clock gives each file a later time than the one before.
+	clock time.Time
+}
+
+func newNode(t *testing.T) *rootedNode {
+	node := &rootedNode{t: t, root: t.TempDir(), clock: time.Unix(1e9, 0)}
+	node.write("bin/systemctl", "#!/bin/sh\necho 0\n")
+	node.write("bin/journalctl", "#!/bin/sh\necho \"$*\"\n")
+	return node
+}
+
+func (n *rootedNode) write(name, content string) {
+	path := filepath.Join(n.root, name)
+	n.clock = n.clock.Add(time.Minute)
+	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700), os.Chtimes(path, n.clock, n.clock))
+	if err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+func (n *rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
+	cmd.Argv[2] = strings.NewReplacer("/var/", n.root+"/var/", "/run/", n.root+"/run/").Replace(cmd.Argv[2])
+	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
+	shell.Env, shell.Stdout = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH")}, cmd.Stdout
+	return shell.Run()
+}
+
+func TestLookTellsARebootFromACrash(t *testing.T) {
+	const logs, line = "var/log/pods/kube-system_coredns-1_uid/coredns/", "time stdout F hello\n"
+	node := newNode(t)
+	var watch CrashWatch
+	want := func(want string) {
+		t.Helper()
+		if source, _ := watch.Look(t.Context(), node); source != want {
+			t.Fatalf("got %q, want %q", source, want)
+		}
+	}
+	node.write(logs+"1.log", line)
+	node.write("run/systemd/private", "")
+	want("")
+	node.write(logs+"2.log", line)
+	want("")
+	node.write(logs+"3.log", line)
+	want("coredns")
+}
+
+func TestLogsShowTheEndOfTheLastStartAfterCancellation(t *testing.T) {
+	const logs = "var/log/pods/kube-system_etcd-m_uid/etcd/"
+	node := newNode(t)
+	node.write(logs+"9.log", "time stderr F an earlier start\n")
+	node.write(logs+"10.log", "time stderr F one\ntime stderr F two\ntime stderr F three and last\n")
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+
+	got := Logs(ctx, node, 2, "etcd", "absent", "kubelet.service")
+	if !strings.HasPrefix(got, "--- etcd\ntwo\nthree and last\n--- kubelet\n") || !strings.HasSuffix(got, "--lines 2 _SYSTEMD_UNIT=kubelet.service") {
+		t.Errorf("got:\n%s", got)
+	}
+	if got := Logs(ctx, node, 1, Everything); !strings.HasPrefix(got, "--- journal\n") || !strings.HasSuffix(got, "--- etcd\nthree and last") {
+		t.Errorf("got:\n%s", got)
+	}
+}
