@@ -110,18 +110,25 @@ func (r *Record) AssignPodCIDRs(subnets []netip.Prefix, maskSize func(ipv6 bool)
 	for _, node := range r.Nodes {
 		used = append(used, node.PodCIDRs...)
 	}
+	var lacking []*RecordNode
 	for i := range r.Nodes {
-		node := &r.Nodes[i]
-		if len(node.PodCIDRs) > 0 {
-			continue
+		if len(r.Nodes[i].PodCIDRs) == 0 {
+			lacking = append(lacking, &r.Nodes[i])
 		}
-		for _, whole := range subnets {
-			bits := maskSize(whole.Addr().Is6())
-			free, ok := subnet.Free(whole, bits, used)
-			if !ok {
-				return fmt.Errorf("network.podSubnet %s has no /%d left for %s: use a larger subnet", whole, bits, node.Name)
+	}
+	for _, whole := range subnets {
+		bits, waiting := maskSize(whole.Addr().Is6()), lacking
+		// One pass for all nodes: a search from the start for each takes minutes with thousands.
+		for candidate := range subnet.Split(whole, bits) {
+			if len(waiting) == 0 {
+				break
 			}
-			node.PodCIDRs, used = append(node.PodCIDRs, free), append(used, free)
+			if !slices.ContainsFunc(used, candidate.Overlaps) {
+				waiting[0].PodCIDRs, waiting = append(waiting[0].PodCIDRs, candidate), waiting[1:]
+			}
+		}
+		if len(waiting) > 0 {
+			return fmt.Errorf("network.podSubnet %s has no /%d left for %s: use a larger subnet", whole, bits, waiting[0].Name)
 		}
 	}
 	return nil
