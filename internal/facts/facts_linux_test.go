@@ -1,0 +1,123 @@
+package facts
+
+import (
+	"context"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// rootedNode runs facts.sh on a machine made of the files in a temporary folder.
+type rootedNode struct {
+	infradriver.Node
+	t    *testing.T
+	root string
+}
+
+func newNode(t *testing.T) rootedNode {
+	node := rootedNode{t: t, root: t.TempDir()}
+	for name, content := range map[string]string{
+		"proc/cpuinfo":           "processor : 0\nmodel name : a processor\nprocessor : 1\n",
+		"proc/meminfo":           "MemTotal:        4194304 kB\nMemFree: 1 kB\n",
+		"proc/self/status":       "CapBnd:\t000001ffffffffff\n",
+		"run/systemd/system/a":   "",
+		"sys/class/net/eth0/mtu": "1450\n",
+		"bin/uname":              "#!/bin/sh\ncase $1 in -n) echo web ;; -m) echo x86_64 ;; -r) echo 6.1.0 ;; esac\n",
+		"bin/ip":                 "#!/bin/sh\necho '2: eth0    inet 192.0.2.5/24 brd 192.0.2.255 scope global eth0'\n",
+		"bin/systemctl":          "#!/bin/sh\nshift 3\nprintf 'Id=%s\\nActiveState=active\\nUnitFileState=enabled\\n\\n' \"$@\"\n",
+	} {
+		node.write(name, content)
+	}
+	return node
+}
+
+func (n rootedNode) write(name, content string) infradriver.File {
+	path := filepath.Join(n.root, name)
+	check(n.t, os.MkdirAll(filepath.Dir(path), 0o700))
+	check(n.t, os.WriteFile(path, []byte(content), 0o700))
+	return infradriver.NewFile(path, 0o700, []byte(content))
+}
+
+func (n rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
+	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
+	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
+	shell.Dir, shell.Stdout = n.root, cmd.Stdout
+	shell.Env = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
+	return shell.Run()
+}
+
+func (n rootedNode) gather(questions Questions) *Facts {
+	n.t.Helper()
+	known, err := Gather(n.t.Context(), n, questions)
+	check(n.t, err)
+	return known
+}
+
+func TestGatherDescribesTheMachine(t *testing.T) {
+	for version, files := range map[int]map[string]string{
+		1: {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n", "memory/memory.limit_in_bytes": "1073741824\n"},
+		2: {"cgroup.controllers": "", "cpu.max": "50000 100000\n", "memory.max": "1073741824\n"},
+	} {
+		node := newNode(t)
+		for name, content := range files {
+			node.write("sys/fs/cgroup/"+name, content)
+		}
+		same(t, &Facts{
+			Hostname: "web", Arch: "amd64", Kernel: "6.1.0", Systemd: true, CgroupV2: version == 2, CanProtectFromOOM: true,
+			Capacity: Resources{2000, 4 << 30}, Limit: Resources{500, 1 << 30},
+			Addresses: []Address{{netip.MustParsePrefix("192.0.2.5/24"), "eth0", 1450}},
+			Proxy:     map[string]string{"HTTP_PROXY": "http://proxy.test"},
+			Units:     map[string]Unit{"a.service": {true, true}, "b.timer": {true, true}},
+			Programs:  map[string]bool{"ip": true},
+		}, node.gather(Questions{Units: []string{"a.service", "b.timer"}, Programs: []string{"ip", "no-such-program"}}))
+	}
+}
+
+func TestFileNamesStayText(t *testing.T) {
+	node := newNode(t)
+	for _, name := range []string{"plain", "two  spaces", "*", "$(touch ran)", `'"`, "é:-n"} {
+		asked, found := node.write("files/"+name, "\x00\xff\n"+name), node.write("tree/deep/"+name, name)
+		absent := asked.Path + " absent"
+		known := node.gather(Questions{
+			Files: []string{asked.Path, absent}, Trees: []string{node.root + "/tree", absent}, Contents: []string{asked.Path, absent},
+		})
+		if !known.Holds(asked) || !known.Holds(found) || !known.Has(node.root+"/tree/deep") || known.Has(absent) {
+			t.Errorf("%s: got %v", name, known.Files)
+		}
+		same(t, map[string][]byte{asked.Path: []byte("\x00\xff\n" + name)}, known.Contents)
+		if asked.Mode = 0o755; known.Holds(asked) {
+			t.Errorf("%s: another mode goes unseen", name)
+		}
+	}
+	if _, err := os.Stat(node.root + "/ran"); err == nil {
+		t.Error("a file's name was run")
+	}
+}
+
+func TestAnEmptyFileAndADanglingLinkExist(t *testing.T) {
+	node := newNode(t)
+	empty, link := node.write("empty", ""), node.root+"/link"
+	check(t, os.Symlink("nowhere", link))
+	known := node.gather(Questions{Files: []string{empty.Path, link}, Contents: []string{empty.Path}})
+	if _, read := known.Contents[empty.Path]; !read || !known.Holds(empty) || !known.Has(link) {
+		t.Errorf("got %v and %v", known.Files, known.Contents)
+	}
+}
+
+func TestTheListOfChecksumsVouchesOnlyForOlderFiles(t *testing.T) {
+	node := newNode(t)
+	program := node.write("program", "large")
+	list := node.write("opt/slipway/checksums", "listed  "+program.Path+"\nlisted  "+node.root+"/gone\n")
+	listed := time.Unix(1e9, 0)
+	check(t, os.Chtimes(list.Path, listed, listed))
+	for age, want := range map[time.Duration]string{-time.Hour: "listed", time.Hour: program.SHA256} {
+		check(t, os.Chtimes(program.Path, listed.Add(age), listed.Add(age)))
+		same(t, map[string]File{program.Path: {0o700, 5, want}}, node.gather(Questions{Files: []string{program.Path, node.root + "/gone"}}).Files)
+	}
+}
