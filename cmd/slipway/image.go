@@ -33,7 +33,10 @@ func withStore(run func(cmd *cobra.Command, store *image.Store, args []string) e
 		if err != nil {
 			return refused(err)
 		}
-		if err = run(cmd, store, args); errors.Is(err, image.ErrNotFound) {
+		switch err = run(cmd, store, args); {
+		case errors.Is(err, image.ErrInvalidName):
+			return invalid(err)
+		case errors.Is(err, image.ErrNotFound):
 			return refused(err)
 		}
 		return err

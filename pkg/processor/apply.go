@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway/slipway/internal/diagnose"
 	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/internal/lock"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -40,9 +41,11 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 
 	state := s.cluster
 	if err := s.run(ctx, pipeline); err != nil {
-		if state.Fresh.Load() && !state.Initialised.Load() && !opts.KeepOnFailure {
+		// A run that has locked the new master first is at work on these containers.
+		_, theirs := errors.AsType[*lock.HeldError](err)
+		if state.Fresh.Load() && !state.Initialised.Load() && !opts.KeepOnFailure && !theirs {
 			s.rollBack(ctx)
-		} else if state.Initialised.Load() {
+		} else if state.Changed.Load() && state.Authority != nil {
 			// kubectl helps to find out what went wrong. The run's own error is the one to report.
 			_, _ = s.mergeKubeconfig()
 		}

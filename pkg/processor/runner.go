@@ -77,10 +77,13 @@ func (r *runner) run(ctx context.Context, pipeline []phases.Phase) error {
 		if length < 0 {
 			length = len(rest)
 		}
-		if length == 0 {
+		switch {
+		case length == 0:
 			r.attempt(ctx, rest[0], nil)
 			length = 1
-		} else {
+		case r.cluster.Members == nil:
+			return &Error{Code: CodeInvalid, Err: fmt.Errorf("phase %s is for nodes, so it must come after Preflight", rest[0].Name)}
+		default:
 			r.walk(ctx, rest[:length])
 		}
 		rest = rest[length:]
@@ -125,21 +128,23 @@ func (r *runner) walk(ctx context.Context, pipeline []phases.Phase) {
 				if !stage.nodes[member] {
 					continue
 				}
-				if going = going && r.enter(ctx, stage, stages, member); !going {
+				if going = going && r.await(stage, stages, member); going {
+					if going = r.enter(ctx, stage, member); !going && member == r.cluster.Leader {
+						cancel(errLeaderFailed)
+					}
+				}
+				if !going {
 					stage.fail()
 				}
 				stage.ended.Done()
-			}
-			if !going && member == r.cluster.Leader {
-				cancel(errLeaderFailed)
 			}
 		})
 	}
 	nodes.Wait()
 }
 
-// enter waits for what the stage needs and does it on one node. It reports success.
-func (r *runner) enter(ctx context.Context, current *stage, stages []*stage, member *run.Member) bool {
+// await waits for what the stage needs, and reports whether all of that ended well.
+func (r *runner) await(current *stage, stages []*stage, member *run.Member) bool {
 	for _, awaited := range stages {
 		if !slices.Contains(current.Waits, awaited.Name) {
 			continue
@@ -154,6 +159,11 @@ func (r *runner) enter(ctx context.Context, current *stage, stages []*stage, mem
 		default:
 		}
 	}
+	return true
+}
+
+// enter does the stage on one node when there is room. It reports success.
+func (r *runner) enter(ctx context.Context, current *stage, member *run.Member) bool {
 	// The wait is bounded by the nodes that hold the slots, which do heed ctx.
 	_ = current.slots.Acquire(context.WithoutCancel(ctx), 1)
 	defer current.slots.Release(1)

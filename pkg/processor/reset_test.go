@@ -1,0 +1,65 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"testing"
+)
+
+func TestResetUndoesApplyAndMayBeRepeated(t *testing.T) {
+	b := newBench(t, 2).started()
+	applied, err := b.apply(t.Context(), open(), certify())
+	check(t, err)
+	if !b.hasContext() || applied.Kubeconfig != b.opts.Kubeconfig || applied.Endpoint != "https://127.0.0.1:16443" || applied.Changed {
+		t.Fatalf("applied: %+v", applied)
+	}
+
+	delete(b.driver.states, worker2)
+	var shown []Node
+	opts := b.opts
+	opts.Kubeconfig = filepath.Join(t.TempDir(), "another")
+	opts.Confirm = func(_ context.Context, nodes []Node) error {
+		shown = append(shown, nodes...)
+		return nil
+	}
+	for _, changed := range []bool{true, false} {
+		result, err := Reset(t.Context(), b.file, opts)
+		check(t, err)
+		if result.Changed != changed || len(b.driver.states) > 0 || b.hasContext() {
+			t.Errorf("changed %t, machines %v, context %t", result.Changed, b.driver.states, b.hasContext())
+		}
+	}
+	if len(shown) != 2 || shown[0].Name != master || shown[1].Name != worker1 {
+		t.Errorf("the user was shown %v", shown)
+	}
+}
+
+func TestResetRemovesNothingUnlessConfirmed(t *testing.T) {
+	b := newBench(t, 2).started()
+	b.opts.Confirm = func(context.Context, []Node) error { return errors.New("declined") }
+	_, err := Reset(t.Context(), b.file, b.opts)
+	wantFailure(t, err, CodeRefused, "Confirm", "", "declined")
+	if len(b.driver.states) != 3 {
+		t.Errorf("left: %v", b.driver.states)
+	}
+}
+
+func TestResetNeedsNoReachableMaster(t *testing.T) {
+	b := newBench(t, 1).started()
+	b.driver.errs = map[string]error{master: errors.New("it does not boot")}
+	_, err := Reset(t.Context(), b.file, b.opts)
+	if err != nil || len(b.driver.states) > 0 {
+		t.Errorf("got %v; left: %v", err, b.driver.states)
+	}
+}
+
+func TestAFailedResetGivesTheLockBack(t *testing.T) {
+	b := newBench(t, 1).started()
+	b.driver.removeErr = errors.New("the engine is busy")
+	_, err := Reset(t.Context(), b.file, b.opts)
+	wantFailure(t, err, CodeFailed, "Remove", "", "the engine is busy")
+	if b.driver.node.holds.Load() != 0 {
+		t.Error("the master is still locked")
+	}
+}
