@@ -43,8 +43,7 @@ func established(master *run.Member) bool {
 	return master.Facts != nil && bytes.Contains(master.Facts.Contents[kubeletConf], []byte("kubelet-client-current.pem"))
 }
 
-// kubeadmInit runs the named phases of `kubeadm init`. Each can be repeated. Slipway does the
-// work of the others itself.
+// kubeadmInit runs the named phases of `kubeadm init`. Slipway does the work of the others itself.
 func kubeadmInit(ctx context.Context, task *run.Task, wanted ...string) error {
 	skipped := slices.DeleteFunc([]string{
 		"preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config",
@@ -98,7 +97,19 @@ func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
 }
 
 func configureCluster(ctx context.Context, task *run.Task) error {
-	return kubeadmInit(ctx, task, "upload-config", "bootstrap-token", "kubelet-finalize", "addon")
+	repeatable := []string{"upload-config", "bootstrap-token", "kubelet-finalize"}
+	if !started(task.Member()) {
+		return kubeadmInit(ctx, task, append(repeatable, "addon")...)
+	}
+	if err := kubeadmInit(ctx, task, repeatable...); err != nil {
+		return err
+	}
+	// kubeadm takes the CoreDNS of an earlier attempt for one to migrate from, and refuses any
+	// version that is newer than itself.
+	if err := task.Cluster().API.DeleteDNS(ctx); err != nil {
+		return err
+	}
+	return kubeadmInit(ctx, task, "addon")
 }
 
 func recordLeft(ctx context.Context, task *run.Task) (bool, error) {
