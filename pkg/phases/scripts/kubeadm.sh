@@ -1,14 +1,17 @@
 #!/bin/sh
-# Runs `kubeadm "$@"`, after ending the one that a killed run may have left at work.
+# Runs `kubeadm "$@"`, after ending the one that a killed run may have left at work. For a join,
+# stdin is the discovery file, which holds a token and is kept no longer than it is needed.
 set -eu
 PATH=/usr/local/bin:$PATH:/usr/sbin:/sbin:/opt/slipway/bin
 pidfile=/run/slipway-kubeadm.pid
+discovery=/run/slipway-discovery.conf
 
-if [ -f $pidfile ] && read -r earlier <$pidfile; then
-	while [ "$(readlink "/proc/$earlier/exe")" = /usr/local/bin/kubeadm ] && kill -s KILL "$earlier" 2>/dev/null; do
-		sleep 0.05
-	done
-fi
+exec 8>>$pidfile
+until flock -n 8; do
+	earlier=$(cat $pidfile)
+	[ "$(readlink "/proc/$earlier/exe")" != /usr/local/bin/kubeadm ] || kill -s KILL "$earlier" || true
+	sleep 0.05
+done
 
 # kubeadm hands its own proxy variables to the control plane.
 if [ -f /etc/slipway/proxy.env ]; then
@@ -19,10 +22,11 @@ if [ -f /etc/slipway/proxy.env ]; then
 fi
 
 if [ "$1" = join ]; then
-	# The discovery file holds the token.
-	trap 'rm -f /etc/slipway/discovery.conf' EXIT
+	trap 'rm -f $discovery' EXIT
+	trap 'exit 1' HUP PIPE TERM
+	(umask 077 && cat >$discovery)
 	# With its credentials in hand, kubelet has joined, and kubeadm would refuse.
-	if [ -f /etc/kubernetes/kubelet.conf ]; then
+	if [ -f /etc/kubernetes/kubelet.conf ] && [ -f /var/lib/kubelet/config.yaml ]; then
 		rm -f /etc/kubernetes/bootstrap-kubelet.conf
 		systemctl restart kubelet.service
 		exit
@@ -32,4 +36,3 @@ fi
 kubeadm "$@" &
 echo $! >$pidfile
 wait $!
-rm -f $pidfile
