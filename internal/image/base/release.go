@@ -1,0 +1,102 @@
+package base
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/slipway/slipway/internal/image"
+)
+
+const (
+	// DefaultVersion is the Kubernetes version to make when none is asked for.
+	DefaultVersion = "v1.34.3"
+
+	namePrefix         = "kubernetes:"
+	upstreamRepository = "registry.k8s.io"
+	upstreamProxyModes = "nftables,iptables,ipvs"
+
+	containerdVersion = "v2.4.2"
+	runcVersion       = "v1.5.3"
+	cniVersion        = "v1.10.0"
+	haproxyVersion    = "3.2.25"
+)
+
+// upstreamVersions pins what goes with a version of Kubernetes. The tags are those
+// in kubeadm's constants at the latest patch release of each minor version.
+func upstreamVersions(kubernetes string) (Versions, error) {
+	kubernetes = "v" + strings.TrimPrefix(kubernetes, "v")
+	if err := checkKubernetes(kubernetes); err != nil {
+		return Versions{}, err
+	}
+	minor, err := strconv.Atoi(kubernetesPattern.FindStringSubmatch(kubernetes)[1])
+	if err != nil {
+		return Versions{}, err
+	}
+	v, ok := map[int]Versions{
+		31: {Etcd: "3.5.24-0", CoreDNS: "v1.11.3", Pause: "3.10"},
+		32: {Etcd: "3.5.24-0", CoreDNS: "v1.11.3", Pause: "3.10"},
+		33: {Etcd: "3.5.24-0", CoreDNS: "v1.12.0", Pause: "3.10"},
+		34: {Etcd: "3.6.5-0", CoreDNS: "v1.12.1", Pause: "3.10.1"},
+		35: {Etcd: "3.6.6-0", CoreDNS: "v1.13.1", Pause: "3.10.1"},
+		36: {Etcd: "3.6.8-0", CoreDNS: "v1.14.2", Pause: "3.10.2"},
+		37: {Etcd: "3.7.0-0", CoreDNS: "v1.14.6", Pause: "3.10.2"},
+	}[minor]
+	if !ok {
+		return Versions{}, fmt.Errorf("the components of Kubernetes 1.%d are not known: make its base with --from", minor)
+	}
+	v.Kubernetes, v.Containerd, v.Runc, v.CNI, v.HAProxy = kubernetes, containerdVersion, runcVersion, cniVersion, haproxyVersion
+	return v, nil
+}
+
+// upstreamPath is a system image's place in its registry, as kubeadm spells it.
+func upstreamPath(component string) string {
+	if component == CoreDNS {
+		return "coredns/coredns"
+	}
+	return component
+}
+
+func (v *Versions) upstreamRef(component string) string {
+	return upstreamRepository + "/" + upstreamPath(component) + ":" + v.tag(component)
+}
+
+func masterOnly(component string) bool {
+	return !slices.Contains([]string{Pause, KubeProxy, CoreDNS}, component)
+}
+
+// UpstreamVersion returns the version in a name of the form kubernetes:vX.Y.Z,
+// whether or not that version is supported.
+func UpstreamVersion(imageName string) (version string, ok bool) {
+	name, err := image.NormalizeName(imageName)
+	version, ok = strings.CutPrefix(name, namePrefix)
+	if err != nil || !ok || !kubernetesPattern.MatchString(version) {
+		return "", false
+	}
+	return version, true
+}
+
+// IsUpstream tells a base of FromUpstream or Outline from one of FromDir.
+func IsUpstream(b *Base) bool { return b.Repository == upstreamRepository }
+
+// Outline describes, offline, the base that FromUpstream would make. It has no
+// files, digests or architecture.
+func Outline(version string) (*Base, error) {
+	versions, err := upstreamVersions(version)
+	if err != nil {
+		return nil, err
+	}
+	b := &Base{
+		Payload:    &image.Payload{Name: namePrefix + versions.Kubernetes},
+		Versions:   versions,
+		Repository: upstreamRepository,
+		ProxyModes: strings.Split(upstreamProxyModes, ","),
+	}
+	for _, component := range systemComponents() {
+		b.SystemImages = append(b.SystemImages, SystemImage{
+			Component: component, Ref: versions.upstreamRef(component), Tag: versions.tag(component), MasterOnly: masterOnly(component),
+		})
+	}
+	return b, nil
+}
