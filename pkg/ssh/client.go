@@ -1,40 +1,28 @@
 package ssh
 
-import (
-	"context"
-	"errors"
-	"net"
-)
+import "sync/atomic"
 
-// Dialer connects to hosts.
-type Dialer struct{}
+// Client is one host. A call after a lost connection makes a new one; a call that is under way
+// fails with [ErrUnreachable] and is never repeated. Its methods may be called concurrently.
+type Client struct {
+	link         *link
+	sudoPassword string
+	// sudoRejected is set once the password has failed, so that it is not tried again.
+	sudoRejected  atomic.Bool
+	needsTerminal atomic.Bool
+	// pairing is held while a command that needs two sessions opens them. Otherwise many could
+	// each hold one and wait for another.
+	pairing chan struct{}
+}
 
-// NewDialer returns a Dialer.
-func NewDialer(Options) *Dialer { return &Dialer{} }
+// HostName returns the name or address that is dialled, after the OpenSSH configuration.
+func (c *Client) HostName() string { return c.link.hop.host }
 
-// Dial logs in to a host.
-func (*Dialer) Dial(context.Context, Target) (*Client, error) { return nil, errors.ErrUnsupported }
+// Direct reports that no bastion is on the way to the host.
+func (c *Client) Direct() bool { return c.link.via == nil }
 
-// Close ends all connections.
-func (*Dialer) Close() error { return nil }
-
-// Client is one host.
-type Client struct{}
-
-// Run runs a command as root.
-func (*Client) Run(context.Context, Command) error { return errors.ErrUnsupported }
-
-// Upload installs files.
-func (*Client) Upload(context.Context, ...File) error { return errors.ErrUnsupported }
-
-// DialTCP connects from the host.
-func (*Client) DialTCP(context.Context, string) (net.Conn, error) { return nil, errors.ErrUnsupported }
-
-// HostName is the name or address that is dialled.
-func (*Client) HostName() string { return "" }
-
-// Direct reports that no bastion is on the way.
-func (*Client) Direct() bool { return false }
-
-// Close ends the connection.
-func (*Client) Close() error { return nil }
+// Close ends the connection to the host.
+func (c *Client) Close() error {
+	c.link.close()
+	return nil
+}

@@ -81,6 +81,6 @@ type File struct {
 	Size int64
 	// SHA256 is the content's checksum, in hex.
 	SHA256 string
-	// Open may be called more than once.
+	// Open is called at most once. Several files may be read at the same time.
 	Open func() (io.ReadCloser, error)
 }

@@ -1,0 +1,141 @@
+#!/bin/sh
+# Installs files, each given as PATH MODE SIZE SHA256. Prints one line: the ways in which it can
+# receive, a colon, and the numbers of the files that it wants. Then reads the chosen way from a
+# line of stdin, and the content from the rest. What does not arrive whole is removed.
+set -eu
+
+# each calls $1 for every file.
+each() {
+	action=$1 number=0
+	shift
+	while [ $# -gt 0 ]; do
+		path=$1 mode=$2 size=$3 sum=$4
+		folder=${path%/*}/
+		staged=$folder.${path##*/}.slipway-new
+		"$action"
+		number=$((number + 1))
+		shift 4
+	done
+}
+
+fail() {
+	echo "$1" >&2
+	exit 1
+}
+
+is_wanted() {
+	case "$wanted " in *" $number "*) return 0 ;; esac
+	return 1
+}
+
+has_content() {
+	[ -f "$1" ] && [ ! -L "$1" ] && [ "$(wc -c <"$1")" -eq "$size" ] && [ "$(sha256sum <"$1")" = "$sum  -" ]
+}
+
+make_folder() {
+	[ ! -d "$1/" ] || return 0
+	make_folder "${1%/*}"
+	mkdir -p "$1"
+	made="$1
+$made"
+}
+
+survey() {
+	[ ! -d "$path" ] || fail "$path is a folder"
+	if [ -e "$staged" ] || [ -L "$staged" ]; then
+		rm -f "$staged"
+	fi
+	if ! has_content "$path"; then
+		wanted="$wanted $number"
+		make_folder "${folder%/}"
+	fi
+}
+
+# take copies one file's bytes from stdin, and not one more.
+take() {
+	is_wanted || return 0
+	set -C
+	if [ -n "$full_blocks" ]; then
+		[ "$size" -lt 65536 ] || copy iflag=fullblock bs=65536 count=$((size / 65536))
+		[ $((size % 65536)) -eq 0 ] || copy iflag=fullblock bs=$((size % 65536)) count=1
+	elif [ "$size" -gt 0 ]; then
+		copy bs=1 count="$size"
+	fi >"$staged"
+}
+
+copy() {
+	{ said=$(dd "$@" 2>&1 >&3) || fail "$path: ${said%%
+*}"; } 3>&1
+}
+
+verify() {
+	is_wanted || return 0
+	has_content "$staged" || fail "$path did not arrive with the expected size and checksum"
+	chown 0:0 "$staged"
+	chmod "$mode" "$staged"
+	# Times follow the order of the files, whichever arrived first.
+	touch "$staged"
+	sync "$staged"
+}
+
+put_in_place() {
+	if is_wanted; then
+		mv -f "$staged" "$path"
+		replaced=1
+	else
+		[ "$(stat -c '%u:%g %a' "$path")" = "0:0 $mode" ] || { chown 0:0 "$path" && chmod "$mode" "$path"; } || exit
+		[ -z "$replaced" ] || touch "$path"
+	fi
+}
+
+sync_folder() {
+	if is_wanted && [ "$folder" != "$synced" ]; then
+		sync "$folder"
+		synced=$folder
+	fi
+}
+
+discard() {
+	! is_wanted || rm -f "$staged"
+}
+
+clean_up() {
+	set +e
+	trap '' HUP INT PIPE TERM
+	each discard "$@"
+	printf %s "$made" | while IFS= read -r folder; do rmdir "$folder"; done 2>/dev/null
+}
+
+wanted='' made='' replaced='' synced='' full_blocks='' ways=plain
+trap 'clean_up "$@"' EXIT
+trap 'exit 1' HUP INT PIPE TERM
+command -v sha256sum >/dev/null || fail "sha256sum is not installed"
+each survey "$@"
+
+if dd iflag=fullblock count=1 </dev/null >/dev/null 2>&1; then
+	full_blocks=1
+	! command -v gzip >/dev/null || ways="$ways gzip"
+fi
+# The subsystem would run as the user who logged in, so the server is started here.
+for server in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec; do
+	server=$server/sftp-server
+	if [ -x "$server" ] && "$server" </dev/null >/dev/null 2>&1; then
+		ways="$ways sftp"
+		break
+	fi
+done
+echo "$ways:$wanted"
+
+umask 077
+read -r way
+case $way in
+sftp) "$server" ;;
+gzip) gzip -dc | each take "$@" ;;
+plain) (each take "$@") ;;
+esac
+each verify "$@"
+
+trap '' HUP INT PIPE TERM
+each put_in_place "$@"
+each sync_folder "$@"
+trap - EXIT
