@@ -1,50 +1,106 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
 func (a *app) imageBaseCommand() *cobra.Command {
-	var from, name string
+	var (
+		from      string
+		platforms []string
+		opts      base.UpstreamOptions
+	)
 	cmd := &cobra.Command{
-		Use:   "base --from DIR",
-		Short: "Make a base image from a folder of programs",
+		Use:   "base [VERSION]",
+		Short: "Make a base image from the upstream releases, or from a folder of programs",
 		Long: `Base makes the image that holds Kubernetes, containerd and the system images, and puts it in
-the store as kubernetes:VERSION. docs/images.md describes the folder.`,
-		Example: "  slipway image base --from ./parts",
-		Args:    cobra.NoArgs,
-		RunE: withStore(func(cmd *cobra.Command, store *image.Store, _ []string) error {
-			display := a.display()
-			say := func(event processor.Event) {
-				event.Time, event.Phase = time.Now(), "Base"
-				display.Handle(event)
+the store as kubernetes:VERSION. It downloads the official releases of VERSION, or reads the
+folder that --from names. docs/images.md describes the downloads, the mirrors and the folder.`,
+		Example: `  slipway image base v1.34.3
+  slipway image base v1.34.3 --platform linux/amd64,linux/arm64
+  slipway image base --from ./parts`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: withStore(func(cmd *cobra.Command, store *image.Store, args []string) error {
+			switch {
+			case len(args) == 0 && from == "":
+				return invalid(errors.New(`no VERSION given, and flag "from" not set: write, for example, slipway image base v1.34.3`))
+			case len(args) > 0 && from != "":
+				return invalid(errors.New("give a VERSION or --from, not both: the folder's versions.yaml names its version"))
+			case from != "":
+				return a.makeBase(func(progress baseProgress) (image.Summary, error) {
+					summary, err := base.FromDir(cmd.Context(), store, from, base.Options{Name: opts.Name, Progress: progress})
+					if err != nil && cmd.Context().Err() == nil {
+						err = refused(err) // the store takes an image whole or not at all
+					}
+					return summary, err
+				})
 			}
-			say(processor.Event{Kind: processor.EventStarted})
-			summary, err := base.FromDir(cmd.Context(), store, from, base.Options{Name: name, Progress: func(step string, done, total int64) {
-				say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
-			}})
-			if err != nil {
-				say(processor.Event{Kind: processor.EventFailed, Message: err.Error()})
-				display.Close()
-				if cmd.Context().Err() != nil {
-					return err
-				}
-				return refused(err) // the store takes an image whole or not at all
+			version := args[0]
+			if inName, ok := base.UpstreamVersion(version); ok {
+				version = inName
 			}
-			say(processor.Event{Kind: processor.EventDone})
-			display.Close()
-			return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
+			for _, platform := range platforms {
+				opts.Architectures = append(opts.Architectures, architectureOf(platform))
+			}
+			if err := opts.Check(version); err != nil {
+				return invalid(err)
+			}
+			return a.makeBase(func(progress baseProgress) (image.Summary, error) {
+				opts.CacheDir, opts.Progress = home.Find("").Cache(), progress
+				return base.FromUpstream(cmd.Context(), store, version, opts)
+			})
 		}),
 	}
-	cmd.Flags().StringVar(&from, "from", "", "the `folder` of programs")
-	cmd.Flags().StringVarP(&name, "tag", "t", "", "the image's `name` (default kubernetes:VERSION)")
-	cobra.CheckErr(cmd.MarkFlagRequired("from"))
+	flags := cmd.Flags()
+	flags.StringVar(&from, "from", "", "a `folder` of programs to use instead of downloads")
+	flags.StringVarP(&opts.Name, "tag", "t", "", "the image's `name` (default kubernetes:VERSION)")
+	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture)")
+	cmd.MarkFlagsMutuallyExclusive("from", "platform")
+	for _, mirror := range opts.Mirrors.Settings() {
+		flags.StringVar(mirror.Value, mirror.Flag, "", fmt.Sprintf("the `address` that replaces %s (default $%s)", mirror.Upstream, mirror.Variable()))
+		cmd.MarkFlagsMutuallyExclusive("from", mirror.Flag)
+	}
 	return cmd
+}
+
+func architectureOf(platform string) string {
+	arch := strings.TrimPrefix(strings.TrimSpace(platform), "linux/")
+	if arch == "arm64/v8" {
+		return "arm64"
+	}
+	return arch
+}
+
+type baseProgress = func(step string, done, total int64)
+
+// makeBase shows the progress of build, and then its result.
+func (a *app) makeBase(build func(baseProgress) (image.Summary, error)) error {
+	display := a.display()
+	say := func(event processor.Event) {
+		event.Time, event.Phase = time.Now(), "Base"
+		display.Handle(event)
+	}
+	say(processor.Event{Kind: processor.EventStarted})
+	summary, err := build(func(step string, done, total int64) {
+		say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
+	})
+	if err != nil {
+		say(processor.Event{Kind: processor.EventFailed, Message: err.Error()})
+		display.Close()
+		return err
+	}
+	say(processor.Event{Kind: processor.EventDone})
+	display.Close()
+	return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
 }

@@ -15,6 +15,8 @@ import (
 
 	"github.com/moby/moby/api/types/system"
 	"github.com/moby/moby/client"
+
+	"github.com/slipway/slipway/internal/image/download"
 )
 
 // connectTimeout leaves room for an engine that its socket has to start first.
@@ -80,7 +82,7 @@ func open(ctx context.Context, at endpoint) (*Engine, error) {
 	}
 	info, err := greet(ctx, c, at.host)
 	if err == nil && info.OSType != "windows" {
-		return &Engine{Client: c, Info: info, Host: at.host, registries: registryTransport()}, nil
+		return &Engine{Client: c, Info: info, Host: at.host, registries: download.NewTransport()}, nil
 	}
 	_ = c.Close()
 

@@ -197,3 +197,21 @@ func (img storedImage) summary() Summary {
 	}
 	return summary
 }
+
+// Labels returns an image's labels for each of its architectures, and reads no layer.
+func (s *Store) Labels(name string) (map[string]map[string]string, error) {
+	lease, err := s.leaseToRead()
+	if err != nil {
+		return nil, err
+	}
+	defer lease.Close()
+	img, err := s.find(name)
+	if err != nil {
+		return nil, err
+	}
+	byArch := map[string]map[string]string{}
+	for _, v := range img.variants {
+		byArch[v.arch] = v.labels
+	}
+	return byArch, nil
+}

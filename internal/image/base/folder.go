@@ -24,8 +24,8 @@ func (e *FolderError) Error() string {
 	return fmt.Sprintf("cannot make a base image from %s:\n  %s", e.Dir, strings.Join(e.Problems, "\n  "))
 }
 
-// folder is the checked input of FromDir. Its maps are keyed by slash path
-// within the folder.
+// folder is the checked input of FromDir, or what FromUpstream has unpacked. Its
+// maps are keyed by slash path within the folder.
 type folder struct {
 	dir      string
 	versions Versions
@@ -51,6 +51,10 @@ func statFile(path string) (sourceFile, error) {
 	return sourceFile{path: path, info: info}, err
 }
 
+func newFolder(dir string) *folder {
+	return &folder{dir: dir, files: map[string]sourceFile{}, objects: map[string]*object{}}
+}
+
 func readFolder(dir string) (*folder, error) {
 	if info, err := os.Stat(dir); err != nil {
 		return nil, &FolderError{Dir: dir, Problems: []string{fileProblem("the folder", err)}}
@@ -58,7 +62,7 @@ func readFolder(dir string) (*folder, error) {
 		return nil, &FolderError{Dir: dir, Problems: []string{"it is not a folder; if it is an archive, unpack it first"}}
 	}
 
-	f := &folder{dir: dir, files: map[string]sourceFile{}, objects: map[string]*object{}}
+	f := newFolder(dir)
 	f.versions, f.problems = readVersions(filepath.Join(dir, versionsFile))
 	for _, name := range []string{"bin", "cni", "lib", "etc", "statics"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {

@@ -10,9 +10,6 @@ import (
 )
 
 const (
-	// DefaultVersion is the Kubernetes version to make when none is asked for.
-	DefaultVersion = "v1.34.3"
-
 	namePrefix         = "kubernetes:"
 	upstreamRepository = "registry.k8s.io"
 	upstreamProxyModes = "nftables,iptables,ipvs"
@@ -21,6 +18,9 @@ const (
 	runcVersion       = "v1.5.3"
 	cniVersion        = "v1.10.0"
 	haproxyVersion    = "3.2.25"
+	// netToolsTag names the kube-proxy image that nft and conntrack come from, whatever
+	// the cluster's version: later ones have no conntrack.
+	netToolsTag = "v1.34.3"
 )
 
 // upstreamVersions pins what goes with a version of Kubernetes. The tags are those

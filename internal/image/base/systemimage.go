@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"maps"
 	"runtime"
-	"slices"
 	"strings"
 	"sync"
 
@@ -144,7 +143,7 @@ func (f *folder) systemImage(component string, shared archive) (systemImage, err
 	}
 	layers = append(layers, archive{programDir + "/" + component: f.member("bin/"+component, modeProgram)})
 
-	layout := ociLayout{"oci-layout": textFile(`{"imageLayoutVersion":"1.0.0"}`)}
+	layout := ociLayout{}
 	config := v1.ConfigFile{OS: "linux", Architecture: f.arch, Config: containerConfig(component), RootFS: v1.RootFS{Type: "layers"}}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1}
 	for _, layer := range layers {
@@ -165,27 +164,36 @@ func (f *folder) systemImage(component string, shared archive) (systemImage, err
 		return systemImage{}, err
 	}
 
-	ref := repository + "/" + component + ":" + f.versions.tag(component)
 	entry.Platform = config.Platform()
+	return layout.finish(component, repository+"/"+component+":"+f.versions.tag(component), entry, manifest.Config.Digest)
+}
+
+// ociLayout is an archive that holds blobs under their digests.
+type ociLayout archive
+
+// finish names the manifest at entry, which makes the layout one that containerd imports.
+func (l ociLayout) finish(component, ref string, entry v1.Descriptor, config v1.Hash) (systemImage, error) {
 	entry.Annotations = map[string]string{"io.containerd.image.name": ref, "org.opencontainers.image.ref.name": ref}
 	index, err := json.Marshal(v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex, Manifests: []v1.Descriptor{entry}})
 	if err != nil {
 		return systemImage{}, err
 	}
-	layout["index.json"] = textFile(string(index))
+	l["index.json"] = textFile(string(index))
+	l["oci-layout"] = textFile(`{"imageLayoutVersion":"1.0.0"}`)
 
-	return systemImage{layout: archive(layout), record: image.SystemImage{
+	return systemImage{layout: archive(l), record: image.SystemImage{
 		Component:    component,
 		Ref:          ref,
 		Digest:       entry.Digest.String(),
-		ConfigDigest: manifest.Config.Digest.String(),
+		ConfigDigest: config.String(),
 		Path:         "images/" + component + ".tar",
-		MasterOnly:   !slices.Contains([]string{Pause, KubeProxy, CoreDNS}, component),
+		MasterOnly:   masterOnly(component),
 	}}, nil
 }
 
-// ociLayout is an archive that holds blobs under their digests.
-type ociLayout archive
+func (l ociLayout) put(digest v1.Hash, c content) {
+	l["blobs/"+digest.Algorithm+"/"+digest.Hex] = member{content: c, mode: modePublic}
+}
 
 // addBlob reads the content to learn its name and size, and keeps none of it.
 func (l ociLayout) addBlob(mediaType types.MediaType, c content) (v1.Descriptor, error) {
@@ -194,7 +202,7 @@ func (l ociLayout) addBlob(mediaType types.MediaType, c content) (v1.Descriptor,
 		return v1.Descriptor{}, err
 	}
 	c.size = digester.Size()
-	l["blobs/sha256/"+digester.Digest().Hex] = member{content: c, mode: modePublic}
+	l.put(digester.Digest(), c)
 	return v1.Descriptor{MediaType: mediaType, Digest: digester.Digest(), Size: c.size}, nil
 }
 

@@ -1,0 +1,86 @@
+package download
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"syscall"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
+)
+
+// maxAttempts counts the tries in a row that gain nothing.
+const maxAttempts = 4
+
+var errCut = errors.New("the connection was cut")
+
+// ErrNotFound means that the server has no such file or image.
+var ErrNotFound = errors.New("not found")
+
+// statusError is an HTTP status other than the one hoped for.
+type statusError int
+
+func (e statusError) Error() string {
+	return fmt.Sprintf("the server answered %d %s", int(e), http.StatusText(int(e)))
+}
+
+func (e statusError) Is(target error) bool { return target == ErrNotFound && e == http.StatusNotFound }
+
+// statusOf returns 0 for an error that is not a server's answer.
+func statusOf(err error) int {
+	if answer, ok := errors.AsType[*transport.Error](err); ok {
+		return answer.StatusCode
+	}
+	status, _ := errors.AsType[statusError](err)
+	return int(status)
+}
+
+// transient names all that is worth another try. A refused connection, an
+// unknown name and a bad certificate are not.
+func transient(err error) bool {
+	if network, ok := errors.AsType[*net.OpError](err); ok && network.Timeout() {
+		return true
+	}
+	broken := []error{errStalled, errCut, io.EOF, io.ErrUnexpectedEOF, syscall.ECONNRESET, syscall.EPIPE}
+	busy := []int{
+		http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
+	}
+	return slices.Contains(busy, statusOf(err)) || slices.ContainsFunc(broken, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// backOff waits and returns nil if the attempt that ended in err should be followed by another.
+func (c *Client) backOff(ctx context.Context, attempt int, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case !transient(err):
+		return err
+	case attempt >= maxAttempts:
+		return fmt.Errorf("%w (tried %d times)", err, attempt)
+	}
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(cmp.Or(c.Pause, defaultPause) << (attempt - 1)):
+		return nil
+	}
+}
+
+func (c *Client) retry(ctx context.Context, try func() error) error {
+	for attempt := 1; ; attempt++ {
+		err := try()
+		if err == nil {
+			return nil
+		}
+		if err := c.backOff(ctx, attempt, err); err != nil {
+			return err
+		}
+	}
+}
