@@ -66,6 +66,7 @@ const (
 	whyStatic   = "kubeadm writes the control plane's manifests to one fixed folder"
 	whyRotation = "kubeadm always turns certificate rotation on"
 	whyRegister = "Slipway waits for each kubelet to register"
+	whyDomain   = "the DNS domain is set in networking.dnsDomain of ClusterConfiguration"
 	whyEtcd     = "kubeadm gives each etcd member its own name and addresses"
 )
 
@@ -211,9 +212,8 @@ func (s Settings) rules() []rule {
 }
 
 func domainRules(domain string) []rule {
-	const why = "the DNS domain is set in networking.dnsDomain of ClusterConfiguration"
-	return append(ownKubeletFlag(rule{flag: "cluster-domain", reason: why, accepts: []string{domain}}),
-		ownField(kindKubelet+".clusterDomain", why, domain))
+	return append(ownKubeletFlag(rule{flag: "cluster-domain", reason: whyDomain, accepts: []string{domain}}),
+		ownField(kindKubelet+".clusterDomain", whyDomain, domain))
 }
 
 // violations returns a problem for each rule that docs break. It never repeats the value that it

@@ -47,6 +47,15 @@ func parseAddresses(entry string) (hosts []string, port uint16, err error) {
 	return hosts, port, nil
 }
 
+// parseHostPort reads one address or DNS name, with an optional port.
+func parseHostPort(text string) (host string, port uint16, ok bool) {
+	hosts, port, err := parseAddresses(text)
+	if err != nil || len(hosts) != 1 {
+		return "", 0, false
+	}
+	return hosts[0], port, true
+}
+
 // splitPort takes an optional port off a host, and the brackets off an IPv6 address.
 func splitPort(text string) (host string, port uint16, err error) {
 	if host, number, err := net.SplitHostPort(text); err == nil && !strings.Contains(number, "/") {

@@ -28,7 +28,7 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 	case *Env:
 		d.env(n, target, path)
 	case *map[string]string:
-		d.labels(n, target, path)
+		d.textMap(n, target, path)
 	case textValue, *netip.Addr, *netip.Prefix, *string, *int, *uint16, *bool:
 		if d.isScalar(n, path) {
 			if err := parseScalar(n.Value, target); err != nil {
@@ -38,6 +38,15 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 	case *Container:
 		target.Count = 1 // set first, so that an explicit 0 stands
 		d.object(n, v, path)
+	case *[]Bastion:
+		*target = []Bastion{} // not nil, so that [] overrides
+		d.list(n, v, path)
+	case *Bastion:
+		if n.Kind == yaml.ScalarNode {
+			d.value(n, reflect.ValueOf(&target.Host).Elem(), path)
+		} else {
+			d.object(n, v, path)
+		}
 	default:
 		if v.Kind() == reflect.Slice {
 			d.list(n, v, path)
@@ -100,7 +109,7 @@ func (d decoder) field(key, n *yaml.Node, f field, v reflect.Value, path string)
 		d.add(path, "is empty; put the value in quotes, as YAML drops one that starts with # or &")
 	case isNull(n):
 		d.add(path, "must not be empty")
-	case f.single && n.Kind == yaml.ScalarNode:
+	case f.single && n.Kind != yaml.SequenceNode:
 		d.list(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}, v, path)
 	default:
 		d.value(n, v, path)
@@ -139,18 +148,18 @@ func (d decoder) env(n *yaml.Node, env *Env, path string) {
 	}
 }
 
-func (d decoder) labels(n *yaml.Node, labels *map[string]string, path string) {
+func (d decoder) textMap(n *yaml.Node, entries *map[string]string, path string) {
 	if n.Kind != yaml.MappingNode {
-		d.add(path, "must hold labels, written as key: value")
+		d.add(path, "must hold entries, written as key: value")
 		return
 	}
 	for key, value := range pairs(n) {
 		d.lines[labelPath(path, key.Value)] = key.Line
 		if d.isScalar(value, labelPath(path, key.Value)) {
-			if *labels == nil {
-				*labels = map[string]string{}
+			if *entries == nil {
+				*entries = map[string]string{}
 			}
-			(*labels)[key.Value] = value.Value
+			(*entries)[key.Value] = value.Value
 		}
 	}
 }

@@ -72,7 +72,8 @@ func encodeObject(v reflect.Value) *yaml.Node {
 		if f.secret || value.IsZero() && value.Kind() != reflect.Int {
 			continue
 		}
-		if n := encode(value); n.Kind == yaml.ScalarNode || len(n.Content) > 0 {
+		// An empty list is kept: for a bastion it is not the same as none.
+		if n := encode(value); n.Kind != yaml.MappingNode || len(n.Content) > 0 {
 			mapping.Content = append(mapping.Content, textNode(f.key), n)
 		}
 	}

@@ -35,3 +35,12 @@ func fieldsOf(t reflect.Type) []field {
 type textValue interface {
 	parse(text string) error
 }
+
+// choose parses a textValue that is one of a few words.
+func choose[T ~string](target *T, what, text string, known []string) error {
+	if !slices.Contains(known, text) {
+		return unknown(what, text, known)
+	}
+	*target = T(text)
+	return nil
+}

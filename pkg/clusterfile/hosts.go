@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
+	"net/netip"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Role is what a node does in the cluster.
@@ -39,15 +42,20 @@ const (
 
 // Host is one node, with the settings of its group and of the cluster applied.
 type Host struct {
-	Name    string // the node name of a container; empty for an SSH host
+	Name    string // the node name; empty for an SSH host whose group has no names
 	Driver  string // DriverContainer or DriverSSH
 	Address string // an IP address, without brackets, or a DNS name; empty for a container
-	Port    int    // the SSH port; 0 for a container
+	Port    int    // the SSH port, 22 unless given; 0 for a container
 	Roles   []Role
 	Labels  map[string]string
 	Taints  []Taint
 	Env     Env // spec.env with the group's on top
-	SSH     SSH // spec.ssh with the group's on top; zero for a container; paths may start with ~
+	// SSH is spec.ssh with the group's on top, and zero for a container. Its User and Port are
+	// zero unless given, so that ~/.ssh/config can apply. Its paths may start with ~.
+	SSH         SSH
+	NodeIPs     []netip.Addr      // from nodeIPs, the cluster's first family first
+	KubeletArgs map[string]string // by flag name, without dashes
+	Sysctls     map[string]string // spec.sysctls with the group's on top, by path below /proc/sys
 	// Container is nil for an SSH host. Only a group's first node has Ports and FQDN.
 	Container *Container
 	Index     int // the position in its group, from 0
@@ -65,47 +73,75 @@ func (c *Clusterfile) Hosts() []Host {
 	var hosts []Host
 	prefixes := c.namePrefixes()
 	for i, group := range c.Spec.Hosts {
-		members := group.sshHosts(c.Spec.SSH)
+		members := group.sshHosts(&c.Spec)
 		if group.Container != nil {
 			members = group.Container.hosts(prefixes[i])
 		}
 		for index, h := range members {
 			h.Index = index
-			h.Roles = distinct(group.Roles)
-			h.Labels = maps.Clone(group.Labels)
-			h.Taints = slices.Clone(group.Taints)
-			h.Env = Env{}
-			maps.Copy(h.Env, c.Spec.Env)
-			maps.Copy(h.Env, group.Env)
-			hosts = append(hosts, h)
+			hosts = append(hosts, c.member(h, group))
 		}
 	}
 	return hosts
 }
 
-func (g HostGroup) sshHosts(base SSH) []Host {
+// HostAt returns an SSH host that the file does not list, with the settings of
+// the spec. A port of 0 leaves the port to those.
+func (c *Clusterfile) HostAt(address string, port int, roles []Role) Host {
+	if hosts, _, err := parseAddresses(address); err == nil && len(hosts) == 1 {
+		address = hosts[0]
+	}
+	if port < 0 || port > math.MaxUint16 {
+		port = 0
+	}
+	return c.member(sshHost(address, uint16(port), SSH{}.over(c.Spec.SSH)), HostGroup{Roles: roles})
+}
+
+// member gives a host what its group and the cluster say of every kind of node.
+func (c *Clusterfile) member(h Host, group HostGroup) Host {
+	h.Roles = distinct(group.Roles)
+	h.Labels = maps.Clone(group.Labels)
+	h.Taints = slices.Clone(group.Taints)
+	h.KubeletArgs = maps.Clone(group.KubeletExtraArgs)
+	h.Env = Env{}
+	maps.Copy(h.Env, c.Spec.Env)
+	maps.Copy(h.Env, group.Env)
+	if len(c.Spec.Sysctls)+len(group.Sysctls) > 0 {
+		h.Sysctls = map[string]string{}
+		maps.Copy(h.Sysctls, c.Spec.Sysctls)
+		maps.Copy(h.Sysctls, group.Sysctls)
+	}
+	return h
+}
+
+func (g HostGroup) sshHosts(spec *Spec) []Host {
+	// Loading has refused bad entries, and lists of the wrong length.
 	var hosts []Host
 	for _, entry := range g.IPs {
-		addresses, port, _ := parseAddresses(entry) // loading has refused bad ones
-		ssh := g.SSH.over(base)
-		ssh.Port = cmp.Or(port, ssh.Port)
+		addresses, port, _ := parseAddresses(entry)
 		for _, address := range addresses {
-			hosts = append(hosts, Host{Driver: DriverSSH, Address: address, Port: int(ssh.Port), SSH: ssh})
+			hosts = append(hosts, sshHost(address, port, g.SSH.over(spec.SSH)))
+		}
+	}
+	var nodeIPs [][]netip.Addr
+	for _, entry := range g.NodeIPs {
+		nodes, _ := parseNodeIPs(entry, spec.Network.ipv6First())
+		nodeIPs = append(nodeIPs, nodes...)
+	}
+	for i := range hosts {
+		if i < len(g.Names) {
+			hosts[i].Name = strings.ToLower(g.Names[i])
+		}
+		if i < len(nodeIPs) {
+			hosts[i].NodeIPs = nodeIPs[i]
 		}
 	}
 	return hosts
 }
 
-// over fills the gaps in s from base. The three sources of a password count as one field.
-func (s SSH) over(base SSH) SSH {
-	s.User = cmp.Or(s.User, base.User)
-	s.Port = cmp.Or(s.Port, base.Port)
-	s.PK = cmp.Or(s.PK, base.PK)
-	s.PKPasswd = cmp.Or(s.PKPasswd, base.PKPasswd)
-	if cmp.Or(s.Passwd, s.PasswdEnv, s.PasswdFile) == "" {
-		s.Passwd, s.PasswdEnv, s.PasswdFile = base.Passwd, base.PasswdEnv, base.PasswdFile
-	}
-	return s
+func sshHost(address string, port uint16, ssh SSH) Host {
+	ssh.Port = cmp.Or(port, ssh.Port)
+	return Host{Driver: DriverSSH, Address: address, Port: int(cmp.Or(ssh.Port, defaultSSHPort)), SSH: ssh}
 }
 
 func (c Container) hosts(prefix string) []Host {

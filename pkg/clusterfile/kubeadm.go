@@ -25,6 +25,9 @@ func (c *Clusterfile) completeKubeadm(r *report) {
 	if !r.failed(serviceSubnetPath) {
 		settled.ServiceSubnet = c.Spec.Network.ServiceSubnet
 	}
+	if !r.failed(endpointPath) {
+		settled.Endpoint = c.Spec.API.Endpoint
+	}
 	if !r.failed("spec.pki.validity") {
 		settled.CertificateValidity = c.Spec.PKI.Validity.Duration()
 	}

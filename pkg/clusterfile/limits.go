@@ -15,4 +15,7 @@ const (
 
 	maxClusterName = 40 // leaves room for the role and number in a node name
 	maxNodeName    = 63
+
+	maxBastions      = 8
+	maxPasswordBytes = 64 << 10
 )

@@ -18,12 +18,35 @@ const (
 
 func cniNames() []string { return []string{string(CNIBuiltin), string(CNINone)} }
 
-func (c *CNI) parse(text string) error {
-	if !slices.Contains(cniNames(), text) {
-		return unknown("pod network", text, cniNames())
-	}
-	*c = CNI(text)
-	return nil
+func (c *CNI) parse(text string) error { return choose(c, "pod network", text, cniNames()) }
+
+// Encapsulation says when the builtin pod network tunnels its packets.
+type Encapsulation string
+
+// The choices of encapsulation.
+const (
+	EncapsulationAuto  Encapsulation = "auto"  // only between subnets
+	EncapsulationVXLAN Encapsulation = "vxlan" // between any two nodes
+)
+
+func encapsulationNames() []string {
+	return []string{string(EncapsulationAuto), string(EncapsulationVXLAN)}
+}
+
+func (e *Encapsulation) parse(text string) error {
+	return choose(e, "encapsulation", text, encapsulationNames())
+}
+
+// ipv6First reports whether the cluster's primary family is IPv6.
+func (n Network) ipv6First() bool {
+	services := n.ServicePrefixes()
+	return len(services) > 0 && services[0].Addr().Is6()
+}
+
+// lacksFamily reports whether the subnets are sound and none is of the family of ip.
+func (n Network) lacksFamily(ip netip.Addr) bool {
+	pods := n.PodPrefixes()
+	return len(pods) == 1 && pods[0].Addr().Is4() != ip.Is4()
 }
 
 // PodPrefixes returns the pod subnet, or both of a dual-stack cluster, primary first.
@@ -69,6 +92,7 @@ const (
 	serviceSubnetPath = "spec.network.serviceSubnet"
 	engineSubnetPath  = "spec.engine.subnet"
 	vipPath           = "spec.api.vip"
+	endpointPath      = "spec.api.endpoint"
 )
 
 // reservation is a range of addresses that a field takes for itself.
@@ -90,14 +114,26 @@ func (s *Spec) validateNetwork(r *report) []reservation {
 	pods := reserveSubnets(&s.Network.PodSubnet, podSubnetPath, r)
 	services := reserveSubnets(&s.Network.ServiceSubnet, serviceSubnetPath, r)
 	if len(pods) > 0 && len(services) > 0 {
-		if pods[0].prefix.Addr().Is4() != services[0].prefix.Addr().Is4() || len(services) > len(pods) {
+		if pods[0].prefix.Addr().Is4() != services[0].prefix.Addr().Is4() || len(services) != len(pods) {
 			r.add(blame(services[0], pods[0], r), "the pod subnets (%s) must have the IP families of the service subnets (%s), in the same order",
 				s.Network.PodSubnet, s.Network.ServiceSubnet)
 		}
 	}
 
+	for _, subnet := range services {
+		validateServiceSize(subnet.prefix, r)
+	}
+	if s.Network.CNI == CNINone && s.Network.Encapsulation != EncapsulationAuto {
+		r.add("spec.network.encapsulation", "applies only to the builtin pod network; remove it, or cni: none")
+	}
+
 	taken := slices.Concat(pods, services)
-	if vip := s.API.VIP; !vip.IsGlobalUnicast() && !vip.IsLinkLocalUnicast() {
+	var balancer []reservation // it may be one of the hosts
+	if s.API.Endpoint != "" {
+		if endpoint, err := netip.ParseAddrPort(s.API.Endpoint); err == nil && !r.failed(endpointPath) {
+			balancer = []reservation{{endpointPath, netip.PrefixFrom(endpoint.Addr(), endpoint.Addr().BitLen())}}
+		}
+	} else if vip := s.API.VIP; !vip.IsGlobalUnicast() && !vip.IsLinkLocalUnicast() {
 		r.add(vipPath, "%s is not an address that pods can reach; choose an unused private one", vip)
 	} else if !r.failed(vipPath) {
 		taken = append(taken, reservation{vipPath, netip.PrefixFrom(vip, vip.BitLen())})
@@ -107,14 +143,30 @@ func (s *Spec) validateNetwork(r *report) []reservation {
 		all = append(slices.Clip(taken), reservation{engineSubnetPath, s.Engine.Subnet})
 	}
 	for i, later := range all {
-		for _, earlier := range all[:i] {
-			if later.prefix.Overlaps(earlier.prefix) {
-				path := blame(later, earlier, r)
-				r.addAt(r.line(path), path, "%s overlaps %s; set one of them to addresses outside the other", later, earlier)
-			}
-		}
+		refuseOverlap(later, all[:i], r)
+	}
+	for _, address := range balancer {
+		refuseOverlap(address, taken, r)
 	}
 	return taken
+}
+
+func refuseOverlap(later reservation, others []reservation, r *report) {
+	for _, earlier := range others {
+		if later.prefix.Overlaps(earlier.prefix) {
+			path := blame(later, earlier, r)
+			r.addAt(r.line(path), path, "%s overlaps %s; set one of them to addresses outside the other", later, earlier)
+		}
+	}
+}
+
+// validateServiceSize applies kubeadm's bounds. Cluster DNS takes the tenth address.
+func validateServiceSize(subnet netip.Prefix, r *report) {
+	const fewestBits, mostBits = 4, 20
+	length := subnet.Addr().BitLen()
+	if bits := length - subnet.Bits(); bits < fewestBits || bits > mostBits {
+		r.add(serviceSubnetPath, "Kubernetes takes a service subnet from /%d to /%d, not %s", length-mostBits, length-fewestBits, subnet)
+	}
 }
 
 func reserveSubnets(text *string, path string, r *report) []reservation {

@@ -25,13 +25,22 @@ func (c *Clusterfile) resolvePaths(dir string, r *report) {
 		*name = absolute
 	}
 	// A key under ~ keeps that spelling, which holds for whoever reads the record.
+	resolveSecret := func(name *string, path string) {
+		if *name != "" && !homePrefix.MatchString(*name) {
+			resolve(name, path)
+		}
+	}
 	resolveSSH := func(ssh *SSH, path string) {
-		if ssh.PK != "" && !homePrefix.MatchString(ssh.PK) {
-			resolve(&ssh.PK, path+".pk")
+		resolveSecret(&ssh.PK, path+".pk")
+		resolveSecret(&ssh.PasswdFile, path+".passwdFile")
+		resolveSecret(&ssh.SudoPasswdFile, path+".sudoPasswdFile")
+		for i := range ssh.Bastion {
+			resolveSecret(&ssh.Bastion[i].PK, item(path+".bastion", i)+".pk")
+			resolveSecret(&ssh.Bastion[i].PasswdFile, item(path+".bastion", i)+".passwdFile")
 		}
-		if ssh.PasswdFile != "" && !homePrefix.MatchString(ssh.PasswdFile) {
-			resolve(&ssh.PasswdFile, path+".passwdFile")
-		}
+	}
+	for i := range c.Spec.Registries {
+		resolveSecret(&c.Spec.Registries[i].PasswordFile, item("spec.registries", i)+".passwordFile")
 	}
 	resolveSSH(&c.Spec.SSH, "spec.ssh")
 	for i := range c.Spec.Hosts {

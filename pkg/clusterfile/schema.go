@@ -93,6 +93,10 @@ func (docs comments) object(t reflect.Type) *schema {
 		property.Description = strings.Replace(docs[t.Name()+"."+f.Name], f.Name, f.key, 1)
 		if f.single {
 			property.Type = append(property.Type, "string")
+			if one := property.Items; one.Properties != nil {
+				property.Type = append(property.Type, "object")
+				property.Properties, property.Required, property.AdditionalProperties = one.Properties, one.Required, false
+			}
 		}
 		if f.required {
 			s.Required = append(s.Required, f.key)
@@ -104,8 +108,13 @@ func (docs comments) object(t reflect.Type) *schema {
 		}
 		s.Properties[f.key] = property
 	}
-	if t == reflect.TypeFor[HostGroup]() {
+	switch t {
+	case reflect.TypeFor[HostGroup]():
 		s.OneOf = []*schema{{Required: []string{"ips"}}, {Required: []string{"container"}}}
+	case reflect.TypeFor[Bastion]():
+		s.Type = append(s.Type, "string")
+	case reflect.TypeFor[Spec]():
+		s.Properties["skipChecks"].Items.Enum = Checks()
 	}
 	return s
 }
@@ -120,6 +129,12 @@ func (docs comments) value(t reflect.Type) *schema {
 		return &schema{Type: []string{"string"}, Enum: roleNames()}
 	case *CNI:
 		return &schema{Type: []string{"string"}, Enum: cniNames()}
+	case *Encapsulation:
+		return &schema{Type: []string{"string"}, Enum: encapsulationNames()}
+	case *Firewall:
+		return &schema{Type: []string{"string"}, Enum: firewallNames()}
+	case *Swap: // to some readers a bare off is a boolean
+		return &schema{Type: []string{"string", "boolean"}, Pattern: "^(off|keep)$"}
 	case *CPUs:
 		return &schema{Type: []string{"number", "string"}, Pattern: cpusPattern.String()}
 	case *Memory:

@@ -1,6 +1,9 @@
 package clusterfile
 
-import "maps"
+import (
+	"cmp"
+	"maps"
+)
 
 // Summary is a Clusterfile at a glance, with ranges expanded, defaults applied
 // and no secrets. Its lists and maps are never nil.
@@ -14,7 +17,7 @@ type Summary struct {
 }
 
 // HostSummary is one node of a [Summary]. A container has no address, port or
-// user, and an SSH host no name.
+// user, and an SSH host no name unless its group gives one.
 type HostSummary struct {
 	Name    string            `json:"name"`
 	Driver  string            `json:"driver"`
@@ -47,6 +50,9 @@ func (c *Clusterfile) Summary() Summary {
 			Roles:   append([]Role{}, h.Roles...),
 			Labels:  map[string]string{},
 			Taints:  []string{},
+		}
+		if h.Driver == DriverSSH {
+			host.User = cmp.Or(host.User, defaultSSHUser)
 		}
 		maps.Copy(host.Labels, h.Labels)
 		for _, taint := range h.Taints {

@@ -51,15 +51,37 @@ type Spec struct {
 	PKI PKI `yaml:"pki"`
 	// Engine holds the settings of the container engine that runs container nodes.
 	Engine Engine `yaml:"engine"`
+	// Firewall says what to do about firewalld and ufw on the hosts: keep them as
+	// they are, or open the cluster's ports until reset. Default: keep.
+	Firewall Firewall `yaml:"firewall"`
+	// Swap says what to do about the hosts' swap: off or keep. Default: off.
+	Swap Swap `yaml:"swap"`
+	// Sysctls are kernel settings for the nodes, such as vm.max_map_count: 262144.
+	Sysctls map[string]string `yaml:"sysctls"`
+	// KernelModules are loaded on the nodes, besides those that Kubernetes needs.
+	KernelModules []string `yaml:"kernelModules"`
+	// DisableChecksumOffload turns transmit checksum offload off, for network
+	// cards that corrupt tunnelled packets.
+	DisableChecksumOffload bool `yaml:"disableChecksumOffload"`
+	// HostAliases are entries for /etc/hosts on every node.
+	HostAliases []HostAlias `yaml:"hostAliases"`
+	// SkipChecks waives preflight checks: clock, cpu, disk, firewall, kernel,
+	// machine-id, memory, ports or subnets.
+	SkipChecks []string `yaml:"skipChecks"`
+	// ContainerRuntime holds the settings of containerd on the nodes.
+	ContainerRuntime ContainerRuntime `yaml:"containerRuntime"`
+	// Registries says how the nodes reach image registries.
+	Registries []Registry `yaml:"registries"`
 	// Hosts lists the nodes, in groups. At least one must be a master.
 	Hosts []HostGroup `yaml:"hosts" form:"required"`
 }
 
 // SSH says how to log in to a host.
 type SSH struct {
-	// User is the login name. Default: root.
+	// User is the login name. Default: the one in ~/.ssh/config, or root.
 	User string `yaml:"user"`
-	// Port is the SSH port of addresses that name none. Default: 22.
+	// Port is the SSH port of addresses that name none. Default: the one in
+	// ~/.ssh/config, or 22.
 	Port uint16 `yaml:"port"`
 	// PK is the path of a private key, relative to the Clusterfile.
 	PK string `yaml:"pk"`
@@ -71,6 +93,85 @@ type SSH struct {
 	PasswdEnv string `yaml:"passwdEnv"`
 	// PasswdFile is the path of a file that holds the login password, relative to the Clusterfile.
 	PasswdFile string `yaml:"passwdFile"`
+	// SudoPasswd is the password for sudo. Give at most one of sudoPasswd,
+	// sudoPasswdEnv and sudoPasswdFile.
+	SudoPasswd string `yaml:"sudoPasswd" form:"secret"`
+	// SudoPasswdEnv names the environment variable that holds the password for sudo.
+	SudoPasswdEnv string `yaml:"sudoPasswdEnv"`
+	// SudoPasswdFile is the path of a file that holds the password for sudo, relative to the Clusterfile.
+	SudoPasswdFile string `yaml:"sudoPasswdFile"`
+	// HostKeys pins the keys that the hosts may show, as SHA256: fingerprints or public key lines.
+	HostKeys []string `yaml:"hostKeys" form:"single"`
+	// StrictHostKeys refuses a host or bastion whose key is neither pinned nor already known.
+	StrictHostKeys bool `yaml:"strictHostKeys"`
+	// Bastion lists the hosts to go through, first hop first, each as
+	// [user@]host[:port] or with fields. In a group, [] drops those of spec.ssh.
+	Bastion []Bastion `yaml:"bastion" form:"single"`
+}
+
+// Bastion is an SSH host on the way to others. It takes no login from them.
+type Bastion struct {
+	// Host is the bastion's address or name. A user@ before it and a :port after
+	// it are read as user and port.
+	Host string `yaml:"host" form:"required"`
+	// User is the login name.
+	User string `yaml:"user"`
+	// Port is the SSH port.
+	Port uint16 `yaml:"port"`
+	// PK is the path of a private key, relative to the Clusterfile.
+	PK string `yaml:"pk"`
+	// PKPasswd is the passphrase of the private key.
+	PKPasswd string `yaml:"pkPasswd" form:"secret"`
+	// Passwd is the login password. Give at most one of passwd, passwdEnv and passwdFile.
+	Passwd string `yaml:"passwd" form:"secret"`
+	// PasswdEnv names the environment variable that holds the login password.
+	PasswdEnv string `yaml:"passwdEnv"`
+	// PasswdFile is the path of a file that holds the login password, relative to the Clusterfile.
+	PasswdFile string `yaml:"passwdFile"`
+	// HostKeys pins the keys that the bastion may show, as SHA256: fingerprints or public key lines.
+	HostKeys []string `yaml:"hostKeys" form:"single"`
+}
+
+// HostAlias is a line of /etc/hosts.
+type HostAlias struct {
+	// IP is the address that the names lead to.
+	IP netip.Addr `yaml:"ip" form:"required"`
+	// Hostnames lists the names.
+	Hostnames []string `yaml:"hostnames" form:"required,single"`
+}
+
+// ContainerRuntime holds the settings of containerd on the nodes.
+type ContainerRuntime struct {
+	// DataRoot is the folder for images and containers. Default: /var/lib/containerd.
+	DataRoot string `yaml:"dataRoot"`
+	// SandboxImage is the pause image of pods. Default: the one in the base image.
+	SandboxImage string `yaml:"sandboxImage"`
+	// Config is TOML text that is laid over containerd's settings.
+	Config string `yaml:"config"`
+}
+
+// Registry says how the nodes reach an image registry.
+type Registry struct {
+	// Host is the registry as image names spell it: name or name:port.
+	Host string `yaml:"host" form:"required"`
+	// IP is an address for the name, which goes into /etc/hosts on every node.
+	IP netip.Addr `yaml:"ip"`
+	// PlainHTTP pulls over HTTP.
+	PlainHTTP bool `yaml:"plainHTTP"`
+	// SkipVerify accepts any TLS certificate.
+	SkipVerify bool `yaml:"skipVerify"`
+	// CA is the PEM text of the certificates to trust.
+	CA string `yaml:"ca"`
+	// Mirrors lists URLs to try first, in order.
+	Mirrors []string `yaml:"mirrors" form:"single"`
+	// Username is the login name.
+	Username string `yaml:"username"`
+	// Password is the login password. Give at most one of password, passwordEnv and passwordFile.
+	Password string `yaml:"password" form:"secret"`
+	// PasswordEnv names the environment variable that holds the password.
+	PasswordEnv string `yaml:"passwordEnv"`
+	// PasswordFile is the path of a file that holds the password, relative to the Clusterfile.
+	PasswordFile string `yaml:"passwordFile"`
 }
 
 // Network sets the pod and service networks.
@@ -84,6 +185,9 @@ type Network struct {
 	// ServiceSubnet is the range of service addresses, or a comma pair for dual
 	// stack. Default: 10.96.0.0/22.
 	ServiceSubnet string `yaml:"serviceSubnet"`
+	// Encapsulation says when the builtin pod network tunnels: auto, between
+	// subnets only, or vxlan, always. Default: auto.
+	Encapsulation Encapsulation `yaml:"encapsulation"`
 }
 
 // API says how the Kubernetes API is reached.
@@ -95,8 +199,12 @@ type API struct {
 	// Default: a free one.
 	Port uint16 `yaml:"port"`
 	// VIP is the node-local address at which workers reach the API. It must lie
-	// outside the pod and service subnets. Default: 10.103.97.2.
+	// outside the pod and service subnets. Default: 10.103.97.2, or another if a
+	// subnet holds that or the first is IPv6; none if there is an endpoint.
 	VIP netip.Addr `yaml:"vip"`
+	// Endpoint is an outside load balancer to use instead of the VIP, as host or
+	// host:port. The default port is 6443.
+	Endpoint string `yaml:"endpoint"`
 	// CertSANs lists further names and addresses for the API server's certificate.
 	CertSANs []string `yaml:"certSANs"`
 }
@@ -138,6 +246,11 @@ type HostGroup struct {
 	// IPs lists machines to reach over SSH: an address, a DNS name, host:port,
 	// [IPv6]:port, or a range first-last.
 	IPs []string `yaml:"ips"`
+	// Names lists node names, one for each address under ips. Default: the hosts' own names.
+	Names []string `yaml:"names"`
+	// NodeIPs lists the addresses that Kubernetes uses, one for each address under
+	// ips: an address, a range, or "IPv4,IPv6" for dual stack.
+	NodeIPs []string `yaml:"nodeIPs"`
 	// Container makes the nodes containers on the engine; {} is one node.
 	Container *Container `yaml:"container"`
 	// Labels are set on the Kubernetes nodes.
@@ -148,6 +261,10 @@ type HostGroup struct {
 	SSH SSH `yaml:"ssh"`
 	// Env overrides spec.env, variable by variable.
 	Env Env `yaml:"env"`
+	// KubeletExtraArgs are flags for the nodes' kubelets, as name: value.
+	KubeletExtraArgs map[string]string `yaml:"kubeletExtraArgs"`
+	// Sysctls overrides spec.sysctls, key by key.
+	Sysctls map[string]string `yaml:"sysctls"`
 }
 
 // Container describes nodes that run as containers.

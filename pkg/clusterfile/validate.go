@@ -1,12 +1,17 @@
 package clusterfile
 
 import (
+	"cmp"
 	_ "crypto/sha256" // references accept only digests whose hash is linked in
+	"net"
 	"net/url"
+	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/distribution/reference"
+
+	"github.com/slipway/slipway/internal/kubeadm/pki"
 )
 
 func (c *Clusterfile) validate(r *report) {
@@ -19,6 +24,9 @@ func (c *Clusterfile) validate(r *report) {
 	c.Spec.SSH.validate("spec.ssh", r)
 	c.Spec.API.validate(r)
 	c.Spec.Engine.validate(r)
+	c.Spec.validateSystem(r)
+	c.Spec.ContainerRuntime.validate(r)
+	validateRegistries(c.Spec.Registries, r)
 	c.validateHosts(c.Spec.validateNetwork(r), r)
 }
 
@@ -46,23 +54,19 @@ func validateImage(image, path string, r *report) (string, bool) {
 	return reference.TagNameOnly(name).String(), true
 }
 
-func (s SSH) validate(path string, r *report) {
-	odd := func(c rune) bool { return unicode.IsSpace(c) || unicode.IsControl(c) || c == ':' }
-	if strings.HasPrefix(s.User, "-") || strings.ContainsFunc(s.User, odd) {
-		r.add(path+".user", "is not a login name: it must not have a space or colon, or start with a dash")
+// validate also gives the endpoint its port and one spelling.
+func (a *API) validate(r *report) {
+	if a.Endpoint != "" {
+		host, port, ok := parseHostPort(a.Endpoint)
+		switch {
+		case !ok:
+			r.add(endpointPath, "must be a host or host:port, with no scheme or path")
+		case a.VIP.IsValid():
+			r.add(endpointPath, "an outside balancer takes the place of the VIP; remove this or %s%s", vipPath, r.seeAlso(vipPath))
+		default:
+			a.Endpoint = net.JoinHostPort(host, strconv.Itoa(int(cmp.Or(port, pki.APIPort))))
+		}
 	}
-	if s.PasswdEnv != "" && !variableName.MatchString(s.PasswdEnv) {
-		r.add(path+".passwdEnv", "must be the name of a variable, without $")
-	}
-	const one = "give only one of passwd, passwdEnv and passwdFile"
-	if s.PasswdFile != "" && s.Passwd+s.PasswdEnv != "" {
-		r.add(path+".passwdFile", one)
-	} else if s.PasswdEnv != "" && s.Passwd != "" {
-		r.add(path+".passwdEnv", one)
-	}
-}
-
-func (a API) validate(r *report) {
 	if a.ListenAddress.IsMulticast() {
 		r.add("spec.api.listenAddress", "%s cannot be the address of a host", a.ListenAddress)
 	}
@@ -85,14 +89,18 @@ func (e Engine) validate(r *report) {
 	if e.Build.From != "" {
 		validateImage(e.Build.From, "spec.engine.build.from", r)
 	}
-	if mirror := e.Build.AptMirror; mirror != "" {
-		const path = "spec.engine.build.aptMirror"
-		u, err := url.Parse(mirror)
-		switch {
-		case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" || strings.ContainsFunc(mirror, unicode.IsSpace):
-			r.add(path, "must be a URL that starts with http:// or https://")
-		case u.User != nil:
-			r.add(path, "must not hold a login, which would stay in the node image")
-		}
+	if e.Build.AptMirror != "" {
+		validateURL(e.Build.AptMirror, "spec.engine.build.aptMirror", "which would stay in the node image", r)
+	}
+}
+
+// validateURL never repeats the text, which may hold a password.
+func validateURL(text, path, whyNoLogin string, r *report) {
+	u, err := url.Parse(text)
+	switch {
+	case err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Hostname() == "" || strings.ContainsFunc(text, unicode.IsSpace):
+		r.add(path, "must be a URL that starts with http:// or https://")
+	case u.User != nil:
+		r.add(path, "must not hold a login, %s", whyNoLogin)
 	}
 }

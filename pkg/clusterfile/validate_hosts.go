@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/slipway/slipway/internal/kubeadm"
 )
 
 func groupPath(i int) string { return item("spec.hosts", i) }
@@ -22,6 +24,7 @@ type census struct {
 
 	hosts, containers       int
 	addresses, names, fqdns map[string]string
+	nodeIPs                 map[string]string
 	ports                   publishedPorts
 	network, networkPath    string // of the first group of containers
 }
@@ -34,6 +37,7 @@ func (c *Clusterfile) validateHosts(reserved []reservation, r *report) {
 	s := census{
 		report: r, spec: &c.Spec, reserved: reserved,
 		addresses: map[string]string{}, names: map[string]string{}, fqdns: map[string]string{}, ports: publishedPorts{},
+		nodeIPs: map[string]string{},
 	}
 	if api := c.Spec.API; api.Port != 0 {
 		s.ports.claim(Port{HostIP: api.ListenAddress, HostPort: api.Port, Protocol: "tcp"}, "spec.api.port")
@@ -75,14 +79,28 @@ func (s *census) group(g HostGroup, prefix, path string) {
 		taints[taint] = true
 	}
 	g.SSH.validate(path+".ssh", s.report)
+	s.spec.validateSysctls(g.Sysctls, path+".sysctls", s.report)
+	for _, name := range slices.Sorted(maps.Keys(g.KubeletExtraArgs)) {
+		if err := kubeadm.CheckKubeletFlag(name, g.KubeletExtraArgs[name]); err != nil {
+			s.add(labelPath(path+".kubeletExtraArgs", name), "%v", err)
+		}
+	}
 
 	switch {
 	case g.Container != nil && len(g.IPs) > 0:
 		s.add(path, "has both ips and container; make them two groups")
 	case g.Container != nil:
 		s.container(*g.Container, prefix, path+".container")
+		if len(g.Names) > 0 {
+			s.add(path+".names", "is for hosts under ips; name containers with container.hostname")
+		}
+		if len(g.NodeIPs) > 0 {
+			s.add(path+".nodeIPs", "is for hosts under ips; containers get their addresses from the engine's network")
+		}
 	case len(g.IPs) > 0:
-		s.machines(g, path+".ips")
+		count := s.machines(g, path+".ips")
+		s.machineNames(g.Names, count, path+".names")
+		s.machineNodeIPs(g.NodeIPs, count, path+".nodeIPs")
 	case !s.failed(path+".ips") && !s.failed(path+".container"):
 		s.add(path, "has no hosts; list addresses under ips, or write container: {} for one container")
 	}
@@ -97,23 +115,31 @@ func (s *census) admit(n int, path string) bool {
 	return s.hosts <= maxHosts
 }
 
-func (s *census) machines(g HostGroup, path string) {
+// machines returns how many hosts the group has, or 0 if a fault leaves that open.
+func (s *census) machines(g HostGroup, path string) int {
+	count, sound := 0, true
 	for i, entry := range g.IPs {
 		if s.hosts > maxHosts {
-			return
+			return 0
 		}
 		path := item(path, i)
 		hosts, port, err := parseAddresses(entry)
 		if err != nil {
 			s.add(path, "%v", err)
+			sound = false
 		}
+		count += len(hosts)
 		if !s.admit(max(1, len(hosts)), path) {
-			return
+			return 0
 		}
 		for _, host := range hosts {
-			s.machine(host, cmp.Or(port, g.SSH.Port, s.spec.SSH.Port), path)
+			s.machine(host, cmp.Or(port, g.SSH.Port, s.spec.SSH.Port, defaultSSHPort), path)
 		}
 	}
+	if !sound {
+		return 0
+	}
+	return count
 }
 
 // machine tells hosts apart by port too, because behind NAT they share an address.
@@ -123,10 +149,14 @@ func (s *census) machine(host string, port uint16, path string) {
 		s.add(path, "duplicate address %s%s; list a host once, with all its roles", endpoint, s.seeAlso(first))
 	}
 	if ip, err := netip.ParseAddr(host); err == nil {
-		for _, res := range s.reserved {
-			if res.prefix.Contains(ip) {
-				s.add(path, "%s overlaps %s; set that to addresses outside the hosts' network", ip, res)
-			}
+		s.refuseReserved(ip, path)
+	}
+}
+
+func (s *census) refuseReserved(ip netip.Addr, path string) {
+	for _, res := range s.reserved {
+		if res.prefix.Contains(ip) {
+			s.add(path, "%s overlaps %s; set that to addresses outside the hosts' network", ip, res)
 		}
 	}
 }
