@@ -1,9 +1,11 @@
 package base
 
 import (
+	"archive/tar"
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -124,4 +126,21 @@ func read(t *testing.T, b *Base, path string) []byte {
 	data, err := io.ReadAll(r)
 	check(t, err)
 	return data
+}
+
+// untarred returns a folder with the files of an archive.
+func untarred(t *testing.T, data []byte) string {
+	t.Helper()
+	files := parts{}
+	for r := tar.NewReader(bytes.NewReader(data)); ; {
+		header, err := r.Next()
+		if errors.Is(err, io.EOF) {
+			return files.write(t)
+		}
+		check(t, err)
+		if header.Typeflag == tar.TypeReg {
+			files[header.Name], err = io.ReadAll(r)
+			check(t, err)
+		}
+	}
 }

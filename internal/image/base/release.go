@@ -2,6 +2,7 @@ package base
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,9 @@ const (
 	// the cluster's version: later ones have no conntrack.
 	netToolsTag = "v1.34.3"
 )
+
+// releasePattern admits only the suffixes that upstream uses; any other marks a user's own base.
+var releasePattern = regexp.MustCompile(`^v\d+\.\d+\.\d+(-(alpha|beta|rc)\.\d+)?$`)
 
 // upstreamVersions pins what goes with a version of Kubernetes. The tags are those
 // in kubeadm's constants at the latest patch release of each minor version.
@@ -71,7 +75,7 @@ func masterOnly(component string) bool {
 func UpstreamVersion(imageName string) (version string, ok bool) {
 	name, err := image.NormalizeName(imageName)
 	version, ok = strings.CutPrefix(name, namePrefix)
-	if err != nil || !ok || !kubernetesPattern.MatchString(version) {
+	if err != nil || !ok || !releasePattern.MatchString(version) {
 		return "", false
 	}
 	return version, true
