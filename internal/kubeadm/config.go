@@ -2,6 +2,7 @@ package kubeadm
 
 import (
 	"net/netip"
+	"path"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -37,6 +38,23 @@ func (c *Config) KubeletSets(field string) bool {
 	return ok
 }
 
+// ProxyModeChosen reports whether a layer, not Settings, set kube-proxy's mode.
+func (c *Config) ProxyModeChosen() bool { return c.given.text(kindProxy+".mode") != "" }
+
+// KubeletRootDir returns the kubelet's folder, of the first master or of every other node.
+// A root-dir in Node.GroupKubeletArgs replaces it.
+func (c *Config) KubeletRootDir(first bool) string {
+	kind := kindJoin
+	if first {
+		kind = kindInit
+	}
+	dirs := c.docs.flag(kind+".nodeRegistration.kubeletExtraArgs", "root-dir")
+	if len(dirs) == 0 || dirs[len(dirs)-1] == "" {
+		return "/var/lib/kubelet"
+	}
+	return path.Join("/", dirs[len(dirs)-1]) // systemd starts the kubelet in /
+}
+
 // Digest identifies the cluster-wide part: the cluster, kubelet and kube-proxy documents.
 // Key order, comments and API versions in the layers do not change it.
 func (c *Config) Digest() string { return c.digest }
@@ -56,6 +74,7 @@ func (c *Config) Authority() pki.Options {
 	o := pki.Options{
 		Algorithm:    pki.Algorithm(c.Cluster.EncryptionAlgorithm),
 		LeafValidity: c.Cluster.CertificateValidityPeriod.Duration,
+		ExternalEtcd: c.ExternalEtcd() != nil,
 	}
 	if validity := c.Cluster.CACertificateValidityPeriod; validity != nil {
 		o.CAValidity = validity.Duration
@@ -63,21 +82,27 @@ func (c *Config) Authority() pki.Options {
 	return o
 }
 
-// Master describes the certificates that kubeadm expects on a master.
-func (c *Config) Master(nodeName string, addr netip.Addr) pki.Master {
+// Master describes the certificates that kubeadm expects on a master with the given addresses,
+// primary first.
+func (c *Config) Master(nodeName string, addresses []netip.Addr) pki.Master {
 	services, _ := parseSubnets(c.Cluster.Networking.ServiceSubnet) // Merge has checked it
-	return pki.Master{
+	m := pki.Master{
 		ClusterName:              c.Cluster.ClusterName,
 		NodeName:                 nodeName,
-		Address:                  addr,
 		Endpoint:                 c.Cluster.ControlPlaneEndpoint,
 		APIServerSANs:            slices.Clone(c.Cluster.APIServer.CertSANs),
-		EtcdServerSANs:           slices.Clone(c.Cluster.Etcd.Local.ServerCertSANs),
-		EtcdPeerSANs:             slices.Clone(c.Cluster.Etcd.Local.PeerCertSANs),
+		ExternalEtcd:             c.ExternalEtcd() != nil,
 		ServiceSubnet:            services[0],
 		DNSDomain:                c.DNSDomain(),
 		Validity:                 c.Cluster.CertificateValidityPeriod.Duration,
 		Algorithm:                pki.Algorithm(c.Cluster.EncryptionAlgorithm),
 		KubeletClientBoundByName: c.minor >= kubeletClientBindingMinor,
 	}
+	if len(addresses) > 0 {
+		m.Address, m.OtherAddresses = addresses[0], slices.Clone(addresses[1:])
+	}
+	if local := c.Cluster.Etcd.Local; local != nil {
+		m.EtcdServerSANs, m.EtcdPeerSANs = slices.Clone(local.ServerCertSANs), slices.Clone(local.PeerCertSANs)
+	}
+	return m
 }

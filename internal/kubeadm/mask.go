@@ -7,9 +7,11 @@ import (
 
 // NodeMaskSize returns the prefix length of each node's pod CIDR in one address family: what the
 // controller manager's node-cidr-mask-size flags say, or else 24 for IPv4 and 64 for IPv6.
-func (c *Config) NodeMaskSize(ipv6 bool) int {
-	if values := c.docs.flag(controllerArgs, maskFlag(c.docs, ipv6)); len(values) > 0 {
-		size, _ := strconv.Atoi(values[len(values)-1]) // Merge has checked it
+func (c *Config) NodeMaskSize(ipv6 bool) int { return nodeMaskSize(c.docs, ipv6) }
+
+func nodeMaskSize(docs object, ipv6 bool) int {
+	if values := docs.flag(controllerArgs, maskFlag(docs, ipv6)); len(values) > 0 {
+		size, _ := strconv.Atoi(values[len(values)-1]) // maskProblems reports a bad one
 		return size
 	}
 	if ipv6 {
@@ -31,6 +33,24 @@ func maskFlag(docs object, ipv6 bool) string {
 		return plain
 	}
 	return flag
+}
+
+// CheckPodSubnet says why kubeadm would refuse the pod subnets with the layer's node masks, if it would.
+func (o Overrides) CheckPodSubnet(subnets string) error {
+	docs := overlay(o.docs)
+	docs.set(kindCluster+".networking.podSubnet", subnets)
+	return checkPodSubnet(docs)
+}
+
+func checkPodSubnet(docs object) error {
+	const mostBits = 16
+	subnets, _ := parseSubnets(docs.text(kindCluster + ".networking.podSubnet"))
+	for _, subnet := range subnets {
+		if mask := nodeMaskSize(docs, subnet.Addr().Is6()); mask <= subnet.Addr().BitLen() && mask-subnet.Bits() > mostBits {
+			return fmt.Errorf("%s is too large for kubeadm, as each node gets a /%d; make it a /%d or smaller", subnet, mask, mask-mostBits)
+		}
+	}
+	return nil
 }
 
 func maskProblems(docs object) []Problem {

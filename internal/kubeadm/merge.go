@@ -41,9 +41,13 @@ func Merge(s Settings, layers ...Overrides) (*Config, error) {
 	spellOutDefaults(docs)
 
 	problems = slices.Concat(problems,
+		chooseEtcd(docs),
 		violations(docs, nil, domainRules(docs.text(kindCluster+".networking.dnsDomain"))),
 		versionProblems(docs, minor),
 		maskProblems(docs))
+	if err := checkPodSubnet(docs); err != nil {
+		problems = append(problems, Problem{Path: kindCluster + ".networking.podSubnet", Message: err.Error()})
+	}
 	if len(problems) > 0 {
 		return nil, Problems(sorted(problems))
 	}

@@ -41,10 +41,10 @@ func equal[T any](t *testing.T, what string, got, want T) {
 
 func TestFiles(t *testing.T) {
 	plain := must(Merge(settings()))
-	master := Node{Name: "master-1", Address: netip.MustParseAddr("192.0.2.10")}
+	master := Node{Name: "master-1", Addresses: addresses("192.0.2.10")}
 	join := Join{DiscoveryFile: "/etc/slipway/discovery.conf"}
 	golden(t, "init", must(plain.InitFile(master)))
-	golden(t, "join", must(plain.JoinFile(Node{Name: "007", Address: netip.MustParseAddr("2001:db8::7")}, join)))
+	golden(t, "join", must(plain.JoinFile(Node{Name: "007", Addresses: addresses("2001:db8::7")}, join)))
 
 	s := settings()
 	s.SharedKernel, s.AuditPolicy, s.CertificateValidity = true, "/etc/kubernetes/audit-policy.yaml", 48*time.Hour
@@ -122,7 +122,7 @@ func TestMergeProblems(t *testing.T) {
 	}{
 		{"version", "v1.34.3", clusterDoc + "kubernetesVersion: v1.33.0", []string{"make it v1.34.3…spec.image"}},
 		{"together", "v1.34.3", clusterDoc + "controlPlaneEndpoint: a:6443\ncertificateValidityPeriod: 1h\nclusterName: x\ndns: {imageTag: v1}", []string{
-			"spec.pki.validity", "metadata.name", "spec.api.certSANs", "dns.imageTag…v1.14.7",
+			"spec.pki.validity", "metadata.name", "spec.api.endpoint", "dns.imageTag…v1.14.7",
 		}},
 		{"subnets", "v1.34.3", oldCluster + "apiServer: {extraArgs: {service-cluster-ip-range: 10.0.0.0/24}}" + next + proxyDoc + "clusterCIDR: 10.8.0.0/16", []string{
 			"spec.network.serviceSubnet", "spec.network.podSubnet",
@@ -217,15 +217,15 @@ func TestPKIFollowsTheConfiguration(t *testing.T) {
 	c := must(merge(s, oldLayer(), clusterDoc+"encryptionAlgorithm: ECDSA-P384\ncaCertificateValidityPeriod: 100000h"))
 	addr := netip.MustParseAddr("192.0.2.10")
 	want := pki.Master{
-		ClusterName: "demo", NodeName: "m", Address: addr, Endpoint: s.Endpoint, DNSDomain: "corp.test",
+		ClusterName: "demo", NodeName: "m", Address: addr, OtherAddresses: []netip.Addr{}, Endpoint: s.Endpoint, DNSDomain: "corp.test",
 		APIServerSANs: []string{"127.0.0.1", "192.0.2.100", "api.example.com", "localhost"}, EtcdServerSANs: []string{"etcd.example.com"},
 		ServiceSubnet: netip.MustParsePrefix("fd00:1::/112"), Validity: pki.DefaultValidity, Algorithm: pki.ECDSAP384, KubeletClientBoundByName: true,
 	}
-	if got := c.Master("m", addr); !reflect.DeepEqual(got, want) {
+	if got := c.Master("m", []netip.Addr{addr}); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
 	equal(t, "options", c.Authority(), pki.Options{Algorithm: pki.ECDSAP384, LeafValidity: pki.DefaultValidity, CAValidity: 100000 * time.Hour})
-	equal(t, "bound by name in 1.34", must(Merge(settings())).Master("m", addr).KubeletClientBoundByName, false)
+	equal(t, "bound by name in 1.34", must(Merge(settings())).Master("m", []netip.Addr{addr}).KubeletClientBoundByName, false)
 }
 
 // A misspelt path in a table would guard nothing, without any sign.

@@ -3,6 +3,7 @@ package kubeadm
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -15,12 +16,15 @@ import (
 
 // Node is what differs from one node to the next.
 type Node struct {
-	Name    string
-	Address netip.Addr
+	Name string
+	// Addresses holds the primary address and, for dual stack, one of the other family.
+	Addresses []netip.Addr
 	// Taints are final: kubeadm adds none, not even to a master.
 	Taints []corev1.Taint
 	// KubeletArgs are flags for this node's kubelet. A layer's flag of the same name wins.
 	KubeletArgs []v1beta4.Arg
+	// GroupKubeletArgs are the flags of the node's host group, which win over a layer's.
+	GroupKubeletArgs map[string]string
 	// PatchesDir is a folder of kubeadm patches on the node, if any.
 	PatchesDir string
 	SkipPhases []string
@@ -67,12 +71,20 @@ func (c *Config) JoinFile(n Node, j Join) ([]byte, error) {
 
 // nodeDocument returns a copy of the init or join document, with the fields that both kinds share.
 func (c *Config) nodeDocument(kind string, n Node) (object, error) {
-	if n.Name == "" || !n.Address.IsValid() {
+	if n.Name == "" || len(n.Addresses) == 0 || slices.Contains(n.Addresses, netip.Addr{}) {
 		return nil, errors.New("a node's kubeadm file needs its name and address")
 	}
 	var args []any
 	for _, a := range n.KubeletArgs {
 		args = append(args, arg(a.Name, a.Value))
+	}
+	var groupArgs []any
+	for _, name := range slices.Sorted(maps.Keys(n.GroupKubeletArgs)) {
+		groupArgs = append(groupArgs, arg(name, n.GroupKubeletArgs[name]))
+	}
+	var addresses []string
+	for _, address := range n.Addresses {
+		addresses = append(addresses, address.Unmap().String())
 	}
 	merged, _ := c.docs[kind].(object)
 	doc := overlay(
@@ -81,7 +93,7 @@ func (c *Config) nodeDocument(kind string, n Node) (object, error) {
 		object{"nodeRegistration": object{
 			"name":                  n.Name,
 			"taints":                taintList(n.Taints),
-			"kubeletExtraArgs":      []any{arg("node-ip", n.Address.Unmap().String())},
+			"kubeletExtraArgs":      append(groupArgs, arg("node-ip", strings.Join(addresses, ","))),
 			"ignorePreflightErrors": listOf(n.IgnorePreflightErrors),
 		}})
 
@@ -103,7 +115,7 @@ func (c *Config) nodeDocument(kind string, n Node) (object, error) {
 }
 
 func (n Node) apiEndpoint() object {
-	return object{"advertiseAddress": n.Address.Unmap().String(), "bindPort": int64(pki.APIPort)}
+	return object{"advertiseAddress": n.Addresses[0].Unmap().String(), "bindPort": int64(pki.APIPort)}
 }
 
 func taintList(taints []corev1.Taint) []any {

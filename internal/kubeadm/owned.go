@@ -80,7 +80,6 @@ func fixedRules() []rule {
 		ownField(kindJoin+".caCertPath", whyPKI, pkiDir+"/ca.crt"),
 
 		ownField(kindCluster+".certificatesDir", whyPKI, pkiDir).by(trimSlash),
-		ownField(kindCluster+".etcd.external", "external etcd is not supported yet; Slipway runs etcd on the masters"),
 		ownField(kindCluster+".featureGates.PublicKeysECDSA", "this gate would overrule the key type; use encryptionAlgorithm in a v1beta4 document"),
 
 		ownField(kindKubelet+".staticPodPath", whyStatic, manifests).by(trimSlash),
@@ -100,7 +99,7 @@ func fixedRules() []rule {
 		ownFlag(apiServerArgs, "advertise-address", whyAddress),
 		ownFlag(apiServerArgs, "bind-address", "the API server must answer on each master's own address and on loopback", "0.0.0.0", "::"),
 		ownFlag(apiServerArgs, "secure-port", whyPort, port),
-		ownFlag(apiServerArgs, "etcd-servers", "each API server uses the etcd member on its own master"),
+		ownFlag(apiServerArgs, "etcd-servers", "each API server uses the etcd member on its own master, or those in etcd.external"),
 		ownFlag(apiServerArgs, "enable-bootstrap-token-auth", whyJoin, "true"),
 		ownFlag(apiServerArgs, "anonymous-auth", "the health probes sign in as nobody; limit anonymous access to them with authentication-config", "true"),
 		ownFlag(controllerArgs, "allocate-node-cidrs", whyPodCIDR, "false"),
@@ -190,7 +189,7 @@ func (s Settings) rules() []rule {
 	}
 	rules := []rule{
 		ownField(kindCluster+".clusterName", "the cluster's name is set in metadata.name", s.ClusterName),
-		ownField(kindCluster+".controlPlaneEndpoint", "Slipway leads that name to the masters on every node; add other names to spec.api.certSANs", s.Endpoint).by(canonicalEndpoint),
+		ownField(kindCluster+".controlPlaneEndpoint", "an outside balancer is set in spec.api.endpoint, and other names in spec.api.certSANs", s.Endpoint).by(canonicalEndpoint),
 		ownField(kindCluster+".certificateValidityPeriod", "the life of certificates is set in spec.pki.validity", validity).by(canonicalDuration),
 		ownField(kindCluster+".kubernetesVersion", "the base image decides the version; choose another in spec.image", s.KubernetesVersion).by(canonicalVersion),
 		ownField(kindCluster+".imageRepository", whyImages, s.ImageRepository),
@@ -268,7 +267,7 @@ func canonicalSocket(socket string) string {
 }
 
 func canonicalEndpoint(endpoint string) string {
-	return strings.ToLower(strings.TrimSuffix(endpoint, ":"+strconv.Itoa(pki.APIPort)))
+	return strings.ToLower(strings.Trim(strings.TrimSuffix(endpoint, ":"+strconv.Itoa(pki.APIPort)), "[]"))
 }
 
 func canonicalDuration(text string) string { return duration(text).String() }

@@ -26,7 +26,8 @@ type Settings struct {
 	ClusterName, KubernetesVersion string
 	// ImageRepository, EtcdTag and CoreDNSTag name the system images. Empty means kubeadm's own.
 	ImageRepository, EtcdTag, CoreDNSTag string
-	// Endpoint is the API endpoint as host:port.
+	// Endpoint is the API endpoint as host:port: the name that leads to the masters on every
+	// node, or an outside balancer.
 	Endpoint string
 	// PodSubnet and ServiceSubnet each hold one subnet, or one of each family with a comma between.
 	PodSubnet, ServiceSubnet string
@@ -102,6 +103,11 @@ func (s Settings) defaults() (object, error) {
 	if len(s.CertSANs) > 0 {
 		own.set(kindCluster+".apiServer.certSANs", listOf(s.CertSANs))
 	}
+	// The controller manager and the scheduler stay on 127.0.0.1, which an IPv6-only host has too.
+	if services, _ := parseSubnets(s.ServiceSubnet); services[0].Addr().Is6() {
+		own.set(kindProxy+".bindAddress", "::")
+		own.set(apiServerArgs, []any{arg("bind-address", "::")})
+	}
 	if s.SharedKernel {
 		own.set(kindProxy+".conntrack.maxPerCore", int64(0))
 	}
@@ -113,7 +119,7 @@ func (s Settings) defaults() (object, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the built-in audit defaults: %w", err)
 	}
-	own.set(apiServerArgs, []any{arg("audit-policy-file", s.AuditPolicy)})
+	own.set(apiServerArgs, append(own.list(apiServerArgs), arg("audit-policy-file", s.AuditPolicy)))
 	own.set(kindCluster+".apiServer.extraVolumes", []any{object{
 		"name": "slipway-audit-policy", "hostPath": s.AuditPolicy, "mountPath": s.AuditPolicy, "pathType": "File", "readOnly": true,
 	}})

@@ -33,7 +33,7 @@ func checkText(t reflect.Type, field, text string) (want string) {
 		if len(validation.IsDNS1123Subdomain(text)) > 0 {
 			return "a lower-case DNS name"
 		}
-	case "dataDir", "hostPath", "mountPath":
+	case "dataDir", "hostPath", "mountPath", "caFile", "certFile", "keyFile":
 		if !strings.HasPrefix(text, "/") {
 			return "an absolute path"
 		}
@@ -65,6 +65,8 @@ func choices(t reflect.Type) []string {
 func checkMapping(t reflect.Type, o object) string {
 	var required []string
 	switch t {
+	case reflect.TypeFor[v1beta4.Etcd]():
+		return checkEtcd(o)
 	case reflect.TypeFor[v1beta4.Arg]():
 		if name := o.text("name"); strings.HasPrefix(name, "-") || strings.ContainsAny(name, "= \t") {
 			return `give the flag's bare name, with no leading dashes, "=" or spaces`

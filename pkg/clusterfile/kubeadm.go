@@ -21,6 +21,9 @@ func (c *Clusterfile) completeKubeadm(r *report) {
 	}
 	if !r.failed(podSubnetPath) {
 		settled.PodSubnet = c.Spec.Network.PodSubnet
+		if err := c.overrides.CheckPodSubnet(settled.PodSubnet); err != nil {
+			r.add(podSubnetPath, "%v", err)
+		}
 	}
 	if !r.failed(serviceSubnetPath) {
 		settled.ServiceSubnet = c.Spec.Network.ServiceSubnet

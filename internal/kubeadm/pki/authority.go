@@ -10,6 +10,7 @@ import (
 	"crypto/x509/pkix"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -37,12 +38,14 @@ type Options struct {
 	// CAValidity is how long the CAs last. Zero means ten years or twice LeafValidity,
 	// whichever is longer.
 	CAValidity time.Duration
+	// ExternalEtcd leaves out the etcd CA.
+	ExternalEtcd bool
 	// Now is the clock. Nil means time.Now.
 	Now func() time.Time
 }
 
-// Authority holds the cluster, front-proxy and etcd CAs and the service-account key pair.
-// It never changes, so it is safe for concurrent use.
+// Authority holds the cluster and front-proxy CAs, the service-account key pair and, unless etcd is
+// external, the etcd CA. It never changes, so it is safe for concurrent use.
 type Authority struct {
 	files Files
 	cas   map[string]signer
@@ -71,7 +74,9 @@ func NewAuthority(o Options) (*Authority, error) {
 	}
 
 	files := Files{}
-	for name, commonName := range map[string]string{clusterCA: "kubernetes", frontProxyCA: "front-proxy-ca", etcdCA: "etcd-ca"} {
+	commonNames := map[string]string{clusterCA: "kubernetes", frontProxyCA: "front-proxy-ca", etcdCA: "etcd-ca"}
+	for _, name := range caNames(o.ExternalEtcd) {
+		commonName := commonNames[name]
 		key, keyPEM, err := newKey(o.Algorithm)
 		if err != nil {
 			return nil, err
@@ -101,7 +106,7 @@ func NewAuthority(o Options) (*Authority, error) {
 		return nil, err
 	}
 
-	a, err := LoadAuthority(files)
+	a, err := loadAuthority(files, caNames(o.ExternalEtcd))
 	if err != nil {
 		return nil, err
 	}
@@ -110,10 +115,18 @@ func NewAuthority(o Options) (*Authority, error) {
 
 // LoadAuthority reads the files that AuthorityPaths lists and ignores any others. Its error names
 // every file that is missing or damaged, and every key that is not its certificate's.
-func LoadAuthority(files Files) (*Authority, error) {
-	a := &Authority{files: copyAuthority(files), cas: map[string]signer{}, now: time.Now}
+func LoadAuthority(files Files) (*Authority, error) { return loadAuthority(files, caNames(false)) }
+
+// LoadAuthorityWithoutEtcd is LoadAuthority for a cluster with an external etcd. It does not look
+// at the files under pki/etcd, which are the user's.
+func LoadAuthorityWithoutEtcd(files Files) (*Authority, error) {
+	return loadAuthority(files, caNames(true))
+}
+
+func loadAuthority(files Files, cas []string) (*Authority, error) {
+	a := &Authority{files: copyFiles(files, authorityPaths(cas)), cas: map[string]signer{}, now: time.Now}
 	var faults []error
-	for _, name := range caNames() {
+	for _, name := range cas {
 		ca, err := loadCA(files, name)
 		a.cas[name] = ca
 		faults = append(faults, err)
@@ -165,9 +178,9 @@ func load[T any](files Files, path string, parse func([]byte) (T, error)) (parse
 	return parsed, nil
 }
 
-func copyAuthority(files Files) Files {
+func copyFiles(files Files, paths []string) Files {
 	out := Files{}
-	for _, path := range AuthorityPaths() {
+	for _, path := range paths {
 		out[path] = bytes.Clone(files[path])
 	}
 	return out
@@ -178,8 +191,8 @@ func (a *Authority) WithClock(now func() time.Time) *Authority {
 	return &Authority{files: a.files, cas: a.cas, now: now}
 }
 
-// Files returns the files that AuthorityPaths lists, byte for byte as they were made or loaded.
-func (a *Authority) Files() Files { return copyAuthority(a.files) }
+// Files returns the files that all masters share, byte for byte as they were made or loaded.
+func (a *Authority) Files() Files { return copyFiles(a.files, slices.Collect(maps.Keys(a.files))) }
 
 // CACert returns the cluster CA's certificate in PEM form.
 func (a *Authority) CACert() []byte { return bytes.Clone(a.files[clusterCA+certSuffix]) }

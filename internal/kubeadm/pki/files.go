@@ -30,18 +30,25 @@ const (
 	keySuffix  = ".key"
 )
 
-func caNames() []string { return []string{clusterCA, frontProxyCA, etcdCA} }
+func caNames(externalEtcd bool) []string {
+	if externalEtcd {
+		return []string{clusterCA, frontProxyCA}
+	}
+	return []string{clusterCA, frontProxyCA, etcdCA}
+}
 
-// AuthorityPaths lists the files that all masters share.
-func AuthorityPaths() []string {
+// AuthorityPaths lists the files that all masters share when they run etcd.
+func AuthorityPaths() []string { return authorityPaths(caNames(false)) }
+
+func authorityPaths(cas []string) []string {
 	var paths []string
-	for _, name := range caNames() {
+	for _, name := range cas {
 		paths = append(paths, name+certSuffix, name+keySuffix)
 	}
 	return append(paths, serviceAccountKey, serviceAccountPub)
 }
 
-// MasterPaths lists the files that each master has its own of.
+// MasterPaths lists the files that each master has its own of when it runs etcd.
 func MasterPaths() []string {
 	var paths []string
 	for _, c := range (Master{}).credentials() {

@@ -51,26 +51,43 @@ func encodeKubeconfig(clusterName string, cluster *api.Cluster, userName string,
 	return data, nil
 }
 
-func (a *Authority) kubeconfigSatisfies(c credential, data []byte) bool {
+// currentContext returns the parts of a kubeconfig that are in use, or false if it is damaged.
+func currentContext(data []byte) (config *api.Config, cluster *api.Cluster, user *api.AuthInfo, ok bool) {
 	config, err := clientcmd.Load(data)
-	if err != nil {
-		return false
+	if err != nil || config.Contexts[config.CurrentContext] == nil {
+		return nil, nil, nil, false
 	}
 	context := config.Contexts[config.CurrentContext]
-	if context == nil {
+	cluster, user = config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo]
+	return config, cluster, user, cluster != nil && user != nil
+}
+
+// rotated reports whether a file points at the kubelet's own certificate, which the kubelet renews.
+func rotated(c credential, user *api.AuthInfo) bool {
+	return c.name == kubeletConf && user.ClientCertificate != ""
+}
+
+// moveRotated returns a rotated kubelet.conf with only its server changed, or false for any other file.
+func moveRotated(c credential, data []byte) ([]byte, bool) {
+	config, cluster, user, ok := currentContext(data)
+	if !ok || !rotated(c, user) {
+		return nil, false
+	}
+	cluster.Server = c.server
+	moved, err := clientcmd.Write(*config)
+	return moved, err == nil
+}
+
+func (a *Authority) kubeconfigSatisfies(c credential, data []byte) bool {
+	_, cluster, user, ok := currentContext(data)
+	if !ok || cluster.Server != c.server {
 		return false
 	}
-	cluster, user := config.Clusters[context.Cluster], config.AuthInfos[context.AuthInfo]
-	if cluster == nil || user == nil {
-		return false
-	}
-	// Once the file points at the kubelet's own certificate, the kubelet renews that by itself.
-	if c.name == kubeletConf && user.ClientCertificate != "" {
+	if rotated(c, user) {
 		return true
 	}
 	trusted, err := certutil.ParseCertsPEM(cluster.CertificateAuthorityData)
 	return err == nil &&
 		slices.ContainsFunc(trusted, a.cas[clusterCA].cert.Equal) &&
-		cluster.Server == c.server &&
 		a.satisfies(c.leaf, user.ClientCertificateData, user.ClientKeyData)
 }

@@ -39,6 +39,8 @@ func (a *Authority) Client(commonName string, groups []string, validity time.Dur
 func (a *Authority) issue(l leaf, algorithm Algorithm, validity time.Duration) (certPEM, keyPEM []byte, err error) {
 	ca, now := a.cas[l.ca], a.now()
 	switch {
+	case ca.cert == nil:
+		return nil, nil, fmt.Errorf("the cluster has no %s: it was made for an external etcd", l.ca+certSuffix)
 	case validity <= 0:
 		return nil, nil, fmt.Errorf("a certificate's validity must be positive, not %s", validity)
 	case !now.Before(ca.cert.NotAfter):
@@ -81,7 +83,7 @@ func (a *Authority) issue(l leaf, algorithm Algorithm, validity time.Duration) (
 // satisfies reports whether an existing certificate and key can go on serving as l.
 func (a *Authority) satisfies(l leaf, certPEM, keyPEM []byte) bool {
 	certs, err := certutil.ParseCertsPEM(certPEM)
-	if err != nil {
+	if err != nil || a.cas[l.ca].cert == nil {
 		return false
 	}
 	key, err := parseKey(keyPEM)

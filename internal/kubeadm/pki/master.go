@@ -17,6 +17,10 @@ const adminGroup = "kubeadm:cluster-admins"
 type Master struct {
 	ClusterName, NodeName string
 	Address               netip.Addr
+	// OtherAddresses are further names in the certificates, such as that of the second IP family.
+	OtherAddresses []netip.Addr
+	// ExternalEtcd leaves out all that the etcd CA would sign, whose paths the user may have taken.
+	ExternalEtcd bool
 	// Endpoint is the cluster's API endpoint as host:port.
 	Endpoint string
 	// Names and addresses beyond those that kubeadm always includes.
@@ -49,21 +53,25 @@ func (c credential) paths() []string {
 
 func (m Master) credentials() []credential {
 	endpointHost, _, _ := net.SplitHostPort(m.Endpoint) // validate reports a bad one
+	own := []string{m.NodeName, m.Address.String()}
+	for _, address := range m.OtherAddresses {
+		own = append(own, address.String())
+	}
 	apiServer := leaf{
 		ca:         clusterCA,
 		commonName: "kube-apiserver",
 		usages:     []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
-		names: append([]string{
-			m.NodeName, m.Address.String(), endpointHost, m.ServiceSubnet.Masked().Addr().Next().String(),
+		names: slices.Concat(own, []string{
+			endpointHost, m.ServiceSubnet.Masked().Addr().Next().String(),
 			"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc." + m.DNSDomain,
-		}, m.APIServerSANs...),
+		}, m.APIServerSANs),
 	}
 	etcdMember := func(extraNames []string) leaf {
 		return leaf{
 			ca:         etcdCA,
 			commonName: m.NodeName,
 			usages:     []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
-			names:      append([]string{m.NodeName, m.Address.String(), "localhost", "127.0.0.1", "::1"}, extraNames...),
+			names:      slices.Concat(own, []string{"localhost", "127.0.0.1", "::1"}, extraNames),
 		}
 	}
 	kubeletClient := clientLeaf(clusterCA, "kube-apiserver-kubelet-client")
@@ -74,7 +82,7 @@ func (m Master) credentials() []credential {
 	// A master's own components use its own API server, which an upgrade never leaves older than they are.
 	shared := "https://" + m.Endpoint
 	local := "https://" + netip.AddrPortFrom(m.Address.Unmap(), APIPort).String()
-	return []credential{
+	all := []credential{
 		{name: "pki/apiserver", leaf: apiServer},
 		{name: "pki/apiserver-kubelet-client", leaf: kubeletClient},
 		{name: "pki/apiserver-etcd-client", leaf: clientLeaf(etcdCA, "kube-apiserver-etcd-client")},
@@ -88,6 +96,7 @@ func (m Master) credentials() []credential {
 		{name: "scheduler.conf", server: local, leaf: clientLeaf(clusterCA, "system:kube-scheduler")},
 		{name: kubeletConf, server: local, leaf: clientLeaf(clusterCA, "system:node:"+m.NodeName, "system:nodes")},
 	}
+	return slices.DeleteFunc(all, func(c credential) bool { return m.ExternalEtcd && c.leaf.ca == etcdCA })
 }
 
 func (m Master) validate() error {
@@ -97,7 +106,7 @@ func (m Master) validate() error {
 		return fmt.Errorf("the API endpoint %q is not host:port", m.Endpoint)
 	case m.ClusterName == "" || m.NodeName == "" || m.DNSDomain == "":
 		return errors.New("the cluster name, node name and DNS domain are all needed")
-	case !m.Address.IsValid():
+	case !m.Address.IsValid() || slices.Contains(m.OtherAddresses, netip.Addr{}):
 		return errors.New("the node has no address")
 	case !m.ServiceSubnet.IsValid():
 		return errors.New("the service subnet is not set")
@@ -115,6 +124,10 @@ func (a *Authority) IssueMaster(spec Master, existing Files) (Files, error) {
 	}
 	files := Files{}
 	for _, c := range a.stale(spec, existing) {
+		if moved, ok := moveRotated(c, existing[c.name]); ok {
+			files[c.name] = moved
+			continue
+		}
 		certPEM, keyPEM, err := a.issue(c.leaf, spec.Algorithm, cmp.Or(spec.Validity, DefaultValidity))
 		if err != nil {
 			return nil, fmt.Errorf("issue %s: %w", c.name, err)
@@ -130,7 +143,7 @@ func (a *Authority) IssueMaster(spec Master, existing Files) (Files, error) {
 
 // StaleMaster lists, sorted, the files of each leaf and kubeconfig that is absent, damaged, expired,
 // signed by another CA, apart from its key, or made for other names or another server.
-// A kubelet.conf that uses the kubelet's rotated certificate is never stale.
+// A kubelet.conf that uses the kubelet's rotated certificate is stale only by its server.
 func (a *Authority) StaleMaster(spec Master, existing Files) []string {
 	var paths []string
 	for _, c := range a.stale(spec, existing) {

@@ -188,7 +188,7 @@ func TestOnlyStaleFilesAreIssued(t *testing.T) {
 		return paths
 	}
 	const rotated = `{current-context: c, contexts: [{name: c, context: {cluster: k, user: u}}],
-clusters: [{name: k, cluster: {server: "https://elsewhere.test"}}],
+clusters: [{name: k, cluster: {server: "https://192.0.2.10:6443"}}],
 users: [{name: u, user: {client-certificate: /var/lib/kubelet/pki/kubelet-client-current.pem}}]}`
 
 	tests := []struct {
@@ -214,6 +214,11 @@ users: [{name: u, user: {client-certificate: /var/lib/kubelet/pki/kubelet-client
 		{"endpoint's port", func(m *Master, _ Files) { m.Endpoint = "api.test:6443" }, []string{"admin.conf", "super-admin.conf"}},
 		{"address", func(m *Master, _ Files) { m.Address = netip.MustParseAddr("2001:db8::10") },
 			append(pairs("apiserver", "etcd/peer", "etcd/server"), "controller-manager.conf", "kubelet.conf", "scheduler.conf")},
+		{"second family", func(m *Master, _ Files) { m.OtherAddresses = []netip.Addr{netip.MustParseAddr("2001:db8::10")} },
+			pairs("apiserver", "etcd/peer", "etcd/server")},
+		{"rotated kubelet elsewhere", func(_ *Master, f Files) {
+			f["kubelet.conf"] = []byte(strings.Replace(rotated, "192.0.2.10", "api.test", 1))
+		}, []string{"kubelet.conf"}},
 		{"rotated kubelet", func(_ *Master, f Files) { f["kubelet.conf"], f["scheduler.conf"] = []byte(rotated), []byte(rotated) }, []string{"scheduler.conf"}},
 	}
 	for _, tt := range tests {
@@ -224,7 +229,10 @@ users: [{name: u, user: {client-certificate: /var/lib/kubelet/pki/kubelet-client
 			equal(t, "stale", a.StaleMaster(spec, files), tt.want)
 			issued := must(a.IssueMaster(spec, files))
 			equal(t, "issued", slices.Sorted(maps.Keys(issued)), tt.want)
+			const own = "kubelet-client-current.pem"
+			wasRotated := bytes.Contains(files["kubelet.conf"], []byte(own))
 			maps.Copy(files, issued)
+			equal(t, "rotated afterwards", bytes.Contains(files["kubelet.conf"], []byte(own)), wasRotated)
 			equal(t, "stale afterwards", a.StaleMaster(spec, files), nil)
 		})
 	}
