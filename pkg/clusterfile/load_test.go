@@ -66,22 +66,24 @@ func same[T any](t *testing.T, want, got T) {
 
 func TestDefaults(t *testing.T) {
 	same(t, Spec{
-		Image:   []string{DefaultImage},
-		SSH:     SSH{User: "root", Port: 22},
-		Network: Network{CNI: CNIBuiltin, PodSubnet: "100.64.0.0/14", ServiceSubnet: "10.96.0.0/22"},
-		API:     API{ListenAddress: netip.MustParseAddr("127.0.0.1"), VIP: netip.MustParseAddr("10.103.97.2")},
-		PKI:     PKI{Validity: Duration(43800 * time.Hour)},
-		Engine:  Engine{MaxParallelDownloads: 3, Cache: new(true)},
-		Hosts:   []HostGroup{{Roles: []Role{RoleMaster}, Container: &Container{Count: 1}}},
+		Image:            []string{DefaultImage},
+		Firewall:         FirewallKeep,
+		Swap:             SwapOff,
+		ContainerRuntime: ContainerRuntime{DataRoot: "/var/lib/containerd"},
+		Network:          Network{CNI: CNIBuiltin, PodSubnet: "100.64.0.0/14", ServiceSubnet: "10.96.0.0/22", Encapsulation: EncapsulationAuto},
+		API:              API{ListenAddress: netip.MustParseAddr("127.0.0.1"), VIP: netip.MustParseAddr("10.103.97.2")},
+		PKI:              PKI{Validity: Duration(43800 * time.Hour)},
+		Engine:           Engine{MaxParallelDownloads: 3, Cache: new(true)},
+		Hosts:            []HostGroup{{Roles: []Role{RoleMaster}, Container: &Container{Count: 1}}},
 	}, mustLoad(t, minimal).Spec)
 }
 
 func TestEveryField(t *testing.T) {
 	c := mustLoad(t, readFile(t, "testdata/full.yaml"))
-	same(t, Network{CNINone, "10.244.0.0/16,fd00:10:244::/56", "10.96.0.0/22,fd00:10:96::/112"}, c.Spec.Network)
+	same(t, Network{CNINone, "10.244.0.0/16,fd00:10:244::/56", "10.96.0.0/22,fd00:10:96::/112", EncapsulationAuto}, c.Spec.Network)
 	same(t, []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:10:244::/56")}, c.Spec.Network.PodPrefixes())
 	same(t, []netip.Prefix{netip.MustParsePrefix("10.96.0.0/22"), netip.MustParsePrefix("fd00:10:96::/112")}, c.Spec.Network.ServicePrefixes())
-	same(t, API{netip.IPv4Unspecified(), 16443, netip.MustParseAddr("10.200.0.1"), []string{"api.example.com", "*.example.org", "192.0.2.1"}}, c.Spec.API)
+	same(t, API{netip.IPv4Unspecified(), 16443, netip.MustParseAddr("10.200.0.1"), "", []string{"api.example.com", "*.example.org", "192.0.2.1"}}, c.Spec.API)
 	same(t, 8760*time.Hour, c.Spec.PKI.Validity.Duration())
 	same(t, Engine{
 		netip.MustParsePrefix("172.30.5.0/24"), []string{"registry.example.com:5000"}, 5, new(false),
@@ -217,7 +219,7 @@ func TestPathsStartAtTheFile(t *testing.T) {
 		{"d:/d", "/d", false},
 		{`\\nas\e`, "/e", false},
 	}, c.Hosts()[1].Container.Mounts)
-	same(t, SSH{User: "root", Port: 22, PK: filepath.Join(dir, "keys", "id"), PasswdFile: "~/pw"}, c.Spec.SSH)
+	same(t, SSH{PK: filepath.Join(dir, "keys", "id"), PasswdFile: "~/pw"}, c.Spec.SSH)
 }
 
 func TestMissingFile(t *testing.T) {

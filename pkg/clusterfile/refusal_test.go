@@ -108,7 +108,7 @@ func TestRefusedSpec(t *testing.T) {
 		{withSpec(`network: {podSubnet: "10.1.0.0/16,10.2.0.0/16"}`), 7, "an IPv4 and an IPv6 one"},
 		{withSpec("network: {podSubnet: fd00::/56}"), 7, "IP families"},
 		{withSpec("network: {podSubnet: 10.96.0.0/16}"), 7, "spec.network.serviceSubnet (10.96.0.0/22) overlaps"},
-		{withSpec("network: {serviceSubnet: 10.96.0.0/12}"), 7, "spec.api.vip (10.103.97.2) overlaps"},
+		{withSpec("api: {vip: 10.103.97.2}", "network: {serviceSubnet: 10.96.0.0/12}"), 7, "spec.api.vip (10.103.97.2) overlaps"},
 		{withSpec("api: {vip: 100.64.0.1}"), 7, "overlaps spec.network.podSubnet"},
 		{withSpec("api: {vip: 127.0.0.2}"), 7, "pods can reach"},
 		{withSpec("api: {listenAddress: localhost}"), 7, "not an IP address"},
@@ -246,6 +246,11 @@ func TestMangledSecretsAreRefusedUnseen(t *testing.T) {
 		withSpec("ssh: {passwd:s3cret}"),
 		withSpec("ssh: {passwd: a,s3cret}"),
 		withSpec("env: [s3cret]"),
+		withSpec(`ssh: {bastion: "a:s3cret@b"}`),
+		withSpec("ssh: {hostKeys: s3cret}"),
+		withSpec(`registries: [{host: "a:s3cret@r"}]`),
+		withSpec(`registries: [{host: r, mirrors: "https://a:s3cret@m"}]`),
+		withSpec(`containerRuntime: {config: "registry.configs.r.auth.password = 's3cret'"}`),
 		withSpec(`engine: {build: {aptMirror: "http://a:s3cret@m.example.com"}}`),
 	} {
 		if message := (&Error{Problems: problemsOf(t, text)}).Error(); strings.Contains(message, "s3cret") {

@@ -54,7 +54,7 @@ func TestSchemaAndLoaderAcceptTheSamples(t *testing.T) {
 	}
 	example := readFile(t, "../../Clusterfile.example.yaml")
 	uncommented := regexp.MustCompile(`(?m)^( +)# `).ReplaceAllString(example, "$1")
-	samples := []string{example, uncommented, readFile(t, "testdata/full.yaml"), withSpec(`ssh: {port: "22"}`, "env:")}
+	samples := []string{example, uncommented, readFile(t, "testdata/full.yaml"), readFile(t, "testdata/metal.yaml"), withSpec(`ssh: {port: "22"}`, "env:")}
 	for _, block := range blocks {
 		samples = append(samples, block[1])
 	}
@@ -86,6 +86,8 @@ func TestSchemaRejectsMistakes(t *testing.T) {
 		withSpec("network: {cni: calico}"),
 		withSpec("ssh: {port: 70000}"),
 		withSpec("env: [A]"),
+		withSpec("ssh: {bastion: {hots: a}}"),
+		withSpec("skipChecks: [clok]"),
 		withContainer("cuont: 1"),
 		withContainer("memory: 2GB"),
 	} {
