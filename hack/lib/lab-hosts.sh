@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # lab-hosts.sh IMAGE_ENTRY ARG... is `hack/lab hosts ARG...`, once inside the
 # lab's network namespace.
-source "$(dirname "$0")/common.sh"
+source "$(dirname "$0")/../lib/common.sh"
 source "$HACK/lib/lab-engine.sh"
 
 HOST_IMAGE=slipway/lab-host:1
