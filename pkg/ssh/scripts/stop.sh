@@ -1,10 +1,20 @@
 #!/bin/sh
-# Ends every process group in which a process carries the tag "slipway-$1".
-group_of() {
-	read -r stat <"/proc/$1/stat" || return
-	# shellcheck disable=SC2086 # the fields after the name: state, parent, group
+# Ends the process groups of every session in which a process carries the tag "slipway-$1". The tag
+# finds children that left the session, and the session those that cleared their environment.
+
+# look_up sets group and session for the process of a file under /proc.
+look_up() {
+	read -r stat <"${1%/*}/stat" || return
+	# shellcheck disable=SC2086 # the fields after the name: state, parent, group, session
 	set -- ${stat##*) }
-	group=$3
+	group=$3 session=$4
+}
+
+add_group() {
+	case " 0 1 $own_group $groups " in
+	*" $group "*) ;;
+	*) groups="$groups $group" ;;
+	esac
 }
 
 signal() {
@@ -16,18 +26,21 @@ signal() {
 }
 
 exec 2>/dev/null
-group_of $$
-own=$group
-groups=
+look_up /proc/$$/stat
+own_group=$group own_session=$session groups='' sessions=none
 # The brackets keep grep from finding itself.
-# shellcheck disable=SC2013 # these paths have no spaces
-for file in $(grep -l "slipwa[y]-$1" /proc/[0-9]*/cmdline /proc/[0-9]*/environ); do
-	process=${file#/proc/}
-	group_of "${process%/*}" || continue
-	case " 0 1 $own $groups " in
-	*" $group "*) ;;
-	*) groups="$groups $group" ;;
+tagged=$(grep -l "slipwa[y]-$1" /proc/[0-9]*/cmdline /proc/[0-9]*/environ)
+for file in $tagged; do
+	look_up "$file" || continue
+	add_group
+	case "|0|1|$own_session|$sessions|" in
+	*"|$session|"*) ;;
+	*) sessions="$sessions|$session" ;;
 	esac
+done
+members=$(grep -lE "[)] . [0-9]+ [0-9]+ ($sessions) [^)]*\$" /proc/[0-9]*/stat)
+for file in $members; do
+	look_up "$file" && add_group
 done
 
 signal TERM
