@@ -32,6 +32,8 @@ type view interface {
 	apply(e processor.Event) []string
 	// frame returns what to write in order to print lines and bring the rest up to date.
 	frame(lines []string, now time.Time, last bool) string
+	// erase returns what to write in order to remove all that is not lasting.
+	erase() string
 }
 
 // Display renders events: as a live block on a terminal, as plain lines elsewhere.
@@ -40,10 +42,16 @@ type Display struct {
 	out   io.Writer
 	debug bool
 
+	// asking is held for the length of a Pause.
+	asking sync.Mutex
+	// writing is held by whoever uses out. It is taken before mu.
+	writing sync.Mutex
+
 	mu      sync.Mutex
 	view    view
 	backlog []string
 	dropped int
+	paused  bool
 	closed  bool
 
 	wake, stopped chan struct{}
@@ -96,6 +104,29 @@ func (d *Display) Handle(e processor.Event) {
 	}
 }
 
+// Pause clears the live block and writes nothing while ask runs, which should leave the cursor at
+// the start of a line. Events that come meanwhile are shown afterwards. Calls take turns.
+func (d *Display) Pause(ask func()) {
+	d.asking.Lock()
+	defer d.asking.Unlock()
+	d.setPaused(true)
+	defer d.setPaused(false)
+	ask()
+}
+
+func (d *Display) setPaused(paused bool) {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	d.mu.Lock()
+	var text string
+	if d.paused = paused; paused && !d.closed {
+		text = d.view.erase()
+	}
+	d.mu.Unlock()
+	d.write(text)
+	d.nudge()
+}
+
 // Close writes what is left and returns with the cursor at the start of a fresh line.
 // It may be called more than once.
 func (d *Display) Close() {
@@ -122,20 +153,34 @@ func (d *Display) draw() {
 		case <-ticker.C:
 		case <-d.wake:
 		}
-		text, last := d.nextFrame()
-		if text != "" {
-			// A reader that went away is no reason to stop the run.
-			_, _ = io.WriteString(d.out, text)
-		}
-		if last {
+		if last := d.writeFrame(); last {
 			return
 		}
+	}
+}
+
+func (d *Display) writeFrame() (last bool) {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	text, last := d.nextFrame()
+	d.write(text)
+	return last
+}
+
+func (d *Display) write(text string) {
+	if text != "" {
+		// A reader that went away is no reason to stop the run.
+		_, _ = io.WriteString(d.out, text)
 	}
 }
 
 func (d *Display) nextFrame() (text string, last bool) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
+	// Close does not wait for a question that an interrupted user will never answer.
+	if d.paused && !d.closed {
+		return "", false
+	}
 	lines := d.backlog
 	if d.dropped > 0 {
 		lines = append(lines, fmt.Sprintf("%s: %d lines left out because the output was not read; the log has them", operator, d.dropped))

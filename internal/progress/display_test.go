@@ -113,3 +113,34 @@ func TestAStalledReaderHoldsUpNothingAndLosesNoWarning(t *testing.T) {
 		}
 	}
 }
+
+func TestPauseGivesTheTerminalToAQuestion(t *testing.T) {
+	var out bytes.Buffer
+	d := start(&out, liveView(80, 24, false, event(0, processor.EventStarted, "m0", "Init", "")), Options{})
+	d.writeFrame()
+	d.Pause(func() {
+		d.Handle(event(1, processor.EventWarning, "m0", "", "meanwhile"))
+		d.writeFrame()
+		out.WriteString("Password:\n")
+	})
+	d.Close()
+	before, after, _ := strings.Cut(out.String(), "Password:\n")
+	if !strings.HasSuffix(before, "\r\x1b[A\x1b[J") || strings.Contains(before, "meanwhile") {
+		t.Errorf("the block was not cleared for the question: %q", before)
+	}
+	if !strings.HasPrefix(after, "\r\x1b[Km0: warning: meanwhile") || !strings.Contains(after, "Init") {
+		t.Errorf("the display did not resume below the question: %q", after)
+	}
+}
+
+func TestCloseDoesNotWaitForAnAnswer(t *testing.T) {
+	var out bytes.Buffer
+	d := New(&out, Options{})
+	d.Pause(func() {
+		d.Handle(event(0, processor.EventWarning, "m0", "", "interrupted"))
+		d.Close()
+	})
+	if got := out.String(); got != "m0: warning: interrupted\n" {
+		t.Errorf("got %q", got)
+	}
+}

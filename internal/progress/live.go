@@ -91,6 +91,15 @@ func (l *live) frame(lines []string, now time.Time, last bool) string {
 	return b.String()
 }
 
+func (l *live) erase() string {
+	width, _ := l.size()
+	up := screenLines(l.drawn, width)
+	if l.drawn = nil; up == 0 {
+		return ""
+	}
+	return "\r" + ansi.CursorUp(up) + ansi.EraseScreenBelow
+}
+
 // screenLines is how many lines a block takes up, given that a terminal which
 // was narrowed since has wrapped it.
 func screenLines(block []string, width int) int {

@@ -93,3 +93,5 @@ func (p *plain) frame(lines []string, _ time.Time, _ bool) string {
 	}
 	return strings.Join(lines, "\n") + "\n"
 }
+
+func (p *plain) erase() string { return "" }
