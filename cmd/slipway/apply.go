@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -20,6 +22,7 @@ type applyFlags struct {
 	target
 	masters, nodes string
 	images         []string
+	skipChecks     []string
 	timeout        time.Duration
 	options        processor.Options
 }
@@ -37,14 +40,15 @@ It can be interrupted at any moment and run again. A second run changes nothing.
 	}
 	flags.addFlags(cmd)
 	set := cmd.Flags()
-	set.StringVar(&flags.masters, "masters", "", "without a file: a `count` of master containers")
-	set.StringVar(&flags.nodes, "nodes", "", "without a file: a `count` of worker containers")
+	set.StringVar(&flags.masters, "masters", "", "without a file: the masters, as a `count` of containers or a list of addresses")
+	set.StringVar(&flags.nodes, "nodes", "", "without a file: the workers, as a `count` of containers or a list of addresses")
 	set.StringArrayVar(&flags.images, "image", nil, "without a file: the base `image` (default "+clusterfile.DefaultImage+")")
 	set.BoolVar(&flags.options.DryRun, "dry-run", false, "show what would be done, and change nothing")
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")
 	set.BoolVar(&flags.options.Offline, "offline", false, "download nothing")
 	set.StringVar(&flags.options.Kubeconfig, "kubeconfig", "", "the `file` that gets the cluster's context (default: your own)")
 	set.DurationVar(&flags.timeout, "timeout", 0, "give up after this long, such as 10m (default: only each wait is limited)")
+	set.StringSliceVar(&flags.skipChecks, "skip-check", nil, "waive these `checks` of Preflight: "+strings.Join(clusterfile.Checks(), ", "))
 	set.BoolP("yes", "y", false, "answer prompts with yes")
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
@@ -66,7 +70,7 @@ func (f *applyFlags) clusterfile(a *app) (*clusterfile.Clusterfile, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	return file, nil
+	return f.withLogin(file), nil
 }
 
 func (a *app) apply(ctx context.Context, flags applyFlags) error {
@@ -74,13 +78,18 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if err != nil {
 		return err
 	}
+	for _, check := range flags.skipChecks {
+		if !slices.Contains(clusterfile.Checks(), check) {
+			return invalid(fmt.Errorf("--skip-check: there is no check %q; there are %s", check, strings.Join(clusterfile.Checks(), ", ")))
+		}
+	}
 	if flags.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeoutCause(ctx, flags.timeout, fmt.Errorf("%w: --timeout is %s", context.DeadlineExceeded, flags.timeout))
 		defer cancel()
 	}
 	options := flags.options
-	options.Verbose = a.debug
+	options.Verbose, options.SkipChecks, options.Prompt = a.debug, flags.skipChecks, a.prompt(ctx, nil)
 	if options.DryRun {
 		options.Events = a.warnings
 		result, err := processor.Apply(ctx, file, options)
@@ -96,7 +105,7 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 		display.Close()
 		return err
 	}
-	options.Events = handle
+	options.Events, options.Prompt = handle, a.prompt(ctx, display)
 	result, err := processor.Apply(ctx, file, options)
 	display.Close()
 	if finish(err); err != nil {

@@ -21,7 +21,7 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			config, err := processor.Kubeconfig(cmd.Context(), file, processor.Options{Events: a.warnings})
+			config, err := processor.Kubeconfig(cmd.Context(), file, a.quietOptions(cmd.Context()))
 			if err != nil {
 				return err
 			}

@@ -18,7 +18,7 @@ func (a *app) listCommand() *cobra.Command {
 		Example: "  slipway list\n  slipway list -o json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			results, err := processor.List(cmd.Context(), processor.Options{Events: a.warnings})
+			results, err := processor.List(cmd.Context(), a.quietOptions(cmd.Context()))
 			if err != nil {
 				return err
 			}

@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -22,8 +20,9 @@ func (a *app) resetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset",
 		Short: "Remove a whole cluster",
-		Long: `Reset shows the cluster's nodes, asks, and removes what Slipway made: the nodes with all
-their data, and the cluster's context in your kubeconfig. A cluster that is not there is no error.`,
+		Long: `Reset shows the cluster's nodes, asks, and removes what Slipway made: the containers, all
+that it put on SSH hosts, the cluster's data, and its context in your kubeconfig. A cluster that
+is not there is no error.`,
 		Example: "  slipway reset\n  slipway reset --cluster demo --yes",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -61,7 +60,7 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 	if err != nil {
 		return nil, err
 	}
-	options.Events = handle
+	options.Events, options.Prompt = handle, a.prompt(ctx, nil)
 	options.Confirm = func(ctx context.Context, nodes []processor.Node) error {
 		fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed, with all their data:\n", name)
 		for _, node := range nodes {
@@ -79,7 +78,7 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 
 // ask returns nil only if a person at a terminal agrees.
 func (a *app) ask(ctx context.Context, question string) error {
-	if terminal, ok := a.stdin.(*os.File); !ok || !term.IsTerminal(int(terminal.Fd())) {
+	if _, ok := a.terminal(); !ok {
 		return errors.New("there is no terminal to ask on: pass --yes to go ahead")
 	}
 	fmt.Fprintf(a.stderr, "%s [y/N] ", question)

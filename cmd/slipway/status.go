@@ -23,7 +23,7 @@ func (a *app) statusCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			result, err := processor.Status(cmd.Context(), file, processor.Options{Events: a.warnings})
+			result, err := processor.Status(cmd.Context(), file, a.quietOptions(cmd.Context()))
 			if err != nil {
 				return err
 			}

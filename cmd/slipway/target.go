@@ -13,11 +13,18 @@ import (
 )
 
 // target has the flags that choose a cluster.
-type target struct{ file, name string }
+type target struct {
+	file, name      string
+	sshUser, sshKey string
+	sshPort         uint16
+}
 
 func (t *target) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVarP(&t.file, "file", "f", "", "the `Clusterfile`, or - for standard input")
 	cmd.Flags().StringVar(&t.name, "cluster", "", "the cluster's `name`; overrides the Clusterfile's")
+	cmd.Flags().StringVar(&t.sshUser, "ssh-user", "", "the SSH `user`; overrides the Clusterfile's")
+	cmd.Flags().StringVar(&t.sshKey, "ssh-key", "", "the SSH private key `file`; overrides the Clusterfile's")
+	cmd.Flags().Uint16Var(&t.sshPort, "ssh-port", 0, "the SSH `port`; overrides the Clusterfile's")
 }
 
 // load reads the Clusterfile that -f names.
@@ -35,7 +42,12 @@ func (t *target) load(a *app) (*clusterfile.Clusterfile, error) {
 	if err != nil {
 		return nil, invalid(err)
 	}
-	return file, nil
+	return t.withLogin(file), nil
+}
+
+func (t *target) withLogin(file *clusterfile.Clusterfile) *clusterfile.Clusterfile {
+	file.OverrideSSH(t.sshUser, t.sshKey, t.sshPort)
+	return file
 }
 
 // find returns the cluster that the flags choose, or the only one that is known.
@@ -43,7 +55,11 @@ func (t *target) find(ctx context.Context, a *app) (*clusterfile.Clusterfile, er
 	if t.file != "" {
 		return t.load(a)
 	}
-	return processor.Find(ctx, t.name, processor.Options{})
+	file, err := processor.Find(ctx, t.name, processor.Options{Events: a.warnings})
+	if err != nil {
+		return nil, err
+	}
+	return t.withLogin(file), nil
 }
 
 func (t *target) named() bool { return t.file != "" || t.name != "" }

@@ -37,8 +37,14 @@ type Record struct {
 	CNI         clusterfile.CNI `json:"cni"`
 	PodSubnet   string          `json:"podSubnet"`
 	Services    string          `json:"serviceSubnet"`
-	VIP         netip.Addr      `json:"vip"`
-	Nodes       []RecordNode    `json:"nodes"`
+	VIP         netip.Addr      `json:"vip,omitzero"`
+	// Endpoint is the outside balancer, if there is one.
+	Endpoint string `json:"endpoint,omitempty"`
+	DataRoot string `json:"dataRoot,omitempty"`
+	// ProxyMode and SharedKernel were chosen from the first nodes' facts, and stay.
+	ProxyMode    string       `json:"proxyMode"`
+	SharedKernel bool         `json:"sharedKernel"`
+	Nodes        []RecordNode `json:"nodes"`
 }
 
 // RecordImage pins an image name to what was installed.
@@ -49,10 +55,18 @@ type RecordImage struct {
 
 // RecordNode is a member of the cluster.
 type RecordNode struct {
-	Name     string             `json:"name"`
-	Address  netip.Addr         `json:"address"`
-	Roles    []clusterfile.Role `json:"roles"`
-	PodCIDRs []netip.Prefix     `json:"podCIDRs"`
+	Name string `json:"name"`
+	SSH  Login  `json:"ssh,omitzero"`
+	// Addresses has one for each family, with its subnet's prefix length.
+	Addresses []netip.Prefix     `json:"addresses"`
+	Roles     []clusterfile.Role `json:"roles"`
+	PodCIDRs  []netip.Prefix     `json:"podCIDRs"`
+}
+
+// Login is where an SSH host was reached.
+type Login struct {
+	Address string `json:"address"`
+	Port    int    `json:"port"`
 }
 
 // IsMaster reports whether the node runs the control plane.
@@ -85,8 +99,22 @@ func (r Record) Encode() []byte {
 
 // Node returns the entry of that name.
 func (r *Record) Node(name string) (RecordNode, bool) {
+	return r.find(func(n RecordNode) bool { return n.Name == name })
+}
+
+// NodeAt returns the entry of an SSH host.
+func (r *Record) NodeAt(login Login) (RecordNode, bool) {
+	return r.find(func(n RecordNode) bool { return n.SSH == login && login.Address != "" })
+}
+
+// Masters returns the nodes that run the control plane.
+func (r *Record) Masters() []RecordNode {
+	return slices.DeleteFunc(slices.Clone(r.Nodes), func(n RecordNode) bool { return !n.IsMaster() })
+}
+
+func (r *Record) find(matches func(RecordNode) bool) (RecordNode, bool) {
 	if r != nil {
-		if i := slices.IndexFunc(r.Nodes, func(n RecordNode) bool { return n.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(r.Nodes, matches); i >= 0 {
 			return r.Nodes[i], true
 		}
 	}

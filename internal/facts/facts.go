@@ -7,6 +7,7 @@ import (
 	_ "embed"
 	"io/fs"
 	"net/netip"
+	"time"
 
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -16,7 +17,10 @@ var script string
 
 // Facts describes a node at one moment.
 type Facts struct {
-	Hostname string
+	Hostname  string
+	MachineID string
+	// ClockSkew is how far the node's clock is ahead of ours, at least.
+	ClockSkew time.Duration
 	// Arch is in Go's terms where Kubernetes has builds for it, and as uname gives it otherwise.
 	Arch   string
 	Kernel string
@@ -25,19 +29,34 @@ type Facts struct {
 	// SharedKernel says that the node is a container, whose kernel and disk serve others too.
 	SharedKernel bool
 	CgroupV2     bool
+	// Controllers are the cgroup controllers that the kernel offers.
+	Controllers []string
+	Swap        bool
+	// Firewall is the one that is active, if any.
+	Firewall        Firewall
+	FirewallVersion string
 	// CanProtectFromOOM says that processes may be given a negative OOM score.
 	CanProtectFromOOM bool
 	// Capacity is what kubelet will see. Limit is what the node may use; a zero part is unlimited.
 	Capacity, Limit Resources
 	Addresses       []Address
+	// Routes leaves out Slipway's own. Default routes have a prefix of length zero.
+	Routes []Route
+	// Listening has the TCP ports that are taken.
+	Listening []uint16
 	// Proxy has the proxy variables of the node's environment, by upper-case name.
 	Proxy map[string]string
 
-	// Files, Contents, Units and Programs answer the Questions; what is absent has no entry.
+	// These answer the Questions; what is absent has no entry.
 	Files    map[string]File
 	Contents map[string][]byte
 	Units    map[string]Unit
 	Programs map[string]bool
+	// Modules are loaded, built in or can be loaded. Sysctls can be written.
+	Modules, Sysctls map[string]bool
+	Disks            map[string]Disk
+	// Entries are the paths that the listings found. A node with an inventory gives none.
+	Entries []string
 
 	// Images has the digest of each pinned image in containerd, by name.
 	Images map[string]string
@@ -55,6 +74,27 @@ type Address struct {
 	MTU    int
 }
 
+// Route is a network that the node has a way to.
+type Route struct {
+	Prefix netip.Prefix
+	Link   string
+}
+
+// Disk is the filesystem that holds a path, or would.
+type Disk struct{ Size, Free int64 }
+
+// Firewall names a host firewall.
+type Firewall string
+
+// The firewalls that Slipway can open.
+const (
+	Firewalld Firewall = "firewalld"
+	UFW       Firewall = "ufw"
+)
+
+// Module is a kernel module, and the option that builds it in.
+type Module struct{ Name, Option string }
+
 // File describes an entry of the filesystem. Only regular files have a checksum.
 type File struct {
 	Mode   fs.FileMode
@@ -68,7 +108,10 @@ type Unit struct{ Active, Enabled bool }
 // Questions names the things that Gather should look at.
 type Questions struct {
 	// Trees are folders, all of whose entries count as Files.
-	Files, Trees, Contents, Units, Programs []string
+	Files, Trees, Contents, Units, Programs, Disks, Sysctls []string
+	// ListTop lists a path and what is directly in it; ListAll, all that is below it.
+	ListTop, ListAll []string
+	Modules          []Module
 }
 
 // Gather asks the node.
@@ -84,14 +127,22 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 	ask("read", questions.Contents)
 	ask("unit", questions.Units)
 	ask("program", questions.Programs)
+	ask("disk", questions.Disks)
+	ask("sysctl", questions.Sysctls)
+	ask("top", questions.ListTop)
+	ask("all", questions.ListAll)
+	for _, module := range questions.Modules {
+		args = append(args, "module:"+module.Name+"="+module.Option)
+	}
 
 	var output bytes.Buffer
 	cmd := infradriver.Script("gather-facts", script, args...)
 	cmd.Stdout = &output
+	asked := time.Now()
 	if err := node.Run(ctx, cmd); err != nil {
 		return nil, err
 	}
-	return parse(output.String())
+	return parse(output.String(), asked, time.Now())
 }
 
 // Has reports whether something exists at path.

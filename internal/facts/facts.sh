@@ -1,11 +1,13 @@
 #!/bin/sh
 # Prints what Slipway needs to know about a node, one "key value" a line, and changes nothing.
-# Each argument asks about one thing: file:PATH, tree:FOLDER, read:PATH, unit:NAME or program:NAME.
+# Each argument is KIND:SUBJECT, and asks about one thing.
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 newline='
 '
 set -f
 
+echo "time $(date +%s)"
+echo "machine-id $(cat /etc/machine-id 2>/dev/null)"
 echo "hostname $(uname -n)"
 echo "machine $(uname -m)"
 echo "kernel $(uname -r)"
@@ -14,22 +16,43 @@ sed -n 's/^MemTotal: *\([0-9]*\).*/memory-kib \1/p' /proc/meminfo
 sed -n 's/^CapBnd:[[:space:]]*/capabilities /p' /proc/self/status
 [ -d /run/systemd/system ] && echo "systemd"
 [ -e /run/systemd/container ] && echo "shared-kernel"
+[ "$(wc -l </proc/swaps)" -gt 1 ] 2>/dev/null && echo "swap"
+[ -e /run/firewalld ] && systemctl -q is-active firewalld.service && echo "firewall firewalld $(firewall-cmd --version)"
+grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf && command -v ufw >/dev/null && echo "firewall ufw"
 
 if [ -e /sys/fs/cgroup/cgroup.controllers ]; then
 	echo "cgroup 2"
+	echo "controllers $(cat /sys/fs/cgroup/cgroup.controllers)"
 	echo "cpu-limit $(cat /sys/fs/cgroup/cpu.max 2>/dev/null)"
 	echo "memory-limit $(cat /sys/fs/cgroup/memory.max 2>/dev/null)"
 else
 	echo "cgroup 1"
+	echo "controllers $(cut -d: -f2 /proc/self/cgroup | tr ',\n' '  ')"
 	echo "cpu-limit $(cat /sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us 2>/dev/null | tr '\n' ' ')"
 	echo "memory-limit $(cat /sys/fs/cgroup/memory/memory.limit_in_bytes 2>/dev/null)"
 fi
 
-ip -o address show scope global 2>/dev/null | while read -r _ link _ prefix _; do
+ip -o address show scope global 2>/dev/null | grep -vE ' (temporary|deprecated) ' | while read -r _ link _ prefix _; do
 	read -r mtu <"/sys/class/net/$link/mtu"
 	echo "address $prefix $mtu $link"
 done
-env | grep -iE '^(https?|no)_proxy=' | sed 's/^/proxy /'
+# Protocol 171 marks Slipway's own routes.
+{ ip -o -4 route show; ip -o -6 route show; } 2>/dev/null | grep -v ' proto 171' | sed 's/^/route /'
+ss -Hltn 2>/dev/null | awk '{ print "listening " $4 }'
+{ cat /etc/environment; env; } 2>/dev/null | sed 's/^export //' | grep -iE '^(https?|no)_proxy=' | sed 's/^/proxy /'
+
+# A built-in module leaves no trace in /sys/module unless it has parameters. $2 is its option.
+has_module() {
+	[ -d "/sys/module/$1" ] || modprobe -qn "$1" ||
+		grep -qE "/$(echo "$1" | sed 's/[-_]/[-_]/g')\.ko" "/lib/modules/$(uname -r)/modules.builtin" ||
+		{ gzip -dc /proc/config.gz || cat "/boot/config-$(uname -r)"; } | grep -qx "CONFIG_$2=y"
+} 2>/dev/null
+
+free_space() {
+	existing=$1
+	while [ ! -e "$existing" ]; do existing=$(dirname "$existing"); done
+	echo "disk $(stat -f -c '%S %b %a' "$existing") $1"
+}
 
 files='' units=''
 for question; do
@@ -40,6 +63,11 @@ for question; do
 	read:*) [ -f "$subject" ] && echo "content $(base64 -w0 <"$subject") $subject" ;;
 	unit:*) units=$units$newline$subject ;;
 	program:*) command -v "$subject" >/dev/null && echo "program $subject" ;;
+	module:*) has_module "${subject%=*}" "${subject#*=}" && echo "module ${subject%=*}" ;;
+	disk:*) free_space "$subject" ;;
+	sysctl:*) [ -w "/proc/sys/$subject" ] && echo "sysctl $subject" ;;
+	top:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" -maxdepth 1 2>/dev/null | sed 's/^/entry /' ;;
+	all:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" 2>/dev/null | sed 's/^/entry /' ;;
 	esac
 done
 IFS=$newline
@@ -66,7 +94,7 @@ done
 if [ -S /run/containerd/containerd.sock ] && [ -x /usr/local/bin/ctr ]; then
 	timeout 10 /usr/local/bin/ctr -n k8s.io images ls 2>/dev/null | sed 's/^/image /'
 fi
-if [ -x /opt/slipway/bin/slipway-host ]; then
-	/opt/slipway/bin/slipway-host check 2>/dev/null | sed 's/^/drift /'
-fi
+for keeper in /opt/slipway/bin/slipway-host /opt/slipway/bin/slipway-firewall; do
+	[ -x $keeper ] && $keeper check 2>/dev/null | sed 's/^/drift /'
+done
 echo "end"

@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"io/fs"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 const capSysResource = 24
@@ -17,13 +19,16 @@ type parser struct {
 	*Facts
 	unitName string
 	unit     Unit
+	clock    time.Time
 	complete bool
 }
 
-func parse(output string) (*Facts, error) {
+// parse reads an answer that was given between the times asked and answered.
+func parse(output string, asked, answered time.Time) (*Facts, error) {
 	p := parser{Facts: &Facts{
 		Proxy: map[string]string{}, Files: map[string]File{}, Contents: map[string][]byte{},
 		Units: map[string]Unit{}, Programs: map[string]bool{}, Images: map[string]string{},
+		Modules: map[string]bool{}, Sysctls: map[string]bool{}, Disks: map[string]Disk{},
 	}}
 	for line := range strings.Lines(output) {
 		key, value, _ := strings.Cut(strings.TrimSuffix(line, "\n"), " ")
@@ -36,6 +41,11 @@ func parse(output string) (*Facts, error) {
 		return nil, errors.New("the node's facts end early")
 	}
 	p.endUnit()
+	if p.clock.After(answered) {
+		p.ClockSkew = p.clock.Sub(answered).Truncate(time.Second)
+	} else if p.clock.Before(asked) {
+		p.ClockSkew = p.clock.Sub(asked).Truncate(time.Second)
+	}
 	// No limit reads as a huge one on cgroup v1.
 	if p.Limit.MemoryBytes >= p.Capacity.MemoryBytes {
 		p.Limit.MemoryBytes = 0
@@ -50,6 +60,34 @@ func (p *parser) take(key, value string) (understood bool) {
 	switch key {
 	case "hostname":
 		p.Hostname = value
+	case "machine-id":
+		p.MachineID = value
+	case "time":
+		p.clock = time.Unix(number(value), 0)
+	case "swap":
+		p.Swap = true
+	case "firewall":
+		name, version, _ := strings.Cut(value, " ")
+		p.Firewall, p.FirewallVersion = Firewall(name), version
+	case "controllers":
+		p.Controllers = strings.Fields(value)
+	case "route":
+		p.takeRoute(strings.Fields(value))
+	case "listening":
+		if port, err := strconv.ParseUint(value[strings.LastIndex(value, ":")+1:], 10, 16); err == nil {
+			p.Listening = append(p.Listening, uint16(port))
+		}
+	case "module":
+		p.Modules[value] = true
+	case "sysctl":
+		p.Sysctls[value] = true
+	case "entry":
+		p.Entries = append(p.Entries, value)
+	case "disk":
+		if fields := strings.SplitN(value, " ", 4); len(fields) == 4 {
+			block := number(fields[0])
+			p.Disks[fields[3]] = Disk{Size: block * number(fields[1]), Free: block * number(fields[2])}
+		}
 	case "machine":
 		p.Arch = strings.NewReplacer("x86_64", "amd64", "aarch64", "arm64").Replace(value)
 	case "kernel":
@@ -78,7 +116,7 @@ func (p *parser) take(key, value string) (understood bool) {
 		p.takeAddress(value)
 	case "proxy":
 		if name, setting, _ := strings.Cut(value, "="); setting != "" {
-			p.Proxy[strings.ToUpper(name)] = setting
+			p.Proxy[strings.ToUpper(name)] = unquote(setting)
 		}
 	case "program":
 		p.Programs[value] = true
@@ -118,16 +156,44 @@ func number(text string) int64 {
 func (p *parser) takeAddress(value string) {
 	text, rest, _ := strings.Cut(value, " ")
 	mtu, link, _ := strings.Cut(rest, " ")
-	prefix, err := netip.ParsePrefix(text)
-	if err != nil {
-		// The address of a point-to-point link comes without a length.
-		address, err := netip.ParseAddr(text)
-		if err != nil {
-			return
-		}
-		prefix = netip.PrefixFrom(address, address.BitLen())
+	if prefix, ok := parsePrefix(text); ok {
+		p.Addresses = append(p.Addresses, Address{Prefix: prefix, Link: link, MTU: int(number(mtu))})
 	}
-	p.Addresses = append(p.Addresses, Address{Prefix: prefix, Link: link, MTU: int(number(mtu))})
+}
+
+// parsePrefix allows for `ip` leaving out the length of a single address.
+func parsePrefix(text string) (netip.Prefix, bool) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return netip.PrefixFrom(address, address.BitLen()), true
+	}
+	prefix, err := netip.ParsePrefix(text)
+	return prefix, err == nil
+}
+
+// takeRoute leaves out the routes that lead nowhere, such as blackholes.
+func (p *parser) takeRoute(words []string) {
+	link := slices.Index(words, "dev") + 1
+	if link == 0 || link == len(words) {
+		return
+	}
+	prefix, ok := parsePrefix(words[0])
+	if words[0] == "default" {
+		prefix, ok = netip.PrefixFrom(netip.IPv4Unspecified(), 0), true
+		if slices.Contains(words, "pref") { // only IPv6 routes have one
+			prefix = netip.PrefixFrom(netip.IPv6Unspecified(), 0)
+		}
+	}
+	if ok {
+		p.Routes = append(p.Routes, Route{Prefix: prefix, Link: words[link]})
+	}
+}
+
+// unquote reads a value as /etc/environment may give it.
+func unquote(value string) string {
+	if last := len(value) - 1; last > 0 && value[0] == value[last] && strings.ContainsRune(`"'`, rune(value[0])) {
+		return value[1:last]
+	}
+	return value
 }
 
 func (p *parser) takeStat(value string) bool {

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/adrg/xdg"
 	"github.com/moby/sys/atomicwriter"
@@ -32,6 +33,9 @@ func (d Dir) Cache() string { return filepath.Join(string(d), "cache") }
 // Logs is the folder of the runs' logs.
 func (d Dir) Logs() string { return filepath.Join(string(d), "logs") }
 
+// KnownHosts is the file of the SSH hosts' keys.
+func (d Dir) KnownHosts() string { return filepath.Join(string(d), "known_hosts") }
+
 // Lock is the file that a changing command locks for a cluster.
 func (d Dir) Lock(cluster string) string { return filepath.Join(string(d), "locks", cluster) }
 
@@ -46,6 +50,9 @@ type Note struct {
 	Format int `json:"format"`
 	// Kubeconfigs are the files that were given the cluster's context, the latest first.
 	Kubeconfigs []string `json:"kubeconfigs"`
+	// Clusterfile is the one last applied, less its secrets, if the cluster has SSH hosts. No
+	// engine knows where those are.
+	Clusterfile string `json:"clusterfile,omitempty"`
 }
 
 // ReadNote returns an empty Note for a cluster that has none, or a damaged one.
@@ -74,6 +81,20 @@ func (d Dir) WriteNote(cluster string, note Note) error {
 		return err
 	}
 	return atomicwriter.WriteFile(d.note(cluster), data, 0o600)
+}
+
+// Noted names the clusters whose note has a Clusterfile.
+func (d Dir) Noted() []string {
+	entries, _ := os.ReadDir(filepath.Dir(d.note(""))) // no folder, no notes
+	var names []string
+	for _, entry := range entries {
+		if name, isNote := strings.CutSuffix(entry.Name(), ".json"); isNote {
+			if note, err := d.ReadNote(name); err != nil || note.Clusterfile != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
 }
 
 // RemoveNote forgets a cluster.

@@ -44,6 +44,11 @@ func script(name string, args ...string) infradriver.Command {
 }
 
 func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress Progress) error {
+	if len(p.obsolete) > 0 {
+		if err := node.Run(ctx, script("remove-files", append([]string{originalsDir}, p.obsolete...)...)); err != nil {
+			return err
+		}
+	}
 	if len(p.originals) > 0 {
 		if err := node.Run(ctx, script("save-originals", append([]string{originalsDir}, p.originals...)...)); err != nil {
 			return err

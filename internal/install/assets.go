@@ -24,12 +24,7 @@ func asset(name string) []byte {
 
 // render fills in an embedded template, whose data is a struct that the tests cover.
 func render[T any](name string, data T) []byte {
-	functions := template.FuncMap{"family": func(p netip.Prefix) string {
-		if p.Addr().Is4() {
-			return "ip"
-		}
-		return "ip6"
-	}}
+	functions := template.FuncMap{"family": family}
 	var out bytes.Buffer
 	if err := template.Must(template.New(name).Funcs(functions).Parse(string(asset(name)))).Execute(&out, data); err != nil {
 		panic(err)
@@ -46,4 +41,12 @@ func assetsDigest() string {
 		return nil
 	})
 	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// family is nft's word for the kind of an address.
+func family(prefix netip.Prefix) string {
+	if prefix.Addr().Is4() {
+		return "ip"
+	}
+	return "ip6"
 }

@@ -22,12 +22,20 @@ type Inventory struct {
 	Format int `json:"format"`
 	// Owner is empty on a node that is prepared but belongs to no cluster yet.
 	Owner
+	// Node is the node's name, which stays when the host's changes.
+	Node string `json:"node,omitempty"`
 	// Files were written by Slipway.
 	Files []string `json:"files"`
 	// Replaced lists the Files that took the place of someone else's, whose copies are kept.
 	Replaced []string `json:"replaced,omitempty"`
-	// Folders were made to hold Files.
+	// Folders were made to hold Files and Trees.
 	Folders []string `json:"folders"`
+	// Trees are where the programs that Slipway starts keep things. All in them goes with the
+	// cluster, but for the paths in Kept, which were there before.
+	Trees []string `json:"trees"`
+	Kept  []string `json:"kept,omitempty"`
+	// ProxyCleaner is the image that can undo kube-proxy's work, in the modes where nft cannot.
+	ProxyCleaner string `json:"proxyCleaner,omitempty"`
 }
 
 // ReadInventory returns the node's inventory, and whether it has one.
@@ -55,7 +63,26 @@ func (i *Inventory) claim(path string, known *facts.Facts) {
 	if known.Has(path) {
 		i.Replaced = append(i.Replaced, path)
 	}
-	for _, folder := range parents(path) {
+	i.claimFolders(parents(path), known)
+}
+
+// claimTrees is done once, on a bare node, since only then can ours be told from the user's.
+func (i *Inventory) claimTrees(data []string, known *facts.Facts) {
+	i.Trees, i.Kept = slices.Concat(data, sharedTrees()), known.Entries
+	for _, tree := range i.Trees {
+		i.claimFolders(parents(tree), known)
+	}
+	// containerd makes these, whichever pod network there is.
+	i.claimFolders(append(parents(cniConfigPath), podNamespaces), known)
+}
+
+func claimed(known *facts.Facts, path string) bool {
+	inventory, _, _ := ReadInventory(known) // a damaged one is refused elsewhere
+	return slices.Contains(inventory.Files, path)
+}
+
+func (i *Inventory) claimFolders(folders []string, known *facts.Facts) {
+	for _, folder := range folders {
 		if (!known.Has(folder) || folder == ConfigDir) && !slices.Contains(i.Folders, folder) {
 			i.Folders = append(i.Folders, folder)
 		}

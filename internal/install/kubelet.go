@@ -2,6 +2,8 @@ package install
 
 import (
 	"maps"
+	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/version"
@@ -23,14 +25,14 @@ type kubeletDropIn struct {
 }
 
 // kubeletSettings fits kubelet to the node, leaving alone what the user has set.
-func kubeletSettings(config *kubeadm.Config, kubernetes string, known *facts.Facts) []byte {
+func kubeletSettings(config *kubeadm.Config, kubernetes string, keepSwap bool, known *facts.Facts) []byte {
 	settings := kubeletDropIn{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}
 	no := false
+	// In a container, the swap and the disk that kubelet sees are those of the user's own machine.
+	if (keepSwap || known.SharedKernel) && !config.KubeletSets("failSwapOn") {
+		settings.FailSwapOn = &no
+	}
 	if known.SharedKernel {
-		// The swap and the disk that kubelet sees are those of the user's own machine.
-		if !config.KubeletSets("failSwapOn") {
-			settings.FailSwapOn = &no
-		}
 		if !config.KubeletSets("imageGCHighThresholdPercent") {
 			settings.ImageGCPercent = 100
 		}
@@ -63,4 +65,15 @@ func kubeletSettings(config *kubeadm.Config, kubernetes string, known *facts.Fac
 		reserve("memory", resource.NewQuantity(known.Capacity.MemoryBytes-limit, resource.BinarySI))
 	}
 	return mustJSON(settings)
+}
+
+// kubeletEnv holds a host group's flags. systemd unquotes twice: the file's value, and then each
+// word of it.
+func kubeletEnv(args map[string]string) []byte {
+	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	var words []string
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		words = append(words, `"`+escape.Replace("--"+name+"="+args[name])+`"`)
+	}
+	return []byte("KUBELET_EXTRA_ARGS=" + envQuote(strings.Join(words, " ")) + "\n")
 }

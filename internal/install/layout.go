@@ -33,6 +33,7 @@ const (
 	containerdPath = "/etc/containerd/config.toml"
 	cniConfigPath  = "/etc/cni/net.d/10-slipway.conflist"
 	manifestsKeep  = "/etc/kubernetes/manifests/.slipway"
+	podNamespaces  = "/run/netns"
 	resolvConf     = "/etc/resolv.conf"
 	resolvedConf   = "/run/systemd/resolve/resolv.conf"
 )
@@ -45,8 +46,9 @@ const (
 	haproxyUnit = "slipway-haproxy.service"
 	hostUnit    = "slipway-host.service"
 	hostTimer   = "slipway-host.timer"
-	// systemdItself stands for reloading unit files, where a unit to restart is expected.
-	systemdItself = "systemd"
+	// These stand for reloading unit files and firewall rules, where a unit to restart is expected.
+	systemdItself  = "systemd"
+	firewallItself = "firewall"
 )
 
 func units() []string {
@@ -57,6 +59,8 @@ func units() []string {
 type placement struct {
 	path, unit string
 	masterOnly bool
+	// whereMissing also puts it on the PATH of a host that has no such program.
+	whereMissing bool
 }
 
 // place returns false for a file that is not installed as such.
@@ -68,7 +72,7 @@ func place(inBase string) (placement, bool) {
 		case "haproxy":
 			return placement{path: path.Join(privateDir, inBase), unit: haproxyUnit}, true
 		case "nft", "conntrack":
-			return placement{path: path.Join(privateDir, inBase)}, true
+			return placement{path: path.Join(privateDir, inBase), whereMissing: true}, true
 		case "containerd":
 			return placement{path: path.Join(programDir, name), unit: ContainerdUnit}, true
 		case "kubelet":
@@ -88,18 +92,27 @@ func place(inBase string) (placement, bool) {
 	return placement{}, false
 }
 
-// Questions lists all that a Plan for this base needs to know about a node.
-func Questions(from *base.Base) facts.Questions {
-	files := []string{containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir}
+// Questions lists all that a Plan needs to know about a node. Of spec, it reads only what is the
+// same for every node.
+func Questions(spec Spec) facts.Questions {
+	files := []string{
+		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
+		programDir + "/nft", programDir + "/conntrack", podNamespaces,
+	}
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))
 	}
-	for _, file := range from.Files {
+	for _, file := range spec.Base.Files {
 		if placed, ok := place(file.Path); ok && !strings.HasPrefix(placed.path, privateDir+"/") {
 			files = append(files, placed.path)
 		}
 	}
-	for _, file := range files {
+	for _, registry := range spec.Runtime.Registries {
+		settings, ca := registryPaths(registry.Host)
+		files = append(files, settings, ca)
+	}
+	data := DataTrees(spec.Kubeadm, spec.Runtime)
+	for _, file := range slices.Concat(files, data, sharedTrees()) {
 		files = append(files, parents(file)...)
 	}
 	slices.Sort(files)
@@ -108,6 +121,10 @@ func Questions(from *base.Base) facts.Questions {
 		Trees:    []string{ConfigDir, privateDir, restartDir},
 		Contents: []string{inventoryPath, resolvConf, resolvedConf},
 		Units:    units(),
+		Programs: []string{"nft", "conntrack"},
+		Modules:  moduleQuestions(spec.Host.Modules),
+		ListTop:  data,
+		ListAll:  sharedTrees(),
 	}
 }
 

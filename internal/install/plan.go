@@ -21,7 +21,9 @@ type Plan struct {
 	inventory *infradriver.File
 	// originals are someone else's files that will be replaced.
 	originals []string
-	files     []infradriver.File
+	// obsolete are files of ours that the Clusterfile no longer asks for.
+	obsolete []string
+	files    []infradriver.File
 	// restart has the units whose files change.
 	restart []string
 	// units are brought up in this order whenever anything is left to do for one of them.
@@ -33,33 +35,73 @@ type Plan struct {
 	imagesUnknown bool
 }
 
+// goal is a Spec in the terms of a Plan.
+type goal struct {
+	owner              Owner
+	node, proxyCleaner string
+	files              []wanted
+	dataTrees          []string
+	running            []string
+	images             []base.SystemImage
+}
+
 // NewPlan compares a node with its Spec.
 func NewPlan(spec Spec, known *facts.Facts) (*Plan, error) {
-	running := []string{ContainerdUnit, hostTimer}
-	if !spec.Self.Master {
-		running = append(running, haproxyUnit)
+	files, err := spec.files(known)
+	if err != nil {
+		return nil, err
+	}
+	want := goal{
+		owner: spec.Owner, node: spec.Self.Name, files: files, dataTrees: DataTrees(spec.Kubeadm, spec.Runtime),
+		running: []string{ContainerdUnit, hostTimer}, images: systemImages(spec.Base, spec.Self.Master),
+	}
+	if spec.Kubeadm.Proxy.Mode != "nftables" {
+		want.proxyCleaner = spec.Base.Image(base.KubeProxy).Ref
+	}
+	if spec.balances() {
+		want.running = append(want.running, haproxyUnit)
 	}
 	if known.Has(KubeletConfig) {
-		running = append(running, KubeletUnit)
+		want.running = append(want.running, KubeletUnit)
 	}
-	return compare(spec.Owner, spec.files(known), running, systemImages(spec.Base, spec.Self.Master), known)
+	return compare(want, known)
 }
 
 func systemImages(from *base.Base, master bool) []base.SystemImage {
 	return slices.DeleteFunc(slices.Clone(from.SystemImages), func(i base.SystemImage) bool { return i.MasterOnly && !master })
 }
 
-func compare(owner Owner, files []wanted, running []string, images []base.SystemImage, known *facts.Facts) (*Plan, error) {
-	inventory, _, err := ReadInventory(known)
+// optional reports whether a file exists only while the Clusterfile asks for it.
+func optional(path string) bool {
+	return strings.HasPrefix(path, registriesDir+"/") || slices.Contains([]string{cniConfigPath, firewalldIn, firewalldPods, hostDir + "/ufw"}, path)
+}
+
+func compare(want goal, known *facts.Facts) (*Plan, error) {
+	inventory, exists, err := ReadInventory(known)
 	if err != nil {
 		return nil, err
 	}
-	inventory.Owner = owner
+	inventory.Owner, inventory.Node, inventory.ProxyCleaner = want.owner, want.node, want.proxyCleaner
+	if !exists {
+		inventory.claimTrees(want.dataTrees, known)
+	}
 	inventory.claim(inventoryPath, known)
-	saved := len(inventory.Replaced)
 
+	running := want.running
 	plan := &Plan{units: append([]string{hostUnit}, running...), drift: known.Drift}
-	for _, file := range withChecksums(files, known) {
+	inventory.Files = slices.DeleteFunc(inventory.Files, func(path string) bool {
+		if !optional(path) || slices.ContainsFunc(want.files, func(file wanted) bool { return file.Path == path }) {
+			return false
+		}
+		plan.obsolete = append(plan.obsolete, path)
+		inventory.Replaced = slices.DeleteFunc(inventory.Replaced, func(other string) bool { return other == path })
+		return true
+	})
+	if slices.Contains(plan.obsolete, firewalldIn) || slices.Contains(plan.obsolete, hostDir+"/ufw") || slices.Contains(known.Drift, firewallDrift) {
+		plan.restart = append(plan.restart, firewallItself)
+	}
+	saved := len(inventory.Replaced)
+	for _, file := range withChecksums(want.files, known) {
 		inventory.claim(file.Path, known)
 		plan.files = append(plan.files, file.File)
 		plan.restart = append(plan.restart, file.restarts...)
@@ -73,7 +115,7 @@ func compare(owner Owner, files []wanted, running []string, images []base.System
 	if slices.ContainsFunc(units(), func(unit string) bool { return !known.Units[unit].Enabled }) {
 		plan.restart = append(plan.restart, systemdItself)
 	}
-	for _, unit := range append(units(), systemdItself) {
+	for _, unit := range append(units(), systemdItself, firewallItself) {
 		if known.Has(path.Join(restartDir, unit)) {
 			plan.restart = append(plan.restart, unit)
 		}
@@ -82,8 +124,11 @@ func compare(owner Owner, files []wanted, running []string, images []base.System
 	plan.restart = slices.Compact(plan.restart)
 	plan.stopped = slices.DeleteFunc(slices.Clone(running), func(unit string) bool { return known.Units[unit].Active })
 
-	plan.images = missingImages(images, known.Images)
-	plan.imagesUnknown = !known.Units[ContainerdUnit].Active
+	// With other settings containerd may have another store.
+	plan.images = want.images
+	if plan.imagesUnknown = !known.Units[ContainerdUnit].Active || slices.Contains(plan.restart, ContainerdUnit); !plan.imagesUnknown {
+		plan.images = missingImages(want.images, known.Images)
+	}
 	return plan, nil
 }
 
@@ -134,10 +179,15 @@ func (p *Plan) Left() []string {
 	for _, image := range p.images {
 		images = append(images, image.Component)
 	}
+	add("remove", p.obsolete)
 	add("write", paths)
 	add("restore", p.drift)
 	add("start", p.stopped)
 	add("reload", slices.DeleteFunc(slices.Clone(p.restart), func(unit string) bool { return slices.Contains(p.stopped, unit) }))
-	add("import", images)
+	if p.imagesUnknown {
+		add("make sure of images", images)
+	} else {
+		add("import", images)
+	}
 	return left
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"cmp"
 	"net/netip"
 	"strings"
 
@@ -16,7 +17,8 @@ type resolver struct {
 }
 
 // podResolver leaves out loopback servers: in a pod they are the pod, and CoreDNS would ask itself.
-func podResolver(known *facts.Facts, node netip.Addr) resolver {
+func podResolver(known *facts.Facts, self Peer) resolver {
+	node := cmp.Or(self.AddressLike(netip.IPv4Unspecified()).Addr(), self.Address())
 	var stub netip.Addr
 	var search string
 	for _, path := range []string{resolvConf, resolvedConf} {

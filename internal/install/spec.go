@@ -2,12 +2,13 @@ package install
 
 import (
 	"io/fs"
-	"net/netip"
 	"path"
+	"slices"
 
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -17,9 +18,23 @@ type Spec struct {
 	Base    *base.Base
 	Kubeadm *kubeadm.Config
 	Network Network
+	Runtime Runtime
+	Host    Host
 	Self    Peer
 	// Record is the encoded record of the cluster, which masters keep.
 	Record []byte
+}
+
+// Host is the user's settings for the system under a node. The zero value is the default.
+type Host struct {
+	OpenFirewall, KeepSwap, NoChecksumOffload bool
+
+	Modules []string
+	Aliases []clusterfile.HostAlias
+	// Sysctls are by path below /proc/sys, and KubeletArgs by flag name.
+	Sysctls, KubeletArgs map[string]string
+	// Env may have proxy variables, which beat the node's own.
+	Env map[string]string
 }
 
 // wanted is a file that the node must hold.
@@ -48,27 +63,40 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 			entry.restarts = []string{placed.unit}
 		}
 		files = append(files, entry)
+		// Our own units always use the private copy; this one is for the host's administrator.
+		if name := path.Base(file.Path); placed.whereMissing && (!known.Programs[name] || claimed(known, path.Join(programDir, name))) {
+			entry.Path = path.Join(programDir, name)
+			files = append(files, entry)
+		}
 	}
 	for _, unit := range units() {
 		files = append(files, text(path.Join(unitDir, unit), 0o644, asset(unit), systemdItself, unit))
 	}
-	containerd := render("containerd.toml.tmpl", struct {
-		Sandbox     string
-		RestrictOOM bool
-	}{from.Image(base.Pause).Ref, !known.CanProtectFromOOM})
 	return append(files,
 		text(privateDir+"/bin/slipway-host", 0o755, asset("slipway-host.sh"), hostUnit),
-		text(containerdPath, 0o644, containerd, ContainerdUnit),
+		text(privateDir+"/bin/slipway-firewall", 0o755, asset("slipway-firewall.sh")),
 		// kubelet logs an error every second while its folder of static pods is missing.
 		text(manifestsKeep, 0o644, nil),
 	)
 }
 
-func (s Spec) files(known *facts.Facts) []wanted {
-	files := sharedFiles(s.Base, known, s.Self.Master)
-	files = append(files, s.networkFiles(known)...)
-	files = append(files,
-		text(ConfigDir+"/kubelet.d/10-slipway.conf", 0o644, kubeletSettings(s.Kubeadm, s.Base.Versions.Kubernetes, known), KubeletUnit))
+func (s Spec) files(known *facts.Facts) ([]wanted, error) {
+	containerd, err := containerdConfig(s.Base, s.Runtime, known)
+	if err != nil {
+		return nil, err
+	}
+	registries, err := registryFiles(s.Runtime.Registries)
+	if err != nil {
+		return nil, err
+	}
+	dns := podResolver(known, s.Self)
+	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), registries,
+		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known),
+		[]wanted{
+			containerd,
+			text(ConfigDir+"/kubelet.d/10-slipway.conf", 0o644, kubeletSettings(s.Kubeadm, s.Base.Versions.Kubernetes, s.Host.KeepSwap, known), KubeletUnit),
+			text(ConfigDir+"/kubelet.env", 0o600, kubeletEnv(s.Host.KubeletArgs), KubeletUnit),
+		})
 	if proxy := s.proxyEnv(known); proxy != nil || known.Has(ConfigDir+"/proxy.env") {
 		files = append(files, text(ConfigDir+"/proxy.env", 0o600, proxy, ContainerdUnit, KubeletUnit))
 	}
@@ -79,23 +107,5 @@ func (s Spec) files(known *facts.Facts) []wanted {
 		}
 		files = append(files, text(RecordPath, 0o600, s.Record))
 	}
-	return files
-}
-
-// Network is the same for every node of a cluster.
-type Network struct {
-	// Builtin says that Slipway provides the pod network.
-	Builtin                    bool
-	PodSubnets, ServiceSubnets []netip.Prefix
-	VIP                        netip.Addr
-	// Nodes has every node of the cluster.
-	Nodes []Peer
-}
-
-// Peer is a node as the network sees it.
-type Peer struct {
-	Name     string
-	Address  netip.Addr
-	PodCIDRs []netip.Prefix
-	Master   bool
+	return files, nil
 }

@@ -11,5 +11,11 @@ func TemplateKey(baseDigest string) string { return baseDigest + assetsDigest() 
 // TemplatePlan installs all that nodes of any role and any cluster have in common. It is the
 // slow part of a NewPlan, which finds it done.
 func TemplatePlan(from *base.Base, known *facts.Facts) (*Plan, error) {
-	return compare(Owner{}, sharedFiles(from, known, true), []string{ContainerdUnit}, systemImages(from, true), known)
+	containerd, err := containerdConfig(from, Runtime{}, known)
+	if err != nil {
+		return nil, err
+	}
+	return compare(goal{
+		files: append(sharedFiles(from, known, true), containerd), running: []string{ContainerdUnit}, images: systemImages(from, true),
+	}, known)
 }

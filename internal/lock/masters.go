@@ -87,7 +87,7 @@ func (m *Masters) watch(master *infradriver.Machine, taken *hold) {
 	}
 	m.mutex.Unlock()
 	if wanted && m.checkMajority() != nil {
-		m.lose(fmt.Errorf("the cluster's lock on %s was lost", master.Host.Name))
+		m.lose(fmt.Errorf("the cluster's lock on %s was lost", master.Host))
 	}
 }
 
@@ -97,7 +97,7 @@ func (m *Masters) checkMajority() error {
 	var missing []string
 	for master, reason := range m.lacking {
 		if reason != nil {
-			missing = append(missing, fmt.Sprintf("\n- %s: %v", master.Host.Name, reason))
+			missing = append(missing, fmt.Sprintf("\n- %s: %v", master.Host, reason))
 		}
 	}
 	if !m.needsMajority || 2*len(missing) < len(m.lacking) || len(m.lacking) == 0 {

@@ -14,37 +14,45 @@ import (
 
 // Bases gives the cluster's base image for each architecture, unpacked on first use.
 type Bases struct {
-	storeDir string
-	readOnly bool
+	options BaseOptions
 
 	store   *image.Store
 	summary image.Summary
+	// outline stands for a base that is still to be fetched.
+	outline *base.Base
 
 	mutex  sync.Mutex
 	byArch map[string]*base.Base
 }
 
-// NewBases reads from the store in storeDir, and writes nothing there if readOnly.
-func NewBases(storeDir string, readOnly bool) *Bases {
-	return &Bases{storeDir: storeDir, readOnly: readOnly, byArch: map[string]*base.Base{}}
+// BaseOptions says where bases come from.
+type BaseOptions struct {
+	StoreDir, CacheDir string
+	// ReadOnly writes nothing to the store, and Offline fetches nothing.
+	ReadOnly, Offline bool
+}
+
+// NewBases opens nothing yet.
+func NewBases(options BaseOptions) *Bases {
+	return &Bases{options: options, byArch: map[string]*base.Base{}}
 }
 
 // Choose finds the one base among a Clusterfile's images.
 func (b *Bases) Choose(names []string) (err error) {
-	if b.store, err = image.Open(b.storeDir); err != nil {
+	if b.store, err = image.Open(b.options.StoreDir); err != nil {
 		return err
 	}
 	var problems Problems
 	for _, name := range names {
 		switch summary, err := b.store.Stat(name); {
-		case errors.Is(err, image.ErrNotFound):
-			problems.Addf("", "image %s is not in the store: make it with `slipway image base --from DIR`, or pick one from `slipway image ls`", name)
-		case err != nil:
+		case err != nil && !errors.Is(err, image.ErrNotFound):
 			return err
-		case summary.Type != image.TypeBase:
+		case err == nil && summary.Type != image.TypeBase:
 			problems.Addf("", "image %s is not a base image, and only those can be installed", name)
 		case b.summary.Name != "":
-			problems.Addf("", "%s and %s are both base images: a cluster has exactly one", b.summary.Name, name)
+			problems.Addf("", "%s comes after the base image %s: a cluster has exactly one", name, b.summary.Name)
+		case err != nil:
+			problems.Add("", b.outlineMissing(name))
 		default:
 			b.summary = summary
 		}
@@ -57,6 +65,9 @@ func (b *Bases) Summary() image.Summary { return b.summary }
 
 // Any returns the base for the likeliest architecture. Versions are the same in all.
 func (b *Bases) Any(ctx context.Context, task *Task) (*base.Base, error) {
+	if b.outline != nil {
+		return b.outline, nil
+	}
 	architectures := b.summary.Architectures()
 	if len(architectures) == 0 || slices.Contains(architectures, runtime.GOARCH) {
 		return b.For(ctx, task, runtime.GOARCH)
@@ -73,7 +84,7 @@ func (b *Bases) For(ctx context.Context, task *Task, arch string) (*base.Base, e
 	}
 	var payload *image.Payload
 	var err error
-	if b.readOnly {
+	if b.options.ReadOnly {
 		payload, err = b.store.Peek(ctx, b.summary.Name, arch)
 	} else {
 		payload, err = b.store.Payload(ctx, b.summary.Name, arch, func(done, total int64) {

@@ -2,6 +2,8 @@
 package run
 
 import (
+	"net/netip"
+	"sync"
 	"sync/atomic"
 
 	"github.com/slipway/slipway/internal/cluster"
@@ -18,6 +20,8 @@ type Cluster struct {
 	File   *clusterfile.Clusterfile
 	Driver infradriver.Driver
 	Bases  *Bases
+	// Waived names the checks that the user does not want.
+	Waived []string
 
 	// Kubeadm is from Check, and made again by Preflight with the facts.
 	Kubeadm *kubeadm.Config
@@ -34,6 +38,11 @@ type Cluster struct {
 	Authority *pki.Authority
 	API       *cluster.API
 
+	// Membership lets one master at a time join etcd, which admits one learner. MembershipErr,
+	// which it guards, stops the others after one has failed half way.
+	Membership    sync.Mutex
+	MembershipErr error
+
 	// Changed says that the run has altered something.
 	Changed atomic.Bool
 	// Fresh says that this run created the first machines of the cluster, and Initialised that
@@ -46,10 +55,16 @@ type Member struct {
 	*infradriver.Machine
 	// Facts is nil for a machine that does not run.
 	Facts *facts.Facts
-}
+	// Addresses are the node's own, one for each of the cluster's families, from Preflight.
+	Addresses []netip.Prefix
+	// Client speaks to this master's own API server, once it has a CA.
+	Client *cluster.API
+	// InEtcd says that this run has seen the master become a voting member. Membership guards it.
+	InEtcd bool
 
-// Name is the node's name in Kubernetes.
-func (m *Member) Name() string { return m.Host.Name }
+	name      string
+	authority *pki.Authority
+}
 
 // Machines returns the machines of members.
 func Machines(members []*Member) []*infradriver.Machine {
@@ -62,8 +77,10 @@ func Machines(members []*Member) []*infradriver.Machine {
 
 // Close releases what the run holds, but for the driver.
 func (c *Cluster) Close() {
-	if c.API != nil {
-		c.API.Close()
+	for _, member := range c.All() {
+		if member.Client != nil {
+			member.Client.Close()
+		}
 	}
 	if c.Bases != nil {
 		c.Bases.Close()

@@ -13,15 +13,12 @@ import (
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // surveyors bounds how many nodes are asked for facts at once.
 const surveyors = 64
-
-// CACertPath is the cluster CA's certificate on every node that has joined. On masters it is
-// written last, so that its presence means a whole Authority.
-const CACertPath = pki.Dir + "/pki/ca.crt"
 
 // Open finds the cluster's machines.
 func (c *Cluster) Open(ctx context.Context) error {
@@ -39,6 +36,64 @@ func (c *Cluster) Open(ctx context.Context) error {
 	}
 	c.Members, c.Strays = members[:len(hosts):len(hosts)], members[len(hosts):]
 	return nil
+}
+
+// OpenRecorded adds, as Strays, the SSH hosts that the record has and the Clusterfile lacks.
+func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) error {
+	var hosts []clusterfile.Host
+	for _, node := range record.Nodes {
+		if node.SSH.Address != "" && !slices.ContainsFunc(c.All(), func(m *Member) bool { return m.Name() == node.Name }) {
+			hosts = append(hosts, c.File.HostAt(node.SSH.Address, node.SSH.Port, node.Roles))
+		}
+	}
+	if len(hosts) == 0 {
+		return nil
+	}
+	machines, err := c.Driver.Open(ctx, hosts)
+	for _, machine := range machines {
+		c.Strays = append(c.Strays, &Member{Machine: machine})
+	}
+	return err
+}
+
+// Survey opens the whole cluster, with the hosts that only its record knows, and asks each machine
+// for no more than its inventory. The record may be nil.
+func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, error) {
+	if err := c.Open(ctx); err != nil {
+		return nil, err
+	}
+	questions := install.InventoryQuestions()
+	questions.Files = []string{JoiningMark}
+	if err := c.Gather(ctx, task, questions); err != nil {
+		return nil, err
+	}
+	record, err := c.Discover(ctx)
+	if err != nil {
+		// A damaged master must not stand in the way of seeing or resetting the cluster.
+		task.Warn(err.Error())
+		c.Identify(nil)
+	}
+	if record == nil {
+		return nil, context.Cause(ctx)
+	}
+	if err := c.OpenRecorded(ctx, record); err != nil {
+		return nil, err
+	}
+	err = c.Gather(ctx, task, questions)
+	c.Identify(record)
+	return record, err
+}
+
+// Holds reports whether the machine has, or may have, a part of the cluster.
+func (c *Cluster) Holds(member *Member) bool {
+	if member.Disposable {
+		return member.State != infradriver.Absent
+	}
+	if member.Facts == nil {
+		return true
+	}
+	inventory, found, err := install.ReadInventory(member.Facts)
+	return err != nil || (found && inventory.Cluster == c.File.Metadata.Name)
 }
 
 // All returns the Members and the Strays.
@@ -63,7 +118,7 @@ func (c *Cluster) Gather(ctx context.Context, task *Task, questions facts.Questi
 			if member.Host.IsMaster() {
 				asked = ofMasters
 			}
-			known, err := facts.Gather(ctx, task.Logged(member.Node, member.Name()+": "), asked)
+			known, err := facts.Gather(ctx, task.Logged(member.Node, member.Label()+": "), asked)
 			if member.Facts = known; err != nil {
 				member.Err = errors.Join(member.Err, fmt.Errorf("%w: %w", infradriver.ErrUnreachable, err))
 			}
@@ -85,60 +140,4 @@ func (m *Member) PKI() pki.Files {
 		}
 	}
 	return files
-}
-
-// Discover reads the CA from the masters, picks the Leader and returns the newest record, or nil.
-// With no CA anywhere, Authority and API stay nil and the Leader is the first master.
-func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
-	var newest *cluster.Record
-	consider := func(record *cluster.Record) {
-		if record != nil && (newest == nil || record.Generation > newest.Generation) {
-			newest = record
-		}
-	}
-	serving := false
-	c.Leader = nil
-	for _, member := range c.All() {
-		if !member.Host.IsMaster() {
-			continue
-		}
-		if c.Leader == nil {
-			c.Leader = member
-		}
-		if member.Facts == nil {
-			continue
-		}
-		if member.API == nil {
-			return nil, Problems{{member.Name(), "the driver gives no way to this master's API"}}
-		}
-		if content, found := member.Facts.Contents[install.RecordPath]; found {
-			record, err := cluster.DecodeRecord(content)
-			if err != nil {
-				return nil, Problems{{member.Name(), fmt.Sprintf("%s: %v", install.RecordPath, err)}}
-			}
-			consider(record)
-		}
-		if _, hasCA := member.Facts.Contents[CACertPath]; !hasCA || serving {
-			continue
-		}
-		authority, err := pki.LoadAuthority(member.PKI())
-		if err != nil {
-			return nil, Problems{{member.Name(), fmt.Sprintf("%v: restore %s/pki from a backup, or reset the cluster", err, pki.Dir)}}
-		}
-		api, err := cluster.Connect(authority, member.API.Dial)
-		if err != nil {
-			return nil, err
-		}
-		if serving = api.Ready(ctx) == nil; serving || c.API == nil {
-			c.Leader, c.Authority, c.API = member, authority, api
-		}
-	}
-	if serving {
-		record, err := c.API.Record(ctx)
-		if err != nil {
-			return nil, err
-		}
-		consider(record)
-	}
-	return newest, nil
 }

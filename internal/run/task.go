@@ -1,12 +1,12 @@
 package run
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/slipway/slipway/internal/lines"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -30,6 +30,9 @@ type Task struct {
 func NewTask(cluster *Cluster, member *Member, reporter Reporter, verbose bool) *Task {
 	return &Task{cluster: cluster, member: member, reporter: reporter, verbose: verbose}
 }
+
+// For returns a task that reports as this one does, but works on another node.
+func (t *Task) For(member *Member) *Task { return NewTask(t.cluster, member, t.reporter, t.verbose) }
 
 // Cluster is the state of the run.
 func (t *Task) Cluster() *Cluster { return t.cluster }
@@ -75,7 +78,7 @@ type loggedNode struct {
 
 func (n loggedNode) Run(ctx context.Context, cmd infradriver.Command) error {
 	n.log("$ " + cmd.String())
-	stdout, stderr := &lineWriter{log: n.log}, &lineWriter{log: n.log}
+	stdout, stderr := lines.NewWriter(n.log), lines.NewWriter(n.log)
 	if cmd.Stdout == nil {
 		cmd.Stdout = stdout
 	}
@@ -84,8 +87,8 @@ func (n loggedNode) Run(ctx context.Context, cmd infradriver.Command) error {
 	}
 	began := time.Now()
 	err := n.Node.Run(ctx, cmd)
-	stdout.flush()
-	stderr.flush()
+	stdout.Flush()
+	stderr.Flush()
 	outcome := "ended"
 	if err != nil {
 		outcome = "failed"
@@ -101,30 +104,4 @@ func (n loggedNode) WriteFiles(ctx context.Context, files ...infradriver.File) e
 	}
 	n.log(strings.TrimSuffix(list.String(), "\n"))
 	return n.Node.WriteFiles(ctx, files...)
-}
-
-// lineWriter logs whole lines as they come, so that a killed run's log is up to date.
-type lineWriter struct {
-	log     func(string)
-	pending []byte
-}
-
-func (w *lineWriter) Write(p []byte) (int, error) {
-	const longestLine = 64 << 10
-	w.pending = append(w.pending, p...)
-	if end := bytes.LastIndexByte(w.pending, '\n'); end >= 0 {
-		w.log(string(w.pending[:end]))
-		w.pending = w.pending[end+1:]
-	}
-	if len(w.pending) > longestLine {
-		w.flush()
-	}
-	return len(p), nil
-}
-
-func (w *lineWriter) flush() {
-	if len(w.pending) > 0 {
-		w.log(string(w.pending))
-		w.pending = nil
-	}
 }

@@ -2,6 +2,7 @@
 package subnet
 
 import (
+	"crypto/rand"
 	"iter"
 	"math/big"
 	"net/netip"
@@ -45,4 +46,11 @@ func FreePrivate(used []netip.Prefix) (netip.Prefix, bool) {
 		}
 	}
 	return netip.Prefix{}, false
+}
+
+// UniqueLocal returns an IPv6 /64 whose random prefix makes a collision unlikely, as RFC 4193 asks.
+func UniqueLocal() netip.Prefix {
+	bytes := [16]byte{0xfd}
+	_, _ = rand.Read(bytes[1:6]) // documented never to fail
+	return netip.PrefixFrom(netip.AddrFrom16(bytes), 64)
 }

@@ -21,19 +21,6 @@ import (
 // engineCalls bounds how many containers are worked on at once; engines slow down beyond it.
 const engineCalls = 8
 
-// Options adjusts the built-in drivers.
-type Options struct {
-	// CacheDir is where a driver may keep what it can work out again. Empty means nowhere.
-	CacheDir string
-	// Offline forbids downloads.
-	Offline bool
-}
-
-// New returns the built-in driver for the cluster that file describes. It connects in Open.
-func New(file *clusterfile.Clusterfile, opts Options) Driver {
-	return &containerDriver{cluster: file.Metadata.Name, spec: file.Spec, opts: opts}
-}
-
 // containerDriver makes nodes as containers, through the Engine API.
 type containerDriver struct {
 	cluster string
@@ -98,9 +85,6 @@ func (d *containerDriver) Open(ctx context.Context, hosts []clusterfile.Host) ([
 	}
 	var machines []*Machine
 	for _, host := range hosts {
-		if host.Container == nil {
-			return nil, fmt.Errorf("%s is an SSH host, and only container nodes can be installed", host.Address)
-		}
 		if host.IsMaster() && d.firstMaster == "" {
 			d.firstMaster = host.Name
 		}

@@ -19,6 +19,8 @@ import (
 type nodeNetwork struct {
 	name   string
 	subnet netip.Prefix
+	// subnet6 is valid if the network has IPv6.
+	subnet6 netip.Prefix
 
 	mutex sync.Mutex
 	taken map[netip.Addr]bool
@@ -49,10 +51,15 @@ func (d *containerDriver) findNetwork(ctx context.Context, named string) (*nodeN
 		if config.Subnet.Addr().Is4() {
 			found.subnet = config.Subnet
 			found.taken[config.Gateway] = true
+		} else {
+			found.subnet6 = config.Subnet
 		}
 	}
 	if !found.subnet.IsValid() {
 		return nil, false, fmt.Errorf("network %s has no IPv4 subnet: make it with `docker network create --subnet`", name)
+	}
+	if d.needsIPv6() && !found.subnet6.IsValid() {
+		return nil, false, fmt.Errorf("network %s has no IPv6 subnet, which the cluster's subnets call for", name)
 	}
 	for _, endpoint := range result.Network.Containers {
 		found.taken[endpoint.IPv4Address.Addr()] = true
@@ -134,13 +141,19 @@ func (d *containerDriver) createNetwork(ctx context.Context) (*nodeNetwork, erro
 			}
 		}
 		gateway := candidate.Addr().Next()
-		_, err := d.engine.NetworkCreate(ctx, d.ownNetworkName(), client.NetworkCreateOptions{
+		nodes := &nodeNetwork{name: d.ownNetworkName(), subnet: candidate, taken: map[netip.Addr]bool{gateway: true}}
+		subnets, ipv6 := []network.IPAMConfig{{Subnet: candidate, Gateway: gateway}}, d.needsIPv6()
+		if ipv6 {
+			nodes.subnet6 = subnet.UniqueLocal()
+			subnets = append(subnets, network.IPAMConfig{Subnet: nodes.subnet6, Gateway: nodes.subnet6.Addr().Next()})
+		}
+		_, err := d.engine.NetworkCreate(ctx, nodes.name, client.NetworkCreateOptions{
 			Driver: "bridge", Options: options, Labels: map[string]string{labelCluster: d.cluster},
-			IPAM: &network.IPAM{Config: []network.IPAMConfig{{Subnet: candidate, Gateway: gateway}}},
+			EnableIPv6: &ipv6, IPAM: &network.IPAM{Config: subnets},
 		})
 		switch {
 		case err == nil:
-			return &nodeNetwork{name: d.ownNetworkName(), subnet: candidate, taken: map[netip.Addr]bool{gateway: true}}, nil
+			return nodes, nil
 		case d.spec.Engine.Subnet.IsValid() || !mentions(err, "overlaps", "already used"):
 			return nil, fmt.Errorf("create network %s: %w", d.ownNetworkName(), err)
 		}
@@ -161,4 +174,18 @@ func (n *nodeNetwork) reserve() (netip.Addr, error) {
 		}
 	}
 	return netip.Addr{}, fmt.Errorf("network %s (%s) has no free address", n.name, n.subnet)
+}
+
+func (d *containerDriver) needsIPv6() bool {
+	return slices.ContainsFunc(d.spec.Network.ServicePrefixes(), func(p netip.Prefix) bool { return p.Addr().Is6() })
+}
+
+// twin returns the IPv6 address that goes with a reserved one, if the network has IPv6.
+func (n *nodeNetwork) twin(address netip.Addr) netip.Addr {
+	if !n.subnet6.IsValid() {
+		return netip.Addr{}
+	}
+	bytes := n.subnet6.Masked().Addr().As16()
+	copy(bytes[12:], address.AsSlice())
+	return netip.AddrFrom16(bytes)
 }

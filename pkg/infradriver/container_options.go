@@ -68,7 +68,7 @@ func (d *containerDriver) nodeOptions(host clusterfile.Host, label nodeLabel, im
 	}
 	hostConfig.NetworkMode = container.NetworkMode(nodes.name)
 	options.NetworkingConfig = &network.NetworkingConfig{EndpointsConfig: map[string]*network.EndpointSettings{
-		nodes.name: {IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: label.Address}, Aliases: aliases},
+		nodes.name: {IPAMConfig: &network.EndpointIPAMConfig{IPv4Address: label.Address, IPv6Address: nodes.twin(label.Address)}, Aliases: aliases},
 	}}
 
 	hostConfig.NanoCPUs = spec.MilliCPUs() * 1e6

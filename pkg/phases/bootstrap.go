@@ -2,7 +2,9 @@ package phases
 
 import (
 	"context"
+	"slices"
 
+	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -15,7 +17,7 @@ func Bootstrap() Phase {
 		Nodes: EveryNode,
 		Left: func(ctx context.Context, public *Task) ([]string, error) {
 			task := public.inner()
-			if task.Member().Facts == nil {
+			if known := task.Member().Facts; known == nil || !task.Cluster().Bases.Has(known.Arch) {
 				return []string{"install " + task.Cluster().Bases.Summary().Name}, nil
 			}
 			plan, err := bootstrapPlan(ctx, task)
@@ -41,21 +43,35 @@ func bootstrapPlan(ctx context.Context, task *run.Task) (*install.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	network := state.File.Spec.Network
-	spec := install.Spec{
-		Owner: install.Owner{Cluster: state.Record.Name, UID: state.Record.UID},
-		Base:  from, Kubeadm: state.Kubeadm, Record: state.Record.Encode(),
-		Network: install.Network{
-			Builtin: network.CNI == clusterfile.CNIBuiltin, VIP: state.Record.VIP,
-			PodSubnets: network.PodPrefixes(), ServiceSubnets: network.ServicePrefixes(),
-		},
+	spec, err := sharedSpec(state, from)
+	if err != nil {
+		return nil, err
+	}
+	spec.Owner, spec.Record = install.Owner{Cluster: state.Record.Name, UID: state.Record.UID}, state.Record.Encode()
+	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env = member.Host.Sysctls, member.Host.KubeletArgs, member.Host.Env
+	spec.Network = networkOf(state)
+	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == member.Name() })]
+	return install.NewPlan(spec, member.Facts)
+}
+
+// sharedSpec has what is the same for every node, and known before any is looked at.
+func sharedSpec(state *run.Cluster, from *base.Base) (install.Spec, error) {
+	file := state.File.Spec
+	runtime, err := runtimeOf(state.File)
+	return install.Spec{Base: from, Kubeadm: state.Kubeadm, Runtime: runtime, Host: install.Host{
+		OpenFirewall: file.Firewall == clusterfile.FirewallOpen, KeepSwap: file.Swap == clusterfile.SwapKeep,
+		NoChecksumOffload: file.DisableChecksumOffload, Modules: file.KernelModules, Aliases: file.HostAliases,
+	}}, err
+}
+
+func networkOf(state *run.Cluster) install.Network {
+	file := state.File.Spec.Network
+	network := install.Network{
+		Builtin: file.CNI == clusterfile.CNIBuiltin, AlwaysTunnel: file.Encapsulation == clusterfile.EncapsulationVXLAN,
+		VIP: state.Record.VIP, PodSubnets: file.PodPrefixes(), ServiceSubnets: file.ServicePrefixes(),
 	}
 	for _, node := range state.Record.Nodes {
-		peer := install.Peer{Name: node.Name, Address: node.Address, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()}
-		spec.Network.Nodes = append(spec.Network.Nodes, peer)
-		if node.Name == member.Name() {
-			spec.Self = peer
-		}
+		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})
 	}
-	return install.NewPlan(spec, member.Facts)
+	return network
 }

@@ -7,7 +7,7 @@ import (
 	"path"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -16,7 +16,7 @@ import (
 // masterPKI describes a master's certificates, which also carry the name that the operator uses.
 func masterPKI(task *run.Task) pki.Master {
 	member := task.Member()
-	spec := task.Cluster().Kubeadm.Master(member.Name(), member.Address)
+	spec := task.Cluster().Kubeadm.Master(member.Name(), member.Addrs())
 	if host, _, err := net.SplitHostPort(member.API.Endpoint); err == nil && !slices.Contains(spec.APIServerSANs, host) {
 		spec.APIServerSANs = append(spec.APIServerSANs, host)
 	}
@@ -25,7 +25,7 @@ func masterPKI(task *run.Task) pki.Master {
 
 func certificatesLeft(_ context.Context, task *run.Task) (bool, error) {
 	authority, member := task.Cluster().Authority, task.Member()
-	if authority == nil || member.Facts == nil {
+	if authority == nil || member.Client == nil {
 		return true, nil
 	}
 	return len(authority.StaleMaster(masterPKI(task), member.PKI())) > 0, nil
@@ -47,6 +47,11 @@ func issueCertificates(ctx context.Context, task *run.Task) error {
 		if authority, err = pki.NewAuthority(state.Kubeadm.Authority()); err != nil {
 			return err
 		}
+	}
+	if member.Client == nil {
+		if member != state.Leader {
+			files = append(files, infradriver.NewFile(run.JoiningMark, 0o600, nil))
+		}
 		add(authority.Files())
 		// Last, so that a master has either a whole CA or none, and no leaf outlives a lost one.
 		files = append(files, infradriver.NewFile(run.CACertPath, 0o644, authority.CACert()))
@@ -56,18 +61,23 @@ func issueCertificates(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	add(leaves)
-	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(rootKubeconfig) {
-		files = append(files, infradriver.NewFile(rootKubeconfig, 0o600, admin))
+	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(install.RootKubeconfig) {
+		files = append(files, infradriver.NewFile(install.RootKubeconfig, 0o600, admin))
 	}
 	if err := task.Node().WriteFiles(ctx, files...); err != nil {
 		return err
 	}
+	// Other masters' tasks read these facts, so only the Leader, which goes alone, updates its own.
 	for name, content := range leaves {
-		member.Facts.Contents[path.Join(pki.Dir, name)] = content
+		if member == state.Leader {
+			member.Facts.Contents[path.Join(pki.Dir, name)] = content
+		}
 	}
-	if state.Authority == nil {
-		state.Authority = authority
-		state.API, err = cluster.Connect(authority, member.API.Dial)
+	if member.Client != nil {
+		return nil
+	}
+	if err = member.Connect(authority); member == state.Leader {
+		state.Authority, state.API = authority, member.Client
 	}
 	return err
 }

@@ -2,17 +2,10 @@ package phases
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"io"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -34,27 +27,25 @@ func check(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
-	if state.Kubeadm, err = mergeKubeadm(state.File, from); err != nil {
+	if state.Kubeadm, err = mergeKubeadm(state.File, from, kernelTraits{proxyMode: from.ProxyModes[0]}); err != nil {
 		return run.Invalid{Err: err}
 	}
 
 	var problems run.Problems
 	hosts := state.File.Hosts()
-	masters := 0
 	trial := cluster.Record{}
 	for _, host := range hosts {
-		trial.Nodes = append(trial.Nodes, cluster.RecordNode{Name: host.Name + host.Address})
-		if host.IsMaster() {
-			masters++
+		trial.Nodes = append(trial.Nodes, cluster.RecordNode{Name: host.String()})
+		if _, moved := host.KubeletArgs["root-dir"]; moved {
+			problems.Addf("", "kubeletExtraArgs: root-dir must be the same on every node: set it in InitConfiguration and JoinConfiguration")
 		}
 	}
-	if masters > 1 {
-		problems.Addf("", "the Clusterfile has %d masters, and only one can be installed", masters)
+	for _, notice := range state.File.Notices() {
+		task.Warn(notice)
 	}
 	problems.Add("", trial.AssignPodCIDRs(state.File.Spec.Network.PodPrefixes(), state.Kubeadm.NodeMaskSize))
-	if slices.ContainsFunc(state.File.Spec.Network.PodPrefixes(), isIPv6) {
-		problems.Addf("", "network.podSubnet: only IPv4 clusters can be installed")
-	}
+	_, err = runtimeOf(state.File)
+	problems.Add("", err)
 	if mode := string(state.Kubeadm.Proxy.Mode); !state.Kubeadm.Cluster.Proxy.Disabled && !slices.Contains(from.ProxyModes, mode) {
 		problems.Addf("", "KubeProxyConfiguration: the kube-proxy of %s has no mode %q: use %s", from.Name, mode, strings.Join(from.ProxyModes, " or "))
 	}
@@ -65,61 +56,4 @@ func check(ctx context.Context, task *run.Task) error {
 		return run.Invalid{Err: problems}
 	}
 	return nil
-}
-
-// mergeKubeadm lays the user's kubeadm documents over the base's and over our defaults.
-func mergeKubeadm(file *clusterfile.Clusterfile, from *base.Base) (*kubeadm.Config, error) {
-	spec := file.Spec
-	settings := kubeadm.Settings{
-		ClusterName:         file.Metadata.Name,
-		KubernetesVersion:   from.Versions.Kubernetes,
-		ImageRepository:     from.Repository,
-		EtcdTag:             from.Image(base.Etcd).Tag,
-		CoreDNSTag:          from.Image(base.CoreDNS).Tag,
-		Endpoint:            install.APIEndpoint,
-		PodSubnet:           spec.Network.PodSubnet,
-		ServiceSubnet:       spec.Network.ServiceSubnet,
-		CertSANs:            append([]string{"localhost", "127.0.0.1", "::1", spec.API.VIP.String()}, spec.API.CertSANs...),
-		CertificateValidity: spec.PKI.Validity.Duration(),
-		ProxyMode:           from.ProxyModes[0],
-	}
-	for _, host := range file.Hosts() {
-		if host.Container == nil {
-			continue
-		}
-		settings.SharedKernel = true
-		if host.IsMaster() && host.Container.FQDN != "" {
-			settings.CertSANs = append(settings.CertSANs, host.Container.FQDN)
-		}
-	}
-	const auditPolicy = "audit-policy.yml"
-	if _, found := from.File("statics/" + auditPolicy); found {
-		settings.AuditPolicy = path.Join(install.StaticsDir, auditPolicy)
-	}
-
-	ofBase, err := baseOverrides(from)
-	if err != nil {
-		return nil, fmt.Errorf("etc/kubeadm.yml of %s: %w", from.Name, err)
-	}
-	ofUser, err := kubeadm.Parse(file.Kubeadm())
-	if err != nil {
-		return nil, err
-	}
-	return kubeadm.Merge(settings, ofBase, ofUser)
-}
-
-func baseOverrides(from *base.Base) (kubeadm.Overrides, error) {
-	file, found := from.File("etc/kubeadm.yml")
-	if !found {
-		return kubeadm.Overrides{}, nil
-	}
-	reader, err := file.Open()
-	if err != nil {
-		return kubeadm.Overrides{}, err
-	}
-	content, err := io.ReadAll(reader)
-	if err = errors.Join(err, reader.Close()); err != nil {
-		return kubeadm.Overrides{}, err
-	}
-	return kubeadm.Parse(content)
 }

@@ -3,8 +3,9 @@ package phases
 import (
 	"bytes"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
@@ -19,9 +20,7 @@ func Init() Phase {
 		Phase{Name: initName, Nodes: func(t *Task) bool { return t.inner().Member() == t.inner().Cluster().Leader }},
 		step{name: "issue certificates", left: certificatesLeft, do: issueCertificates},
 		step{name: "start the control plane", left: controlPlaneLeft, do: startControlPlane},
-		step{name: "wait for the API server", waits: true, do: awaitAPI, left: func(ctx context.Context, task *run.Task) (bool, error) {
-			return !serving(ctx, task), nil
-		}},
+		awaitAPI(),
 		writeNode(),
 		step{name: "configure the cluster", left: ifServing(configurationLeft), do: configureCluster},
 		step{name: "store the record", left: ifServing(recordLeft), do: func(ctx context.Context, task *run.Task) error {
@@ -32,37 +31,29 @@ func Init() Phase {
 	)
 }
 
-// started reports whether a master's control plane may have stored something.
-func started(master *run.Member) bool {
-	return master.Facts != nil && master.Facts.Has(install.KubeletConfig)
-}
-
-// established reports whether a master's API server has ever served: only then does kubeadm hand
-// its kubelet over to rotated certificates.
-func established(master *run.Member) bool {
-	return master.Facts != nil && bytes.Contains(master.Facts.Contents[kubeletConf], []byte("kubelet-client-current.pem"))
-}
-
 // kubeadmInit runs the named phases of `kubeadm init`. Slipway does the work of the others itself.
 func kubeadmInit(ctx context.Context, task *run.Task, wanted ...string) error {
 	skipped := slices.DeleteFunc([]string{
 		"preflight", "certs", "kubeconfig", "etcd", "control-plane", "kubelet-start", "wait-control-plane", "upload-config",
 		"upload-certs", "mark-control-plane", "bootstrap-token", "kubelet-finalize", "addon", "show-join-command",
 	}, func(phase string) bool { return slices.Contains(wanted, phase) })
-	return runKubeadm(ctx, task, nil, "init", "--skip-token-print", "--skip-phases", strings.Join(skipped, ","))
+	return kubeadmCall{verb: "init", config: kubeadmFile, skipPhases: skipped}.run(ctx, task)
 }
 
-func initFile(task *run.Task) (infradriver.File, error) {
+func writeInitFile(ctx context.Context, task *run.Task) error {
 	content, err := task.Cluster().Kubeadm.InitFile(kubeadmNode(task))
-	return infradriver.NewFile(kubeadmFile, 0o600, content), err
+	if err != nil {
+		return err
+	}
+	return task.Node().WriteFiles(ctx, infradriver.NewFile(kubeadmFile, 0o600, content))
 }
 
 func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
 	member := task.Member()
-	if member.Facts == nil || slices.ContainsFunc(append(manifests(), install.KubeletConfig), func(path string) bool { return !member.Facts.Has(path) }) {
+	if !member.Started() || lacksAny(member, manifests(task.Cluster().Kubeadm)...) {
 		return true, nil
 	}
-	if established(member) {
+	if member.Established() {
 		return false, nil
 	}
 	// An earlier attempt may have been cut off, or have failed on a setting that is now corrected.
@@ -73,20 +64,34 @@ func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
 }
 
 func startControlPlane(ctx context.Context, task *run.Task) error {
-	file, err := initFile(task)
-	if err != nil {
-		return err
-	}
-	if err := task.Node().WriteFiles(ctx, file); err != nil {
+	if err := writeInitFile(ctx, task); err != nil {
 		return err
 	}
 	return kubeadmInit(ctx, task, "etcd", "control-plane", "kubelet-start")
 }
 
-func awaitAPI(ctx context.Context, task *run.Task) error {
-	return await(ctx, task, "the API server", []string{install.KubeletUnit, "etcd", "kube-apiserver"}, func(ctx context.Context) error {
-		return poll(ctx, func(ctx context.Context) bool { return serving(ctx, task) })
-	})
+// awaitAPI waits for the API server of the task's own master.
+func awaitAPI() step {
+	return step{
+		name: "wait for the API server", waits: true,
+		left: func(ctx context.Context, task *run.Task) (bool, error) { return !task.Member().Serving(ctx), nil },
+		do: func(ctx context.Context, task *run.Task) error {
+			var last error
+			err := await(ctx, task, "the API server", []string{install.KubeletUnit, "etcd", "kube-apiserver"}, func(ctx context.Context) error {
+				return poll(ctx, func(ctx context.Context) bool {
+					err := task.Member().Client.Ready(ctx)
+					if ctx.Err() == nil {
+						last = err
+					}
+					return err == nil
+				})
+			})
+			if errors.Is(err, context.DeadlineExceeded) && last != nil {
+				return fmt.Errorf("%w\nthe last answer: %w", err, last)
+			}
+			return err
+		},
+	}
 }
 
 // configurationLeft goes by the record, which is stored after kubeadm's last phase and in the same
@@ -98,7 +103,7 @@ func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
 
 func configureCluster(ctx context.Context, task *run.Task) error {
 	repeatable := []string{"upload-config", "bootstrap-token", "kubelet-finalize"}
-	if !started(task.Member()) {
+	if !task.Member().Started() {
 		return kubeadmInit(ctx, task, append(repeatable, "addon")...)
 	}
 	if err := kubeadmInit(ctx, task, repeatable...); err != nil {

@@ -66,7 +66,7 @@ func join(ctx context.Context, task *run.Task) (err error) {
 		err = errors.Join(err, state.API.DeleteTokens(cleanupCtx, name))
 	}()
 	// The file carries the CA itself, so the node trusts no server that the CA has not signed.
-	discovery, err := pki.DiscoveryKubeconfig("https://"+install.APIEndpoint, state.Authority.CACert(), token)
+	discovery, err := pki.DiscoveryKubeconfig("https://"+state.Kubeadm.Cluster.ControlPlaneEndpoint, state.Authority.CACert(), token)
 	if err != nil {
 		return err
 	}
@@ -77,7 +77,8 @@ func join(ctx context.Context, task *run.Task) (err error) {
 	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(kubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
-	if err := runKubeadm(ctx, task, bytes.NewReader(discovery), "join", "--skip-phases", "preflight"); err != nil {
+	call := kubeadmCall{verb: "join", config: kubeadmFile, skipPhases: []string{"preflight"}, discovery: bytes.NewReader(discovery)}
+	if err := call.run(ctx, task); err != nil {
 		return err
 	}
 	return await(ctx, task, "kubelet to register", []string{install.KubeletUnit}, func(ctx context.Context) error {

@@ -3,7 +3,6 @@ package phases
 import (
 	"context"
 	"maps"
-	"net/netip"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,8 +14,6 @@ import (
 )
 
 const controlPlaneRole = "node-role.kubernetes.io/control-plane"
-
-func isIPv6(prefix netip.Prefix) bool { return prefix.Addr().Is6() }
 
 // isFirstMaster tells whether InitConfiguration, rather than JoinConfiguration, describes the host.
 func isFirstMaster(file *clusterfile.Clusterfile, host clusterfile.Host) bool {

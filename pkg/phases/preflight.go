@@ -3,6 +3,8 @@ package phases
 import (
 	"context"
 	"errors"
+	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/slipway/slipway/internal/facts"
@@ -28,16 +30,19 @@ func surveyMachines(ctx context.Context, public *Task) ([]string, error) {
 		return nil, err
 	}
 	var left []string
+	for _, arch := range missingArchitectures(state) {
+		left = append(left, "fetch "+state.Bases.Summary().Name+" for "+arch)
+	}
 	for _, member := range state.Members {
 		if member.Err == nil && member.State == infradriver.Absent {
-			left = append(left, "create "+member.Name())
+			left = append(left, "create "+member.Label())
 		} else if member.Err == nil && member.State == infradriver.Stopped {
-			left = append(left, "start "+member.Name())
+			left = append(left, "start "+member.Label())
 		}
 	}
 	for _, node := range state.Record.Nodes {
 		if !slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Name() == node.Name }) {
-			task.Warn("node " + node.Name + " is in the cluster but not in the Clusterfile; it is kept")
+			task.Warn("node " + node.Name + " is in the cluster but not in the Clusterfile; it is kept, and learns of no new nodes")
 		}
 	}
 	return left, nil
@@ -46,8 +51,10 @@ func surveyMachines(ctx context.Context, public *Task) ([]string, error) {
 func createMachines(ctx context.Context, public *Task) error {
 	task := public.inner()
 	state := task.Cluster()
-	exists := func(m *run.Member) bool { return m.State != infradriver.Absent }
-	state.Fresh.Store(!slices.ContainsFunc(state.All(), exists))
+	state.Fresh.Store(!slices.ContainsFunc(state.All(), state.Holds))
+	if err := fetchBase(ctx, task); err != nil {
+		return err
+	}
 	needed := slices.DeleteFunc(slices.Clone(state.Members), func(m *run.Member) bool {
 		return m.Err != nil || m.State == infradriver.Running
 	})
@@ -79,7 +86,11 @@ func prepareTemplate(ctx context.Context, task *run.Task, node infradriver.Node)
 		return err
 	}
 	node = task.Logged(node, "node image: ")
-	known, err := facts.Gather(ctx, node, questions(from))
+	asked, err := questions(task.Cluster(), from)
+	if err != nil {
+		return err
+	}
+	known, err := facts.Gather(ctx, node, asked)
 	if err != nil {
 		return err
 	}
@@ -97,12 +108,20 @@ func prepareTemplate(ctx context.Context, task *run.Task, node infradriver.Node)
 }
 
 // questions is all that any phase asks about a node.
-func questions(from *base.Base) facts.Questions {
-	asked := install.Questions(from)
-	asked.Files = slices.Concat(asked.Files, manifests(), []string{kubeletConf, bootstrapConf, rootKubeconfig, containerdSocket})
+func questions(state *run.Cluster, from *base.Base) (facts.Questions, error) {
+	spec, err := sharedSpec(state, from)
+	asked := install.Questions(spec)
+	asked.Files = slices.Concat(asked.Files, manifests(state.Kubeadm), externalEtcdFiles(state),
+		[]string{kubeletConf, bootstrapConf, install.RootKubeconfig, containerdSocket})
 	asked.Contents = append(asked.Contents, run.CACertPath)
-	asked.Programs = requiredPrograms()
-	return asked
+	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"ethtool"})
+	asked.Disks = slices.Sorted(maps.Keys(spaceNeeded(state)))
+	for _, member := range state.Members {
+		asked.Sysctls = append(asked.Sysctls, slices.Collect(maps.Keys(member.Host.Sysctls))...)
+	}
+	slices.Sort(asked.Sysctls)
+	asked.Sysctls = slices.Compact(asked.Sysctls)
+	return asked, err
 }
 
 func gatherAndJudge(ctx context.Context, task *run.Task) error {
@@ -111,20 +130,60 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
-	if err := state.Gather(ctx, task, questions(from)); err != nil {
+	asked, err := questions(state, from)
+	if err != nil {
+		return err
+	}
+	if err := state.Gather(ctx, task, asked); err != nil {
 		return err
 	}
 	previous, err := state.Discover(ctx)
 	if err != nil {
 		return err
 	}
-	problems := judgeChange(state, previous, from)
-	for _, member := range state.Members {
-		problems.Add(member.Name(), judgeMember(state, member, previous))
+	if state.Kubeadm, err = mergeKubeadm(state.File, from, traitsOf(state, previous, from)); err != nil {
+		return err
 	}
+	var problems run.Problems
+	for _, member := range state.Members {
+		problems.Add(member.Label(), judgeMember(state, member, previous, from))
+	}
+	problems = slices.Concat(problems, judgeTogether(state), judgeChange(state, previous, from), judgeWipedMasters(ctx, state), judgeReach(ctx, task))
 	if len(problems) > 0 {
 		return problems
 	}
 	state.Record, err = nextRecord(state, previous, from)
 	return err
+}
+
+// missingArchitectures are those that nodes have and the store's base lacks. A container that is
+// still to be made is taken to have this machine's, if the base has none at all.
+func missingArchitectures(state *run.Cluster) []string {
+	var missing []string
+	for _, member := range state.Members {
+		if member.Facts != nil && !state.Bases.Has(member.Facts.Arch) {
+			missing = append(missing, member.Facts.Arch)
+		} else if member.Facts == nil && member.Err == nil && len(state.Bases.Summary().Platforms) == 0 {
+			missing = append(missing, runtime.GOARCH)
+		}
+	}
+	slices.Sort(missing)
+	return slices.Compact(missing)
+}
+
+// fetchBase completes the base, and forgets the facts, which were asked for without its files.
+func fetchBase(ctx context.Context, task *run.Task) error {
+	state := task.Cluster()
+	missing := missingArchitectures(state)
+	if len(missing) == 0 {
+		return nil
+	}
+	from, err := state.Bases.Any(ctx, task)
+	if err != nil {
+		return err
+	}
+	for _, member := range state.All() {
+		member.Facts = nil
+	}
+	return state.Bases.Fetch(ctx, task, from, missing)
 }

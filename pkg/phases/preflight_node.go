@@ -2,13 +2,18 @@ package phases
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -16,22 +21,22 @@ import (
 
 const containerdSocket = "/run/containerd/containerd.sock"
 
-// The least memory with which a node comes up; an idle master takes most of it.
-const (
-	masterMemory = 700 << 20
-	workerMemory = 200 << 20
-)
-
 // requiredPrograms are those that Slipway's scripts and kubelet call and that no base brings.
 func requiredPrograms() []string {
-	return []string{"awk", "flock", "getent", "ip", "journalctl", "mount", "ss", "systemctl", "unshare"}
+	return []string{"awk", "bridge", "flock", "getent", "ip", "journalctl", "mount", "ss", "systemctl", "unshare"}
 }
 
-// judgeMember returns all that stands in the way of installing one node.
-func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Record) error {
+// foreignPrograms show a runtime or a cluster, on a node that Slipway has not installed.
+func foreignPrograms() []string {
+	return []string{"containerd", "crio", "dockerd", "k0s", "k3s", "kubelet", "rke2"}
+}
+
+// judgeMember returns all that stands in the way of installing one node, and picks its addresses.
+func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Record, from *base.Base) error {
+	recorded, joined := previous.Node(member.Name())
 	if member.Err != nil {
 		// The others need not wait for it. The run reports it when it ends.
-		if _, joined := previous.Node(member.Name()); joined && !member.Host.IsMaster() && errors.Is(member.Err, infradriver.ErrUnreachable) {
+		if joined && errors.Is(member.Err, infradriver.ErrUnreachable) && (!member.Host.IsMaster() || state.Leader.Established()) {
 			return nil
 		}
 		return member.Err
@@ -40,22 +45,43 @@ func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Recor
 	if known == nil {
 		return nil
 	}
-	problems := slices.Concat(judgeSystem(known), judgeOwner(state, member), judgeNetwork(state, member))
-	if architectures := state.Bases.Summary().Architectures(); !slices.Contains(architectures, known.Arch) {
-		problems = append(problems, fmt.Errorf("the node is %s, and %s is for %s: make the base for %[1]s too",
-			known.Arch, state.Bases.Summary().Name, strings.Join(architectures, " and ")))
+	problems := append(judgeSystem(known), judgeOwner(state, member)...)
+	problems = append(problems, member.ChooseAddresses(state.File.Spec.Network, recorded.Addresses))
+	if faults := validation.IsDNS1123Subdomain(member.Name()); len(faults) > 0 || strings.HasPrefix(member.Name()+".", "localhost.") {
+		problems = append(problems, fmt.Errorf("the host name %q cannot be a node's name: give it one with `names`", member.Name()))
 	}
-	memory, needed := known.Capacity.MemoryBytes, int64(workerMemory)
-	if known.Limit.MemoryBytes > 0 {
-		memory = known.Limit.MemoryBytes
+	if !state.Bases.Has(known.Arch) && !state.Bases.CanFetch(from, known.Arch) {
+		problems = append(problems, fmt.Errorf("the node is %s, and %s is for %s: make the base for %[1]s too",
+			known.Arch, state.Bases.Summary().Name, cmp.Or(strings.Join(state.Bases.Summary().Architectures(), " and "), "amd64 and arm64")))
+	}
+	if state.File.Spec.DisableChecksumOffload && !known.Programs["ethtool"] {
+		problems = append(problems, errors.New("disableChecksumOffload needs ethtool on the node: install it"))
+	}
+	for _, key := range slices.Sorted(maps.Keys(member.Host.Sysctls)) {
+		// One that a module brings appears only when Bootstrap has loaded that.
+		if !known.Sysctls[key] && (known.SharedKernel || !strings.HasPrefix(key, "net/")) {
+			problems = append(problems, fmt.Errorf("sysctls: the node has no %s that it can set", key))
+		}
 	}
 	if member.Host.IsMaster() {
-		needed = masterMemory
+		for _, file := range slices.DeleteFunc(externalEtcdFiles(state), known.Has) {
+			problems = append(problems, fmt.Errorf("etcd.external names %s, which the master lacks: put it there", file))
+		}
 	}
-	if memory < needed {
-		problems = append(problems, fmt.Errorf("the node has %d MiB of memory: give it at least %d", memory>>20, needed>>20))
+	for _, check := range hostChecks() {
+		for _, err := range check.judge(state, member) {
+			problems = append(problems, waivable(state, check.name, err))
+		}
 	}
 	return errors.Join(problems...)
+}
+
+func externalEtcdFiles(state *run.Cluster) []string {
+	etcd := state.Kubeadm.ExternalEtcd()
+	if etcd == nil {
+		return nil
+	}
+	return slices.DeleteFunc([]string{etcd.CAFile, etcd.CertFile, etcd.KeyFile}, func(path string) bool { return path == "" })
 }
 
 func judgeSystem(known *facts.Facts) []error {
@@ -74,13 +100,19 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 	known := member.Facts
 	inventory, ours, err := install.ReadInventory(known)
 	ca, joined := known.Contents[run.CACertPath]
+	foreign := slices.DeleteFunc(foreignPrograms(), func(name string) bool {
+		return !known.Programs[name] && (name != "containerd" || !known.Has(containerdSocket))
+	})
+	leftovers := install.Leftovers(install.DataTrees(state.Kubeadm, install.Runtime{ContainerRuntime: state.File.Spec.ContainerRuntime}), known)
 	switch {
 	case err != nil:
 		return []error{err}
 	case !ours && (joined || known.Has(kubeletConf) || known.Has(install.KubeletConfig)):
 		return []error{errors.New("the node is part of a cluster that Slipway did not install: remove that first")}
-	case !ours && (known.Has(containerdSocket) || known.Units[install.ContainerdUnit].Active):
-		return []error{errors.New("the node runs a containerd that Slipway did not install: remove that first")}
+	case !ours && len(foreign) > 0:
+		return []error{fmt.Errorf("the node has %s that Slipway did not install: remove that first", strings.Join(foreign, " and "))}
+	case !ours && len(leftovers) > 0:
+		return []error{fmt.Errorf("data that is not Slipway's is in %s: move it away", strings.Join(leftovers, ", "))}
 	case inventory.Cluster != "" && inventory.Cluster != state.File.Metadata.Name:
 		return []error{fmt.Errorf("the node belongs to cluster %s: reset that first", inventory.Cluster)}
 	case joined && state.Authority != nil && !bytes.Equal(bytes.TrimSpace(ca), bytes.TrimSpace(state.Authority.CACert())):
@@ -89,23 +121,4 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 		return []error{errors.New("the node has joined, but no master has the cluster's CA any more: reset the cluster")}
 	}
 	return nil
-}
-
-func judgeNetwork(state *run.Cluster, member *run.Member) []error {
-	own, found := member.Facts.Link(member.Address)
-	if !found {
-		return []error{fmt.Errorf("no interface of the node has its address %s", member.Address)}
-	}
-	var problems []error
-	spec := state.File.Spec
-	for _, subnet := range slices.Concat(spec.Network.PodPrefixes(), spec.Network.ServicePrefixes()) {
-		if subnet.Overlaps(own.Prefix) {
-			problems = append(problems, fmt.Errorf("the node's network %s overlaps the cluster's subnet %s: change network.podSubnet or network.serviceSubnet",
-				own.Prefix.Masked(), subnet))
-		}
-	}
-	if own.Prefix.Contains(spec.API.VIP) {
-		problems = append(problems, fmt.Errorf("api.vip %s lies in the node's network %s: choose one outside it", spec.API.VIP, own.Prefix.Masked()))
-	}
-	return problems
 }

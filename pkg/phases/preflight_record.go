@@ -2,6 +2,9 @@ package phases
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -18,10 +21,13 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	var problems run.Problems
 	for _, stray := range state.Strays {
 		if stray.Host.IsMaster() {
-			problems.Addf(stray.Name(), "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster")
+			problems.Addf(stray.Label(), "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster")
 		}
 	}
-	if previous == nil || !started(state.Leader) {
+	if state.Leader.Has(run.JoiningMark) && !state.Leader.Established() {
+		problems.Addf(state.Leader.Label(), "this master has not finished joining, and none that has can be reached: bring one back")
+	}
+	if previous == nil || !state.Leader.Started() {
 		return problems
 	}
 	fixed := func(field, was, now string) {
@@ -33,21 +39,43 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	fixed("network.cni", string(previous.CNI), string(spec.Network.CNI))
 	fixed("network.podSubnet", previous.PodSubnet, spec.Network.PodSubnet)
 	fixed("network.serviceSubnet", previous.Services, spec.Network.ServiceSubnet)
-	fixed("api.vip", previous.VIP.String(), spec.API.VIP.String())
+	fixed("api.endpoint", cmp.Or(previous.Endpoint, "unset"), cmp.Or(spec.API.Endpoint, "unset"))
+	if previous.Endpoint == spec.API.Endpoint {
+		fixed("api.vip", previous.VIP.String(), spec.API.VIP.String())
+	}
+	fixed("containerRuntime.dataRoot", previous.DataRoot, spec.ContainerRuntime.DataRoot)
 	if running, err := version.ParseGeneric(previous.Kubernetes); err == nil && version.MustParseGeneric(from.Versions.Kubernetes).LessThan(running) {
 		problems.Addf("", "the cluster runs Kubernetes %s, and %s is older: name the newer base", previous.Kubernetes, from.Name)
 	} else {
 		fixed("the Kubernetes version", previous.Kubernetes, from.Versions.Kubernetes)
 	}
-	if len(problems) == 0 && established(state.Leader) && previous.Kubeadm != state.Kubeadm.Digest() {
+	if len(problems) == 0 && state.Leader.Established() && previous.Kubeadm != state.Kubeadm.Digest() {
 		problems.Addf("", "the kubeadm settings or certificate names differ from the running cluster's: restore them, or reset the cluster")
 	}
 	for _, member := range state.Members {
-		if recorded, found := previous.Node(member.Name()); found && recorded.IsMaster() != member.Host.IsMaster() {
-			problems.Addf(member.Name(), "a node cannot gain or lose the master role: restore its roles, or reset the cluster")
-		}
+		problems.Add(member.Label(), judgeNodeChange(state, member, previous))
 	}
 	return problems
+}
+
+func judgeNodeChange(state *run.Cluster, member *run.Member, previous *cluster.Record) error {
+	inventory, installed := member.Inventory(previous.Name)
+	recorded, found := previous.Node(member.Name())
+	switch {
+	case inventory.Node != "" && inventory.Node != member.Name():
+		return fmt.Errorf("the node is installed as %s and cannot be renamed: restore its name", inventory.Node)
+	case !found:
+	case recorded.IsMaster() != member.Host.IsMaster():
+		return errors.New("a node cannot gain or lose the master role: restore its roles, or reset the cluster")
+	case member.Facts != nil && !installed && recorded.SSH != member.Login():
+		return fmt.Errorf("the cluster has a node named %s at %s: give this one another name with `names`", recorded.Name, recorded.SSH.Address)
+	case member.Started() && member.Addresses != nil && !slices.EqualFunc(recorded.Addresses, member.Addrs(), func(p netip.Prefix, a netip.Addr) bool { return p.Addr() == a }):
+		return fmt.Errorf("the node joined with the addresses %v and cannot move to %v: restore them", recorded.Addresses, member.Addresses)
+	case member == state.Leader && len(previous.Masters()) > 1 && member.Established() && lacksAny(member, manifests(state.Kubeadm)...):
+		// Made anew, etcd's would describe a cluster of one.
+		return fmt.Errorf("a static pod is missing from %s: put it back", manifestDir)
+	}
+	return nil
 }
 
 // nextRecord describes the cluster as the run will leave it. Nodes keep their pod ranges, and
@@ -63,8 +91,10 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		Images:     []cluster.RecordImage{{Name: image.Name, Digest: image.Digest}},
 		Kubernetes: from.Versions.Kubernetes, Kubeadm: state.Kubeadm.Digest(),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
+		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot,
+		ProxyMode: string(state.Kubeadm.Proxy.Mode), SharedKernel: traitsOf(state, previous, from).shared,
 	}
-	if previous != nil && (started(state.Leader) || previous.Kubeadm == record.Kubeadm) {
+	if previous != nil && state.Leader.Started() {
 		record.Nodes = slices.Clone(previous.Nodes)
 	}
 	for _, member := range state.Members {
@@ -73,7 +103,9 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 			i, record.Nodes = len(record.Nodes), append(record.Nodes, cluster.RecordNode{Name: member.Name()})
 		}
 		node := &record.Nodes[i]
-		node.Address, node.Roles = cmp.Or(member.Address, node.Address), member.Host.Roles
+		if node.SSH, node.Roles = member.Login(), member.Host.Roles; member.Addresses != nil {
+			node.Addresses = member.Addresses
+		}
 	}
 	if err := record.AssignPodCIDRs(spec.Network.PodPrefixes(), state.Kubeadm.NodeMaskSize); err != nil {
 		return nil, err

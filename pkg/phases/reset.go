@@ -3,6 +3,7 @@ package phases
 import (
 	"context"
 
+	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -12,7 +13,10 @@ func Find() Phase {
 	return Phase{
 		Name: "Find",
 		Left: func(ctx context.Context, task *Task) ([]string, error) {
-			return nil, task.inner().Cluster().Open(ctx)
+			state := task.inner().Cluster()
+			record, err := state.Survey(ctx, task.inner())
+			state.Record, state.Members, state.Strays = record, append([]*run.Member{}, state.All()...), nil
+			return nil, err
 		},
 	}
 }
@@ -30,10 +34,31 @@ func Remove() Phase {
 			state := task.Cluster()
 			for _, member := range state.All() {
 				if member.Disposable && member.State != infradriver.Absent {
-					task.Step("remove " + member.Name())
+					task.Step("remove " + member.Label())
 				}
 			}
 			return state.Driver.Remove(ctx, run.Machines(state.All()))
+		},
+	}
+}
+
+// Clean takes the cluster off each host that stays, by that host's inventory. A host that belongs
+// to another cluster, or to none, is left alone.
+func Clean() Phase {
+	return Phase{
+		Name: "Clean",
+		Nodes: func(public *Task) bool {
+			task := public.inner()
+			return !task.Member().Disposable && task.Cluster().Holds(task.Member())
+		},
+		Left: func(context.Context, *Task) ([]string, error) { return []string{"remove what Slipway put here"}, nil },
+		Do: func(ctx context.Context, public *Task) error {
+			task := public.inner()
+			inventory, _, err := install.ReadInventory(task.Member().Facts)
+			if err != nil {
+				return err
+			}
+			return install.Uninstall(ctx, task.Node(), inventory, task)
 		},
 	}
 }

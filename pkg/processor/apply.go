@@ -36,11 +36,15 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	}
 	defer s.end()
 	for _, host := range file.Hosts() {
-		s.events.emit(Event{Kind: EventNode, Node: host.Name, Message: strings.Join(roleNames(host.Roles), ",")})
+		s.events.emit(Event{Kind: EventNode, Node: host.String(), Message: strings.Join(roleNames(host.Roles), ",")})
 	}
 
 	state := s.cluster
-	if err := s.run(ctx, pipeline); err != nil {
+	err = s.run(ctx, pipeline)
+	if !opts.DryRun && (err == nil || state.Changed.Load()) {
+		s.noteHosts()
+	}
+	if err != nil {
 		// A run that has locked the new master first is at work on these containers.
 		_, theirs := errors.AsType[*lock.HeldError](err)
 		if state.Fresh.Load() && !state.Initialised.Load() && !opts.KeepOnFailure && !theirs {
@@ -60,6 +64,7 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
 		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
 	}
+	s.warnIfOutOfReach(ctx)
 	if file.Spec.Network.CNI == clusterfile.CNINone && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
 		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
 	}
@@ -84,7 +89,7 @@ func (s *session) rollBack(ctx context.Context) {
 	for _, member := range made {
 		if member.Node != nil {
 			saving.Go(func() {
-				reporter{s.events, phase, member.Name()}.Log(diagnose.Logs(ctx, member.Node, savedLines, diagnose.Everything))
+				reporter{s.events, phase, member.Label()}.Log(diagnose.Logs(ctx, member.Node, savedLines, diagnose.Everything))
 			})
 		}
 	}

@@ -1,10 +1,13 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"net"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/slipway/slipway/internal/kubeconfig"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -34,13 +37,32 @@ func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 	return rendered, nil
 }
 
+// endpoint is the host and port at which the user reaches the API.
+func (s *session) endpoint() string {
+	return cmp.Or(s.cluster.File.Spec.API.Endpoint, s.cluster.Leader.API.Endpoint)
+}
+
+// warnIfOutOfReach says so when Slipway got to the API through SSH, and kubectl will not by itself.
+func (s *session) warnIfOutOfReach(ctx context.Context) {
+	if s.cluster.Leader.Disposable {
+		return
+	}
+	connection, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", s.endpoint())
+	if err == nil {
+		_ = connection.Close()
+		return
+	}
+	s.events.emit(Event{Kind: EventWarning, Message: s.endpoint() + " cannot be reached from here, so kubectl needs a tunnel: " +
+		"keep `ssh -N -L 6443:127.0.0.1:6443 " + s.cluster.Leader.Host.Address + "` running, and pass --server https://127.0.0.1:6443"})
+}
+
 func (s *session) access() (kubeconfig.Access, error) {
 	if s.cluster.Authority == nil {
 		return kubeconfig.Access{}, errors.New("no running master has the cluster's credentials: run `slipway apply` to start or finish it")
 	}
 	leader := s.cluster.Leader
 	access, err := kubeconfig.Credentials(leader.PKI()["admin.conf"])
-	access.Cluster, access.Server = s.cluster.File.Metadata.Name, "https://"+leader.API.Endpoint
+	access.Cluster, access.Server = s.cluster.File.Metadata.Name, "https://"+s.endpoint()
 	return access, err
 }
 

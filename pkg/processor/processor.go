@@ -15,6 +15,7 @@ func ApplyPhases() []phases.Phase {
 		phases.Preflight(),
 		phases.Bootstrap(),
 		phases.Init(),
+		phases.JoinMasters(),
 		phases.JoinNodes(),
 		phases.Verify(),
 	}
@@ -26,6 +27,7 @@ func resetPhases(confirm phases.Phase) []phases.Phase {
 		phases.Find(),
 		confirm,
 		phases.Remove(),
+		phases.Clean(),
 	}
 }
 
@@ -43,8 +45,13 @@ type Options struct {
 	// Confirm is shown the nodes that a run would remove, and stops it by returning an error.
 	// Nil agrees.
 	Confirm func(ctx context.Context, nodes []Node) error
+	// Prompt asks the user for an SSH password or passphrase, without showing what is typed. Nil
+	// means that nobody can be asked.
+	Prompt func(question string) (string, error)
 	// Kubeconfig is the file that gets the cluster's context. The default is the user's own.
 	Kubeconfig string
+	// SkipChecks waives checks of Preflight for this run, besides those that the Clusterfile does.
+	SkipChecks []string
 	// Concurrency bounds how many nodes are in one phase at once. The default is 32.
 	Concurrency int
 	// DryRun makes Apply return its plan, and change nothing.

@@ -20,7 +20,9 @@ func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 
 	result := &Result{Name: file.Metadata.Name}
 	confirm := phases.Phase{Name: "Confirm", Left: func(ctx context.Context, _ *phases.Task) ([]string, error) {
-		result.Nodes = slices.DeleteFunc(s.describe(ctx, nil).Nodes, func(n Node) bool { return n.Status == NodeAbsent })
+		result.Nodes = slices.DeleteFunc(s.describe(ctx, s.cluster.Record).Nodes, func(n Node) bool { return n.Status == NodeAbsent })
+		// From here on no master leads: one that cannot be cleaned must not stop the others.
+		s.cluster.Leader = nil
 		if opts.Confirm == nil || len(result.Nodes) == 0 {
 			return nil, nil
 		}
@@ -30,7 +32,7 @@ func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 		return nil, err
 	}
 	for i := range result.Nodes {
-		result.Nodes[i].Status = NodeAbsent
+		result.Nodes[i].Status, result.Nodes[i].Ready = NodeAbsent, false
 	}
 	forgotten, err := s.removeKubeconfig()
 	if err != nil {

@@ -149,8 +149,8 @@ func (r *runner) await(current *stage, stages []*stage, member *run.Member) bool
 		if !slices.Contains(current.Waits, awaited.Name) {
 			continue
 		}
-		if !awaited.nodes[member] {
-			r.events.emit(Event{Kind: EventWaiting, Phase: current.Name, Node: member.Name(), Message: awaited.Name})
+		if !awaited.nodes[member] && !current.follows(stages, awaited, member) {
+			r.events.emit(Event{Kind: EventWaiting, Phase: current.Name, Node: member.Label(), Message: awaited.Name})
 		}
 		awaited.ended.Wait()
 		select {
@@ -173,7 +173,7 @@ func (r *runner) enter(ctx context.Context, current *stage, member *run.Member) 
 func (r *runner) task(phase string, member *run.Member) *phases.Task {
 	at := reporter{emitter: r.events, phase: phase}
 	if member != nil {
-		at.node = member.Name()
+		at.node = member.Label()
 	}
 	return (*phases.Task)(run.NewTask(r.cluster, member, at, r.opts.Verbose))
 }
@@ -182,7 +182,7 @@ func (r *runner) task(phase string, member *run.Member) *phases.Task {
 func (r *runner) attempt(ctx context.Context, phase phases.Phase, member *run.Member) bool {
 	node := ""
 	if member != nil {
-		node = member.Name()
+		node = member.Label()
 	}
 	say := func(kind EventKind, message string) {
 		r.events.emit(Event{Kind: kind, Phase: phase.Name, Node: node, Message: message})
@@ -221,7 +221,7 @@ func (r *runner) perform(ctx context.Context, phase phases.Phase, member *run.Me
 		// For these, looking is most of the work.
 		say(EventStarted, "")
 		outcome = EventDone
-	} else if node = member.Name(); member.Err != nil {
+	} else if node = member.Label(); member.Err != nil {
 		return "", member.Err
 	}
 	task := r.task(phase.Name, member)
@@ -251,9 +251,16 @@ func (r *runner) sortPlan(pipeline []phases.Phase) {
 		phaseRank[phase.Name] = i
 	}
 	for i, member := range r.cluster.Members {
-		nodeRank[member.Name()] = i
+		nodeRank[member.Label()] = i
 	}
 	slices.SortStableFunc(r.plan, func(a, b Work) int {
 		return cmp.Or(phaseRank[a.Phase]-phaseRank[b.Phase], nodeRank[a.Node]-nodeRank[b.Node])
+	})
+}
+
+// follows reports whether the node has waited for awaited in an earlier stage already.
+func (s *stage) follows(stages []*stage, awaited *stage, member *run.Member) bool {
+	return slices.ContainsFunc(stages[:slices.Index(stages, s)], func(earlier *stage) bool {
+		return earlier.nodes[member] && slices.Contains(earlier.Waits, awaited.Name)
 	})
 }

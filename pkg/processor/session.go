@@ -2,10 +2,7 @@ package processor
 
 import (
 	"context"
-	"errors"
 	"slices"
-
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/lock"
@@ -35,13 +32,16 @@ type session struct {
 // begin prepares a run. The context that it returns ends if the cluster's lock is lost.
 func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mode access) (context.Context, *session, error) {
 	name := file.Metadata.Name
-	if len(validation.IsDNS1123Label(name)) > 0 {
-		return nil, nil, &Error{Code: CodeInvalid, Err: errors.New("a cluster's name is lower-case letters, digits and dashes")}
+	if err := checkName(name); err != nil {
+		return nil, nil, err
 	}
 	s := &session{home: home.Find(opts.Home)}
-	driver := opts.Driver
+	driver, events := opts.Driver, &emitter{handle: opts.Events}
 	if driver == nil {
-		own := infradriver.New(file, infradriver.Options{CacheDir: s.home.Cache(), Offline: opts.Offline})
+		own := infradriver.New(file, infradriver.Options{
+			CacheDir: s.home.Cache(), KnownHosts: s.home.KnownHosts(), Offline: opts.Offline, ReadOnly: opts.DryRun,
+			Prompt: opts.Prompt, Log: reporter{emitter: events}.Log,
+		})
 		driver = own
 		s.closers = append(s.closers, func() { _ = own.Close() })
 	}
@@ -57,9 +57,10 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 		driver = lockingDriver{driver, locks}
 		s.closers = append(s.closers, unlock, func() { lose(nil) }, locks.Release)
 	}
+	bases := run.NewBases(run.BaseOptions{StoreDir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline})
 	s.runner = runner{
-		cluster: &run.Cluster{File: file, Driver: driver, Bases: run.NewBases(s.home.Images(), mode == readOnly)},
-		events:  &emitter{handle: opts.Events},
+		cluster: &run.Cluster{File: file, Driver: driver, Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), Bases: bases},
+		events:  events,
 		opts:    opts,
 	}
 	s.closers = append(s.closers, s.cluster.Close)

@@ -1,57 +1,35 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
-// ErrNoCluster is wrapped by the error for a cluster that does not exist.
-var ErrNoCluster = errors.New("there is no cluster")
-
-// Find returns what stands for a cluster's Clusterfile in [Status], [Kubeconfig] and [Reset].
-// An empty name means the only cluster that is known.
-func Find(ctx context.Context, name string, _ Options) (*clusterfile.Clusterfile, error) {
-	if name == "" {
-		names, err := infradriver.Clusters(ctx)
-		switch {
-		case err != nil:
-			return nil, refusal(ctx, "", err)
-		case len(names) == 0:
-			return nil, &Error{Code: CodeRefused, Err: ErrNoCluster}
-		case len(names) > 1:
-			return nil, &Error{Code: CodeInvalid, Err: fmt.Errorf("there are several clusters (%s): choose one with --cluster", strings.Join(names, ", "))}
-		}
-		name = names[0]
-	}
-	return &clusterfile.Clusterfile{Metadata: clusterfile.Metadata{Name: name}}, nil
-}
-
 // List describes every cluster that is known.
 func List(ctx context.Context, opts Options) ([]*Result, error) {
-	names, err := infradriver.Clusters(ctx)
+	names, err := knownClusters(ctx, opts)
 	if err != nil {
-		return nil, refusal(ctx, "", err)
+		return nil, err
 	}
 	results := []*Result{}
 	for _, name := range names {
+		var result *Result
 		file, err := Find(ctx, name, opts)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			result, err = Status(ctx, file, opts)
 		}
-		result, err := Status(ctx, file, opts)
 		if ctx.Err() != nil {
-			return nil, err
+			return nil, refusal(ctx, "", context.Cause(ctx))
 		} else if err != nil {
 			// One broken cluster must not hide the others.
 			(&emitter{handle: opts.Events}).emit(Event{Kind: EventWarning, Message: name + ": " + err.Error()})
@@ -73,22 +51,22 @@ func Status(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
+	for _, member := range s.cluster.All() {
+		if member.Node == nil && member.Err != nil && !member.Disposable {
+			s.events.emit(Event{Kind: EventWarning, Message: member.Label() + ": " + member.Err.Error()})
+		}
+	}
 	return s.describe(ctx, record), nil
 }
 
 // survey opens the cluster and finds its API and its record, which may be nil.
 func (s *session) survey(ctx context.Context) (*cluster.Record, error) {
 	state := s.cluster
-	if err := state.Open(ctx); err != nil {
-		return nil, err
-	}
-	if !slices.ContainsFunc(state.All(), func(m *run.Member) bool { return m.State != infradriver.Absent }) {
+	record, err := state.Survey(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false))
+	if err == nil && !slices.ContainsFunc(state.All(), state.Holds) {
 		return nil, fmt.Errorf("%w named %s", ErrNoCluster, state.File.Metadata.Name)
 	}
-	if err := state.Gather(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), facts.Questions{}); err != nil {
-		return nil, err
-	}
-	return state.Discover(ctx)
+	return record, err
 }
 
 // describe joins what the driver, the record and the API each know of the nodes.
@@ -96,7 +74,7 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 	state := s.cluster
 	result := &Result{Name: state.File.Metadata.Name, Changed: state.Changed.Load(), Nodes: []Node{}}
 	if state.Leader != nil && state.Leader.API != nil {
-		result.Endpoint = "https://" + state.Leader.API.Endpoint
+		result.Endpoint = "https://" + s.endpoint()
 	}
 	if note, err := s.home.ReadNote(result.Name); err == nil && len(note.Kubeconfigs) > 0 {
 		result.Kubeconfig = note.Kubeconfigs[0]
@@ -113,9 +91,13 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 		if i := slices.IndexFunc(reported, func(n corev1.Node) bool { return n.Name == member.Name() }); i >= 0 {
 			inAPI = &reported[i]
 		}
-		node := Node{Name: member.Name(), Driver: member.Host.Driver, Roles: roleNames(member.Host.Roles), Status: statusOf(member, inAPI, answers)}
+		node := Node{Name: cmp.Or(member.Name(), member.Label()), Driver: member.Host.Driver, Roles: roleNames(member.Host.Roles), Status: statusOf(member, inAPI, answers)}
+		if !state.Holds(member) && !member.Disposable && !state.Changed.Load() {
+			node.Status = NodeAbsent
+		}
 		node.Ready = node.Status == NodeReady
-		if member.Address.IsValid() {
+		recorded, _ := record.Node(member.Name())
+		if node.Address = cmp.Or(primaryAddress(recorded), member.Host.Address); node.Address == "" && member.Address.IsValid() {
 			node.Address = member.Address.String()
 		}
 		if inAPI != nil {
@@ -129,7 +111,7 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 	for _, recorded := range record.Nodes {
 		if !slices.ContainsFunc(result.Nodes, func(n Node) bool { return n.Name == recorded.Name }) {
 			result.Nodes = append(result.Nodes, Node{
-				Name: recorded.Name, Address: recorded.Address.String(), Roles: roleNames(recorded.Roles), Status: NodeAbsent,
+				Name: recorded.Name, Address: primaryAddress(recorded), Roles: roleNames(recorded.Roles), Status: NodeAbsent,
 			})
 		}
 	}
@@ -140,7 +122,7 @@ func statusOf(member *run.Member, inAPI *corev1.Node, apiAnswers bool) NodeStatu
 	switch {
 	case member.State == infradriver.Absent:
 		return NodeAbsent
-	case errors.Is(member.Err, infradriver.ErrUnreachable):
+	case errors.Is(member.Err, infradriver.ErrUnreachable) || (member.State == infradriver.Running && member.Node == nil):
 		return NodeUnreachable
 	case member.State == infradriver.Stopped:
 		return NodeStopped
@@ -160,4 +142,11 @@ func roleNames(roles []clusterfile.Role) []string {
 		names[i] = string(role)
 	}
 	return names
+}
+
+func primaryAddress(node cluster.RecordNode) string {
+	if len(node.Addresses) == 0 {
+		return ""
+	}
+	return node.Addresses[0].Addr().String()
 }

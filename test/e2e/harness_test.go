@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, "these tests run in the lab: make test-e2e")
 		os.Exit(1)
 	}
-	if err := resetLeftovers(); err != nil {
+	if err := errors.Join(resetLeftovers(), resetLeftoverHosts()); err != nil {
 		fmt.Fprintln(os.Stderr, "reset the clusters of an earlier, killed run:", err)
 		os.Exit(1)
 	}

@@ -38,7 +38,6 @@ func TestApplyMakesTheBaseFromAMirrorOfUpstream(t *testing.T) {
 	wantWords(t, c.applyFails(t, 3, "--offline").Error.Message, "kubernetes:v1.34.3")
 	wantEqual(t, "requests with --offline", requests.Load(), 0)
 
-	c.must(t, "slipway", "image", "base", "v1.34.3")
 	wantReady(t, c.apply(t), 1)
 	wantWords(t, c.get(t, "{.items[*].spec.containers[*].image}", "pods", "--namespace", "kube-system"),
 		"registry.k8s.io/kube-apiserver:v1.34.3", "registry.k8s.io/kube-proxy:v1.34.3",

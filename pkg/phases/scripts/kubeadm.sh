@@ -1,6 +1,6 @@
 #!/bin/sh
-# Runs `kubeadm "$@"`, after ending the one that a killed run may have left at work. For a join,
-# stdin is the discovery file, which holds a token and is kept no longer than it is needed.
+# Runs `kubeadm "$@"`, after ending the one that a killed run may have left at work. For a worker's
+# join, stdin is the discovery file, which holds a token and is kept no longer than it is needed.
 set -eu
 PATH=/usr/local/bin:$PATH:/usr/sbin:/sbin:/opt/slipway/bin
 pidfile=/run/slipway-kubeadm.pid
@@ -21,7 +21,15 @@ if [ -f /etc/slipway/proxy.env ]; then
 	set +a
 fi
 
-if [ "$1" = join ]; then
+# A joining master's own API server is not up yet. Only this mount namespace resolves the API's
+# name to another master, so no pod ever gets a copy of that.
+if [ -n "${SLIPWAY_VIA:-}" ]; then
+	[ "$(readlink /proc/self/ns/mnt)" != "$(readlink /proc/1/ns/mnt)" ]
+	echo "$SLIPWAY_VIA apiserver.cluster.local" >/run/slipway-hosts
+	mount --bind /run/slipway-hosts /etc/hosts
+fi
+
+if [ "$1" = join ] && [ ! -e /etc/slipway/joining ]; then
 	trap 'rm -f $discovery' EXIT
 	trap 'exit 1' HUP PIPE TERM
 	(umask 077 && cat >$discovery)

@@ -1,0 +1,24 @@
+#!/bin/sh
+# Ends all that runs for Kubernetes on this node. $1 is kube-proxy's image, if it is known.
+set -u
+PATH=$PATH:/usr/local/bin
+
+for unit in slipway-host.timer slipway-host.service kubelet.service slipway-haproxy.service containerd.service; do
+	systemctl disable --quiet --no-reload $unit 2>/dev/null
+	[ $unit = containerd.service ] || systemctl stop $unit 2>/dev/null
+done
+# The node is being wiped, so pods get no time to finish.
+systemctl kill --signal KILL kubepods.slice 2>/dev/null
+
+# In its iptables and ipvs modes, only kube-proxy's own image may have the tools to undo its work.
+if [ -n "$1" ] && [ -S /run/containerd/containerd.sock ]; then
+	timeout 60 ctr -n k8s.io run --rm --privileged --net-host "$1" "slipway-cleanup-$$" kube-proxy --cleanup
+fi
+
+systemctl stop containerd.service kubepods.slice 2>/dev/null
+for process in /proc/[0-9]*; do
+	case $(readlink "$process/exe" 2>/dev/null) in
+	/usr/local/bin/containerd-shim-runc-v2* | /usr/local/bin/kubeadm*) kill -s KILL "${process#/proc/}" 2>/dev/null ;;
+	esac
+done
+exit 0

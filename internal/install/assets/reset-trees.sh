@@ -1,0 +1,48 @@
+#!/bin/sh
+# Removes the trees "$@", but for the paths on stdin, which were there before Slipway. Nothing is
+# deleted across a mount point: a tree in which something stays mounted is left whole.
+set -u
+newline='
+'
+kept=$newline$(cat)$newline
+status=0
+
+mounts_below() {
+	awk -v tree="$1/" '{ gsub(/\\040/, " ", $5) } index($5, tree) == 1 { print $5 }' /proc/self/mountinfo | sort -r
+}
+
+remove() {
+	case $kept in
+	*"$newline$1$newline"*)
+		[ -d "$1" ] && [ "${1##*/}" != lost+found ] || return 0
+		# A link is followed only at the top, where it leads to the disk that the user chose.
+		[ ! -L "$1" ] || [ "$1" = "$tree" ] || return 0
+		for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
+			[ ! -e "$entry" ] && [ ! -L "$entry" ] || remove "$entry"
+		done
+		;;
+	*) rm -rf "$1" || status=1 ;;
+	esac
+}
+
+for tree; do
+	[ -e "$tree" ] || continue
+	real=$(readlink -f "$tree")
+	mounts_below "$real" | while read -r point; do
+		# A lazy unmount detaches the volume just as well, if something still holds it.
+		timeout 20 umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null
+	done
+	still=$(mounts_below "$real")
+	case $kept in
+	*"$newline$tree$newline"*) ;;
+	# Mounted here since, so what it holds may be anybody's.
+	*) ! mountpoint -q "$real" || still=$real ;;
+	esac
+	if [ -n "$still" ]; then
+		echo "$tree is kept, because this is still mounted: $still" >&2
+		status=1
+	else
+		remove "$tree"
+	fi
+done
+exit $status

@@ -1,0 +1,52 @@
+#!/bin/sh
+# Takes back what slipway-host, kubelet, kube-proxy and the CNI plugins did to the running system.
+set -u
+PATH=/opt/slipway/bin:$PATH
+undo=/etc/slipway/undo
+status=0
+must() { "$@" || status=1; }
+
+for namespace in /run/netns/cni-*; do
+	[ ! -e "$namespace" ] || must ip netns delete "${namespace##*/}"
+done
+ip link delete slipway0 2>/dev/null
+ip -4 route flush proto 171 2>/dev/null
+ip -6 route flush proto 171 2>/dev/null
+if [ -f /etc/slipway/host/addresses ]; then
+	while read -r address; do ip address delete "$address" dev lo 2>/dev/null; done </etc/slipway/host/addresses
+fi
+
+if command -v nft >/dev/null; then
+	for table in "inet slipway" "ip kube-proxy" "ip6 kube-proxy" "ip cni_hostport" "ip6 cni_hostport"; do
+		# shellcheck disable=SC2086 # a family and a name
+		nft delete table $table 2>/dev/null
+	done
+fi
+# kubelet keeps a few chains of its own wherever the host has iptables.
+for tool in iptables ip6tables; do
+	rules=$($tool-save 2>/dev/null)
+	case $rules in *KUBE-*) printf '%s\n' "$rules" | grep -v KUBE- | $tool-restore || status=1 ;; esac
+done
+
+# Written in place, since in a container the file is a mount point.
+if grep -q ' # slipway$' /etc/hosts; then
+	must sed '/ # slipway$/d' /etc/hosts >/etc/slipway/hosts.before-reset
+	[ $status -ne 0 ] || must cat /etc/slipway/hosts.before-reset >/etc/hosts
+fi
+
+if [ -f $undo/sysctls ]; then
+	while read -r key value; do
+		[ ! -w "/proc/sys/$key" ] || printf '%s\n' "$value" >"/proc/sys/$key" || status=1
+	done <$undo/sysctls
+fi
+if [ -f $undo/offload ]; then
+	while read -r link _; do
+		[ ! -e "/sys/class/net/$link" ] || must ethtool -K "$link" tx on
+	done <$undo/offload
+fi
+if [ -f $undo/swap ]; then
+	must swapon -a
+	# Swap that is not in fstab, such as zram, has a unit.
+	systemctl restart swap.target 2>/dev/null
+fi
+exit $status

@@ -1,0 +1,70 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// InventoryQuestions asks for no more than ReadInventory needs.
+func InventoryQuestions() facts.Questions { return facts.Questions{Contents: []string{inventoryPath}} }
+
+// Uninstall removes all that the inventory lists, restores what was there before, and checks
+// the result. The inventory goes last, so it can be cut off and repeated.
+func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, progress Progress) error {
+	outside := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool {
+		return strings.HasPrefix(file, ConfigDir+"/") || strings.HasPrefix(file, privateDir+"/")
+	})
+	trees := script("reset-trees", inventory.Trees...)
+	trees.Stdin = strings.NewReader(strings.Join(inventory.Kept, "\n"))
+	// In this order each folder comes before the one that holds it.
+	folders := slices.Sorted(slices.Values(inventory.Folders))
+	slices.Reverse(folders)
+
+	for _, step := range []struct {
+		what     string
+		commands []infradriver.Command
+	}{
+		{"stopping Kubernetes", []infradriver.Command{script("reset-stop", inventory.ProxyCleaner)}},
+		{"restoring the network and the kernel's settings", []infradriver.Command{script("reset-undo")}},
+		{"removing data", []infradriver.Command{trees}},
+		{"removing files", []infradriver.Command{
+			script("remove-files", append([]string{originalsDir}, outside...)...), script("slipway-firewall", "remove"),
+		}},
+	} {
+		progress.Step(step.what)
+		for _, cmd := range step.commands {
+			if err := node.Run(ctx, cmd); err != nil {
+				return err
+			}
+		}
+	}
+	if err := checkRemoved(ctx, node, inventory, outside); err != nil {
+		return err
+	}
+	return node.Run(ctx, script("reset-finish", folders...))
+}
+
+func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files []string) error {
+	gone := slices.DeleteFunc(slices.Concat(files, inventory.Trees), func(path string) bool {
+		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path)
+	})
+	known, err := facts.Gather(ctx, node, facts.Questions{Files: gone, Units: units()})
+	if err != nil {
+		return err
+	}
+	left := slices.DeleteFunc(gone, func(path string) bool { return !known.Has(path) })
+	for _, unit := range units() {
+		if known.Units[unit].Active {
+			left = append(left, unit)
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("these are still there: %s", strings.Join(left, ", "))
+	}
+	return nil
+}

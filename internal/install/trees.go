@@ -1,0 +1,48 @@
+package install
+
+import (
+	"cmp"
+	"path"
+	"slices"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+)
+
+// RootKubeconfig is root's own kubeconfig on a master.
+const RootKubeconfig = "/root/.kube/config"
+
+// DataTrees are the folders that hold a cluster's data on a node. Each must start out empty.
+func DataTrees(config *kubeadm.Config, runtime Runtime) []string {
+	trees := []string{
+		cmp.Or(runtime.DataRoot, DefaultDataRoot), path.Dir(KubeletConfig), config.KubeletRootDir(true), config.KubeletRootDir(false), path.Dir(manifestsKeep),
+	}
+	if config.ExternalEtcd() == nil {
+		trees = append(trees, config.EtcdDataDir())
+	}
+	slices.Sort(trees)
+	return slices.Compact(trees)
+}
+
+// sharedTrees are where the programs that Slipway starts leave things, perhaps beside the user's.
+func sharedTrees() []string {
+	trees := []string{
+		pki.Dir + "/pki", pki.Dir + "/tmp", RootKubeconfig, "/root/.kube/cache", "/opt/containerd", "/usr/libexec/kubernetes",
+		"/var/lib/cni", "/var/log/pods", "/var/log/containers", "/var/log/kubernetes",
+		"/run/containerd", "/run/cni-ipam", "/run/cni", "/run/nri", "/run/kubernetes",
+	}
+	for _, name := range []string{"admin", "super-admin", "kubelet", "bootstrap-kubelet", "controller-manager", "scheduler"} {
+		trees = append(trees, pki.Dir+"/"+name+".conf")
+	}
+	return trees
+}
+
+// Leftovers lists those of a bare node's data trees that already hold something.
+func Leftovers(trees []string, known *facts.Facts) []string {
+	return slices.DeleteFunc(slices.Clone(trees), func(tree string) bool {
+		return !slices.ContainsFunc(known.Entries, func(entry string) bool {
+			return path.Dir(entry) == tree && path.Base(entry) != "lost+found"
+		})
+	})
+}

@@ -1,0 +1,136 @@
+package infradriver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/ssh"
+)
+
+// logins bounds how many hosts are dialled at once.
+const logins = 64
+
+// sshDriver reaches hosts that exist already, and so neither creates nor removes any.
+type sshDriver struct{ dialer *ssh.Dialer }
+
+func newSSHDriver(opts Options) sshDriver {
+	return sshDriver{ssh.NewDialer(ssh.Options{KnownHosts: opts.KnownHosts, ReadOnly: opts.ReadOnly, Prompt: opts.Prompt, Log: opts.Log})}
+}
+
+func (d sshDriver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*Machine, error) {
+	machines := make([]*Machine, len(hosts))
+	var group errgroup.Group
+	group.SetLimit(logins)
+	for i, host := range hosts {
+		machines[i] = &Machine{Host: host, State: Running}
+		group.Go(func() error {
+			machines[i].Err = d.open(ctx, machines[i])
+			return context.Cause(ctx)
+		})
+	}
+	return machines, group.Wait()
+}
+
+func (d sshDriver) open(ctx context.Context, machine *Machine) error {
+	target, err := sshTarget(machine.Host)
+	if err != nil {
+		return err
+	}
+	client, err := d.dialer.Dial(ctx, target)
+	if err != nil {
+		return translate(err)
+	}
+	machine.Node = sshNode{client, machine.Host.String()}
+	if machine.Address, err = netip.ParseAddr(client.HostName()); err != nil && client.Direct() {
+		// Only a hint: Preflight takes it as the node's address if the host has it.
+		if found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", client.HostName()); err == nil {
+			machine.Address = found[0].Unmap()
+		}
+	}
+	if machine.Host.IsMaster() {
+		machine.API = tunnelledAPI(client)
+	}
+	return nil
+}
+
+func sshTarget(host clusterfile.Host) (ssh.Target, error) {
+	login := host.SSH
+	password, err := login.Password()
+	sudoPassword, sudoErr := login.SudoPassword()
+	err = errors.Join(err, sudoErr)
+	target := ssh.Target{
+		Host: host.Address, Port: int(login.Port), User: login.User, KeyFile: login.PK, KeyPassphrase: login.PKPasswd,
+		Password: password, SudoPassword: sudoPassword, HostKeys: login.HostKeys, Strict: login.StrictHostKeys,
+	}
+	for _, hop := range login.Bastion {
+		password, hopErr := hop.Password()
+		err = errors.Join(err, hopErr)
+		target.Bastions = append(target.Bastions, ssh.Target{
+			Host: hop.Host, Port: int(hop.Port), User: hop.User, KeyFile: hop.PK, KeyPassphrase: hop.PKPasswd,
+			Password: password, HostKeys: hop.HostKeys, Strict: login.StrictHostKeys,
+		})
+	}
+	return target, err
+}
+
+// tunnelledAPI prefers the SSH connection, which is known to lead to this very host, to a direct
+// one, which a firewall may drop and NAT may send elsewhere.
+func tunnelledAPI(client *ssh.Client) *APIAccess {
+	port := strconv.Itoa(apiServerPort)
+	endpoint := net.JoinHostPort(client.HostName(), port)
+	return &APIAccess{Endpoint: endpoint, Dial: func(ctx context.Context) (net.Conn, error) {
+		connection, err := client.DialTCP(ctx, net.JoinHostPort("127.0.0.1", port))
+		if !errors.Is(err, ssh.ErrForwardingRefused) {
+			return connection, err
+		}
+		direct, directErr := (&net.Dialer{Timeout: 4 * time.Second}).DialContext(ctx, "tcp", endpoint)
+		if directErr != nil {
+			return nil, fmt.Errorf("%w, and %w", err, directErr)
+		}
+		return direct, nil
+	}}
+}
+
+func (d sshDriver) Close() error { return d.dialer.Close() }
+
+// unreachable is an error that is also ErrUnreachable, and says so only once.
+type unreachable struct{ error }
+
+func (u unreachable) Unwrap() []error { return []error{ErrUnreachable, u.error} }
+
+func translate(err error) error {
+	if errors.Is(err, ssh.ErrUnreachable) {
+		return unreachable{err}
+	}
+	return err
+}
+
+type sshNode struct {
+	client *ssh.Client
+	name   string
+}
+
+func (n sshNode) Run(ctx context.Context, cmd Command) error {
+	stdout, stderr, end := outputs(cmd)
+	err := n.client.Run(ctx, ssh.Command{Argv: cmd.Argv, Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr})
+	if exit, failed := errors.AsType[*ssh.ExitError](err); failed {
+		return &CommandError{Node: n.name, Command: cmd.String(), ExitCode: exit.Code, Stderr: end.String()}
+	}
+	return translate(err)
+}
+
+func (n sshNode) WriteFiles(ctx context.Context, files ...File) error {
+	converted := make([]ssh.File, len(files))
+	for i, file := range files {
+		converted[i] = ssh.File(file)
+	}
+	return translate(n.client.Upload(ctx, converted...))
+}
