@@ -180,8 +180,7 @@ func (c fullCluster) checkSecrets(t *testing.T) {
 	wantEqual(t, "the master's copy of the record", c.on(t, c.master, "cat /etc/slipway/record.json"), strings.TrimSpace(string(record)))
 	secret := regexp.MustCompile(`PRIVATE KEY|LS0tLS1CRUdJT|pr0xy-secret|\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
 	wantEqual(t, "a secret in the log or the record", secret.FindString(logs+string(record)), "")
-	wantEqual(t, "keys and credentials on a worker",
-		c.on(t, c.plain, "find /etc /root /run/slipway* -name '*.key' -o -name '*admin.conf' -o -name '*discovery.conf' -o -name 'bootstrap-kubelet.conf' -o -name .kube"), "")
+	wantEqual(t, "keys and credentials on a worker", c.on(t, c.plain, findCredentials), "")
 	wantEqual(t, "join tokens", c.get(t, "{.items[*].data.description}", "secrets", "-n", "kube-system", "--field-selector", "type=bootstrap.kubernetes.io/token"), "")
 }
 
