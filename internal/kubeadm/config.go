@@ -42,7 +42,6 @@ func (c *Config) KubeletSets(field string) bool {
 func (c *Config) ProxyModeChosen() bool { return c.given.text(kindProxy+".mode") != "" }
 
 // KubeletRootDir returns the kubelet's folder, of the first master or of every other node.
-// A root-dir in Node.GroupKubeletArgs replaces it.
 func (c *Config) KubeletRootDir(first bool) string {
 	kind := kindJoin
 	if first {

@@ -97,7 +97,4 @@ func TestKubeletAndProxyChoices(t *testing.T) {
 	equal(t, "mode from a layer", c.ProxyModeChosen(), true)
 	equal(t, "first", c.KubeletRootDir(true), "/data/kubelet")
 	equal(t, "others", c.KubeletRootDir(false), "/var/lib/kubelet")
-
-	doc := must(c.nodeDocument(kindInit, Node{Name: "m", Addresses: addresses("192.0.2.10"), GroupKubeletArgs: map[string]string{"max-pods": "20"}}))
-	equal(t, "the group's flag", doc.flag("nodeRegistration.kubeletExtraArgs", "max-pods"), []string{"20"})
 }

@@ -3,7 +3,6 @@ package kubeadm
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -23,8 +22,6 @@ type Node struct {
 	Taints []corev1.Taint
 	// KubeletArgs are flags for this node's kubelet. A layer's flag of the same name wins.
 	KubeletArgs []v1beta4.Arg
-	// GroupKubeletArgs are the flags of the node's host group, which win over a layer's.
-	GroupKubeletArgs map[string]string
 	// PatchesDir is a folder of kubeadm patches on the node, if any.
 	PatchesDir string
 	SkipPhases []string
@@ -78,10 +75,6 @@ func (c *Config) nodeDocument(kind string, n Node) (object, error) {
 	for _, a := range n.KubeletArgs {
 		args = append(args, arg(a.Name, a.Value))
 	}
-	var groupArgs []any
-	for _, name := range slices.Sorted(maps.Keys(n.GroupKubeletArgs)) {
-		groupArgs = append(groupArgs, arg(name, n.GroupKubeletArgs[name]))
-	}
 	var addresses []string
 	for _, address := range n.Addresses {
 		addresses = append(addresses, address.Unmap().String())
@@ -93,7 +86,7 @@ func (c *Config) nodeDocument(kind string, n Node) (object, error) {
 		object{"nodeRegistration": object{
 			"name":                  n.Name,
 			"taints":                taintList(n.Taints),
-			"kubeletExtraArgs":      append(groupArgs, arg("node-ip", strings.Join(addresses, ","))),
+			"kubeletExtraArgs":      []any{arg("node-ip", strings.Join(addresses, ","))},
 			"ignorePreflightErrors": listOf(n.IgnorePreflightErrors),
 		}})
 
