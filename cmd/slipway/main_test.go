@@ -157,17 +157,17 @@ func TestImagesAreMadeListedInspectedAndRemoved(t *testing.T) {
 
 func TestAMissingImageOrEngineIsRefused(t *testing.T) {
 	u := newUser(t)
-	if report := u.fails(3, "is not in the store", "apply", "-f", example); report.Error.Phase != "Check" {
+	if report := u.fails(3, "is not in the store", "apply", "--offline", "-f", example); report.Error.Phase != "Check" {
 		t.Errorf("got %+v", report.Error)
 	}
 	u.run(0, "image", "base", "--from", fakebase.Folder(t))
 
 	const noEngine = "no container engine"
-	report := u.fails(3, noEngine, "apply", "-f", example)
+	report := u.fails(3, noEngine, "apply", "--offline", "-f", example)
 	if log, err := os.ReadFile(report.Error.Log); err != nil || !bytes.Contains(log, []byte(noEngine)) || report.Error.Phase != "Preflight" {
 		t.Errorf("got %+v, whose log is %s (%v)", report.Error, log, err)
 	}
-	for _, line := range []string{"apply --masters 1 --dry-run", "status", "list", "kubeconfig --cluster demo", "reset", "reset --cluster demo --yes"} {
+	for _, line := range []string{"apply --masters 1 --dry-run --offline", "status", "list", "kubeconfig --cluster demo", "reset", "reset --cluster demo --yes"} {
 		u.fails(3, noEngine, strings.Fields(line)...)
 	}
 	if _, err := os.Stat(os.Getenv("KUBECONFIG")); err == nil {
@@ -180,7 +180,7 @@ func TestAnInterruptedRunExitsWith1(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	var output bytes.Buffer
-	if code := execute(ctx, []string{"apply", "-f", example}, nil, &output, &output); code != 1 || !strings.Contains(output.String(), "Full log: ") {
+	if code := execute(ctx, []string{"apply", "--offline", "-f", example}, nil, &output, &output); code != 1 || !strings.Contains(output.String(), "Full log: ") {
 		t.Errorf("exited with %d:\n%s", code, &output)
 	}
 }

@@ -23,7 +23,7 @@ func sampleRecord() *Record {
 	return &Record{
 		Format: recordFormat, Name: "demo", UID: "uid", Generation: 4, VIP: netip.MustParseAddr("10.103.97.2"),
 		Nodes: []RecordNode{{
-			Name: "m", Address: netip.MustParseAddr("192.0.2.2"), Roles: []clusterfile.Role{clusterfile.RoleMaster},
+			Name: "m", Addresses: []netip.Prefix{netip.MustParsePrefix("192.0.2.2/24")}, Roles: []clusterfile.Role{clusterfile.RoleMaster},
 			PodCIDRs: []netip.Prefix{netip.MustParsePrefix("100.64.0.0/24")},
 		}, {Name: "not yet created"}},
 	}

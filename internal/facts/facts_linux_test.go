@@ -29,7 +29,10 @@ func newNode(t *testing.T) rootedNode {
 		"run/systemd/system/a":   "",
 		"sys/class/net/eth0/mtu": "1450\n",
 		"bin/uname":              "#!/bin/sh\ncase $1 in -n) echo web ;; -m) echo x86_64 ;; -r) echo 6.1.0 ;; esac\n",
-		"bin/ip":                 "#!/bin/sh\necho '2: eth0    inet 192.0.2.5/24 brd 192.0.2.255 scope global eth0'\n",
+		"bin/ip":                 "#!/bin/sh\n[ $2 != address ] || echo '2: eth0    inet 192.0.2.5/24 brd 192.0.2.255 scope global eth0'\n",
+		"bin/ss":                 "#!/bin/sh\necho 'LISTEN 0 128 0.0.0.0:22 0.0.0.0:*'\n",
+		"etc/machine-id":         "0123\n",
+		"proc/self/cgroup":       "2:cpu:/\n1:memory:/\n",
 		"bin/systemctl":          "#!/bin/sh\nshift 3\nprintf 'Id=%s\\nActiveState=active\\nUnitFileState=enabled\\n\\n' \"$@\"\n",
 	} {
 		node.write(name, content)
@@ -45,7 +48,7 @@ func (n rootedNode) write(name, content string) infradriver.File {
 }
 
 func (n rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
+	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr|etc)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
 	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
 	shell.Dir, shell.Stdout = n.root, cmd.Stdout
 	shell.Env = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
@@ -62,7 +65,7 @@ func (n rootedNode) gather(questions Questions) *Facts {
 func TestGatherDescribesTheMachine(t *testing.T) {
 	for version, files := range map[int]map[string]string{
 		1: {"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n", "memory/memory.limit_in_bytes": "1073741824\n"},
-		2: {"cgroup.controllers": "", "cpu.max": "50000 100000\n", "memory.max": "1073741824\n"},
+		2: {"cgroup.controllers": "cpu memory\n", "cpu.max": "50000 100000\n", "memory.max": "1073741824\n"},
 	} {
 		node := newNode(t)
 		for name, content := range files {
@@ -70,6 +73,7 @@ func TestGatherDescribesTheMachine(t *testing.T) {
 		}
 		same(t, &Facts{
 			Hostname: "web", Arch: "amd64", Kernel: "6.1.0", Systemd: true, CgroupV2: version == 2, CanProtectFromOOM: true,
+			MachineID: "0123", Controllers: []string{"cpu", "memory"}, Listening: []uint16{22},
 			Capacity: Resources{2000, 4 << 30}, Limit: Resources{500, 1 << 30},
 			Addresses: []Address{{netip.MustParsePrefix("192.0.2.5/24"), "eth0", 1450}},
 			Proxy:     map[string]string{"HTTP_PROXY": "http://proxy.test"},

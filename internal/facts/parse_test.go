@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -44,9 +45,17 @@ unit UnitFileState=enabled
 image REF TYPE DIGEST SIZE PLATFORMS LABELS
 image example/pause:3 application/json sha256:aa 1 KiB linux/arm64 io.cri-containerd.pinned=pinned
 image example/half:1 application/json sha256:bb 1 KiB linux/arm64 -
+route default via 192.0.2.1 dev eth0 proto dhcp
+route default via fe80::1 dev eth1 proto ra pref medium
+route 198.51.100.9 dev tun0 scope link
+route blackhole 203.0.113.0/24
+listening [::]:22
+listening 127.0.0.53%lo:53
+firewall firewalld 1.3.4
+disk 4096 100 25 /my disk
 drift packet rules
 end
-`)
+`, time.Time{}, time.Time{})
 	check(t, err)
 	same(t, &Facts{
 		Arch: "arm64",
@@ -56,7 +65,11 @@ end
 		Proxy:  map[string]string{"HTTPS_PROXY": "http://proxy.test:3128/?a=b"},
 		Units:  map[string]Unit{"a.service": {Active: true}, "b.service": {Enabled: true}},
 		Images: map[string]string{"example/pause:3": "sha256:aa"},
-		Drift:  []string{"packet rules"},
+		Routes: []Route{
+			{netip.MustParsePrefix("0.0.0.0/0"), "eth0"}, {netip.MustParsePrefix("::/0"), "eth1"}, {netip.MustParsePrefix("198.51.100.9/32"), "tun0"},
+		},
+		Listening: []uint16{22, 53}, Firewall: Firewalld, FirewallVersion: "1.3.4", Disks: map[string]Disk{"/my disk": {409600, 102400}},
+		Drift: []string{"packet rules"},
 	}, got)
 }
 
@@ -68,7 +81,7 @@ func TestOnlyALimitBelowCapacityCounts(t *testing.T) {
 		"cpu-limit 400000 100000\nmemory-limit 8589934592":       {},
 		"cpu-limit 150000 100000 \nmemory-limit 2147483648":      {1500, 2 << 30},
 	} {
-		got, err := parse("cpus 4\nmemory-kib 8388608\n" + lines + "\nend\n")
+		got, err := parse("cpus 4\nmemory-kib 8388608\n"+lines+"\nend\n", time.Time{}, time.Time{})
 		check(t, err)
 		if got.Limit != want {
 			t.Errorf("%q: got %v, want %v", lines, got.Limit, want)
@@ -78,8 +91,16 @@ func TestOnlyALimitBelowCapacityCounts(t *testing.T) {
 
 func TestABrokenAnswerIsRefusedWithoutQuotingIt(t *testing.T) {
 	for _, output := range []string{"", "hostname secret\n", "content secret! /key\nend\n", "stat secret 1 /a\nend\n"} {
-		if _, err := parse(output); err == nil || strings.Contains(err.Error(), "secret") {
+		if _, err := parse(output, time.Time{}, time.Time{}); err == nil || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%q: got %v", output, err)
 		}
+	}
+}
+
+func TestASlowAnswerIsNoClockSkew(t *testing.T) {
+	for clock, want := range map[string]time.Duration{"900": -100 * time.Second, "1000": 0, "1200": 0, "1400": 100 * time.Second} {
+		got, err := parse("time "+clock+"\nend\n", time.Unix(1000, 0), time.Unix(1300, 0))
+		check(t, err)
+		same(t, want, got.ClockSkew)
 	}
 }

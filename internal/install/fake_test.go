@@ -41,7 +41,7 @@ func kubeadmConfig(t *testing.T, kubelet string) *kubeadm.Config {
 
 func peer(number int) Peer {
 	return Peer{
-		Name: fmt.Sprint("n", number), Master: number == 0, Address: netip.AddrFrom4([4]byte{192, 0, 2, byte(2 + number)}),
+		Name: fmt.Sprint("n", number), Master: number == 0, Addresses: []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{192, 0, 2, byte(2 + number)}), 24)},
 		PodCIDRs: []netip.Prefix{netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64, byte(number), 0}), 24)},
 	}
 }
@@ -71,7 +71,7 @@ type storedFile struct {
 // fakeNode does in memory what the scripts do, one step at a time, and can be cut off between any two.
 type fakeNode struct {
 	t     *testing.T
-	base  *base.Base
+	spec  Spec
 	mutex sync.Mutex
 	// stepsLeft is negative for no limit.
 	stepsLeft int
@@ -85,8 +85,11 @@ type fakeNode struct {
 
 func newNode(t *testing.T, spec Spec) *fakeNode {
 	node := &fakeNode{
-		t: t, base: spec.Base, stepsLeft: -1, files: map[string]storedFile{}, units: map[string]facts.Unit{}, images: map[string]string{},
-		machine: facts.Facts{CgroupV2: true, Addresses: []facts.Address{{Prefix: netip.PrefixFrom(spec.Self.Address, 24), Link: "eth0", MTU: 1450}}},
+		t: t, spec: spec, stepsLeft: -1, files: map[string]storedFile{}, units: map[string]facts.Unit{}, images: map[string]string{},
+		machine: facts.Facts{CgroupV2: true},
+	}
+	for _, address := range spec.Self.Addresses {
+		node.machine.Addresses = append(node.machine.Addresses, facts.Address{Prefix: address, Link: "eth0", MTU: 1450})
 	}
 	node.put(resolvConf, 0o644, []byte("nameserver 127.0.0.11\n"))
 	return node
@@ -140,9 +143,16 @@ func (n *fakeNode) Run(_ context.Context, cmd infradriver.Command) error {
 				n.put(args[0]+name, n.files[name].Mode, n.files[name].content)
 			}
 		}
+	case "remove-files":
+		for _, name := range args[1:] {
+			delete(n.files, name)
+			if original, saved := n.files[args[0]+name]; saved {
+				n.files[name] = original
+			}
+		}
 	case "import-image":
-		i := slices.IndexFunc(n.base.SystemImages, func(image base.SystemImage) bool { return image.Ref == args[0] })
-		n.images[args[0]] = n.base.SystemImages[i].Digest
+		i := slices.IndexFunc(n.spec.Base.SystemImages, func(image base.SystemImage) bool { return image.Ref == args[0] })
+		n.images[args[0]] = n.spec.Base.SystemImages[i].Digest
 	case programDir + "/ctr":
 		for name, digest := range n.images {
 			fmt.Fprintln(cmd.Stdout, name, "type", digest, "io.cri-containerd.pinned=pinned")
@@ -180,7 +190,7 @@ func (n *fakeNode) activate(wanted []string) error {
 
 // gather answers the package's Questions, and no others.
 func (n *fakeNode) gather() *facts.Facts {
-	asked, known := Questions(n.base), n.machine
+	asked, known := Questions(n.spec), n.machine
 	known.Files, known.Contents, known.Units = map[string]facts.File{}, map[string][]byte{}, maps.Clone(n.units)
 	for name, file := range n.files {
 		if slices.Contains(asked.Files, name) || slices.ContainsFunc(asked.Trees, func(tree string) bool { return strings.HasPrefix(name+"/", tree+"/") }) {

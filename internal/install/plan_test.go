@@ -17,6 +17,19 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
+func wantGolden(t *testing.T, name, got string) {
+	t.Helper()
+	golden := "testdata/" + name + ".golden.txt"
+	if *update {
+		check(t, os.WriteFile(golden, []byte(got), 0o644))
+	}
+	want, err := os.ReadFile(golden)
+	check(t, err)
+	if diff := cmp.Diff(string(want), got); diff != "" {
+		t.Errorf("%s differs (-want +got):\n%s", golden, diff)
+	}
+}
+
 func TestWhatANodeIsGiven(t *testing.T) {
 	master, worker := specs(t)
 	bare := worker
@@ -35,15 +48,7 @@ func TestWhatANodeIsGiven(t *testing.T) {
 		}
 		fmt.Fprintf(&got, "==> images\n%s\n", strings.Join(slices.Sorted(maps.Keys(node.images)), "\n"))
 
-		golden := "testdata/" + name + ".golden.txt"
-		if *update {
-			check(t, os.WriteFile(golden, []byte(got.String()), 0o644))
-		}
-		want, err := os.ReadFile(golden)
-		check(t, err)
-		if diff := cmp.Diff(string(want), got.String()); diff != "" {
-			t.Errorf("%s differs (-want +got):\n%s", golden, diff)
-		}
+		wantGolden(t, name, got.String())
 		if again := node.install(spec); len(again) > 0 {
 			t.Errorf("%s: a second run did %q", name, again)
 		}

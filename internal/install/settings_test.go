@@ -34,7 +34,7 @@ func TestKubeletIsFittedToTheNode(t *testing.T) {
 		"cgroup v2 there":               {facts.Facts{CgroupV2: true}, "v1.35.0", "", kubeletDropIn{}},
 	} {
 		var got kubeletDropIn
-		check(t, json.Unmarshal(kubeletSettings(kubeadmConfig(t, test.user), test.kubernetes, &test.known), &got))
+		check(t, json.Unmarshal(kubeletSettings(kubeadmConfig(t, test.user), test.kubernetes, false, &test.known), &got))
 		test.want.APIVersion, test.want.Kind = "kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"
 		if diff := cmp.Diff(test.want, got); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", name, diff)
@@ -52,7 +52,7 @@ func TestPodsNeverGetALoopbackResolver(t *testing.T) {
 	} {
 		known := &facts.Facts{Contents: map[string][]byte{resolvConf: []byte(test.etc), resolvedConf: []byte(test.resolved)}}
 		stub, _ := netip.ParseAddr(test.stub)
-		if got := podResolver(known, peer(0).Address); string(got.config) != test.want || got.stub != stub {
+		if got := podResolver(known, peer(0)); string(got.config) != test.want || got.stub != stub {
 			t.Errorf("%s: got %q by way of %v", name, got.config, got.stub)
 		}
 	}
@@ -60,7 +60,7 @@ func TestPodsNeverGetALoopbackResolver(t *testing.T) {
 
 func TestProxyValuesAreQuotedAndTheClusterExempt(t *testing.T) {
 	_, spec := specs(t)
-	spec.Network.Nodes[2].Address = netip.MustParseAddr("198.51.100.7")
+	spec.Network.Nodes[2].Addresses = prefixes("198.51.100.7/25")
 	known := newNode(t, spec).gather()
 	known.Proxy = map[string]string{"NO_PROXY": "corp.test, localhost"}
 	if got := spec.proxyEnv(known); got != nil {
@@ -68,9 +68,9 @@ func TestProxyValuesAreQuotedAndTheClusterExempt(t *testing.T) {
 	}
 
 	known.Proxy["HTTPS_PROXY"] = "http://me:it's $(a) `b`@proxy.test"
-	const proxy = "'http://me:it'\"'\"'s $(a) `b`@proxy.test'\n"
-	const exempt = "corp.test,localhost,127.0.0.1,::1,apiserver.cluster.local,10.103.97.2,.svc,.cluster.local," +
-		"100.64.0.0/14,10.96.0.0/22,192.0.2.0/24,198.51.100.7\n"
+	const proxy = "\"http://me:it's \\$(a) \\`b\\`@proxy.test\"\n"
+	const exempt = "\"corp.test,localhost,127.0.0.1,::1,apiserver.cluster.local,.svc,.cluster.local,10.103.97.2," +
+		"100.64.0.0/14,10.96.0.0/22,192.0.2.0/24,198.51.100.0/25\"\n"
 	if diff := cmp.Diff("HTTPS_PROXY="+proxy+"https_proxy="+proxy+"NO_PROXY="+exempt+"no_proxy="+exempt, string(spec.proxyEnv(known))); diff != "" {
 		t.Error(diff)
 	}

@@ -3,8 +3,10 @@ package run
 import (
 	"context"
 	"errors"
+	"maps"
 	"net"
 	"path"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -18,6 +20,7 @@ import (
 
 // master has the given files, and an API server that does not answer.
 func master(name string, contents map[string][]byte) *Member {
+	contents[install.ConfigDir+"/inventory.json"] = []byte(`{"format": 1, "cluster": "demo"}`)
 	return &Member{Facts: &facts.Facts{Contents: contents}, Machine: &infradriver.Machine{
 		Host: clusterfile.Host{Name: name, Roles: []clusterfile.Role{clusterfile.RoleMaster}},
 		API:  &infradriver.APIAccess{Dial: func(context.Context) (net.Conn, error) { return nil, errors.New("down") }},
@@ -42,7 +45,7 @@ func TestDiscoverTakesTheMasterWithACAAndTheNewestRecord(t *testing.T) {
 	halfWritten[install.RecordPath] = cluster.Record{UID: "uid", Generation: 3}.Encode()
 	whole[install.RecordPath] = cluster.Record{UID: "uid", Generation: 2}.Encode()
 
-	state := &Cluster{Members: []*Member{master("a", halfWritten)}}
+	state := demo(master("a", halfWritten))
 	defer state.Close()
 	_, err := state.Discover(t.Context())
 	if err != nil || state.Authority != nil || state.Leader.Name() != "a" {
@@ -65,8 +68,45 @@ func TestDiscoverRefuses(t *testing.T) {
 		"newer Slipway": master("a", map[string][]byte{install.RecordPath: []byte(`{"format": 2}`)}),
 		"the driver":    noAccess,
 	} {
-		if _, err := (&Cluster{Members: []*Member{member}}).Discover(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := demo(member).Discover(t.Context()); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func demo(members ...*Member) *Cluster {
+	return &Cluster{File: &clusterfile.Clusterfile{Metadata: clusterfile.Metadata{Name: "demo"}}, Members: members}
+}
+
+func TestTheFittestMasterLeads(t *testing.T) {
+	ca := caFiles(t, "")
+	for _, test := range []struct{ masters, want string }{
+		{"bare bare", "0"}, {"bare founder", "1"}, {"joining founder", "1"}, {"bare joining", "1"},
+		{"founder joined", "1"}, {"joining joined joined", "1"}, {"foreign founder", "1"},
+	} {
+		state := demo()
+		for i, kind := range strings.Fields(test.masters) {
+			member := master(strconv.Itoa(i), map[string][]byte{})
+			member.Facts.Files = map[string]facts.File{}
+			if kind != "bare" {
+				maps.Copy(member.Facts.Contents, ca)
+			}
+			if kind == "joining" || kind == "joined" {
+				member.Facts.Files[JoiningMark] = facts.File{}
+			}
+			if kind == "joined" || kind == "foreign" {
+				member.Facts.Files[install.KubeletConfig] = facts.File{}
+				member.Facts.Contents[KubeletConf] = []byte("kubelet-client-current.pem")
+			}
+			if kind == "foreign" {
+				member.Facts.Contents[install.ConfigDir+"/inventory.json"] = []byte(`{"format": 1, "cluster": "other"}`)
+			}
+			state.Members = append(state.Members, member)
+		}
+		_, err := state.Discover(t.Context())
+		check(t, err)
+		if state.Close(); state.Leader.Name() != test.want {
+			t.Errorf("of %s, master %s leads", test.masters, state.Leader.Name())
 		}
 	}
 }

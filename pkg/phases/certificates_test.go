@@ -43,7 +43,8 @@ func TestIssuingCanBeCutOffAnywhereAndKeepsAWrittenCA(t *testing.T) {
 		machine := *template.Leader.Machine
 		machine.Node = node
 		machine.API = &infradriver.APIAccess{Endpoint: "demo.test:16443", Dial: func(context.Context) (net.Conn, error) { return nil, errors.New("down") }}
-		member := &run.Member{Machine: &machine, Facts: &facts.Facts{Contents: map[string][]byte{}}}
+		member := &run.Member{Machine: &machine, Addresses: template.Leader.Addresses, Facts: &facts.Facts{Contents: map[string][]byte{}}}
+		own(member, "demo")
 		for path, content := range node.disk {
 			member.Facts.Contents[path] = content
 		}

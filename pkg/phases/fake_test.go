@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/install/testdata/fakebase"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -39,6 +40,7 @@ type silent struct{ run.Reporter }
 
 func (silent) Step(string)                {}
 func (silent) Log(string)                 {}
+func (silent) Warn(string)                {}
 func (silent) Bytes(string, int64, int64) {}
 
 // workshop makes runs that share an image store.
@@ -59,7 +61,7 @@ func (w workshop) check(spec, documents string) (*run.Cluster, error) {
 	text := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\nspec: {image: [%q], %s}\n%s", fakebase.Name, spec, documents)
 	file, err := clusterfile.Load(strings.NewReader(text), clusterfile.LoadOptions{})
 	must(w.t, err)
-	state := &run.Cluster{File: file, Bases: run.NewBases(w.store, true)}
+	state := &run.Cluster{File: file, Bases: run.NewBases(run.BaseOptions{StoreDir: w.store, ReadOnly: true, Offline: true})}
 	w.t.Cleanup(state.Close)
 	return state, check(w.t.Context(), run.NewTask(state, nil, silent{}, false))
 }
@@ -72,14 +74,20 @@ func (w workshop) cluster(spec, documents string) *run.Cluster {
 	for i, host := range state.File.Hosts() {
 		address := netip.AddrFrom4([4]byte{192, 0, 2, byte(2 + i)})
 		known := &facts.Facts{
-			Arch: "amd64", Systemd: true, Capacity: facts.Resources{MemoryBytes: 4 << 30}, Addresses: []facts.Address{{Prefix: netip.PrefixFrom(address, 24)}},
+			Arch: "amd64", Systemd: true, Capacity: facts.Resources{MilliCPUs: 2000, MemoryBytes: 4 << 30},
+			Addresses: []facts.Address{{Prefix: netip.PrefixFrom(address, 24), Link: "eth0"}},
+			Hostname:  fmt.Sprint("host", i), MachineID: fmt.Sprint("id", i), Kernel: "6.1.0", Controllers: []string{"memory"}, Modules: map[string]bool{},
 			Files: map[string]facts.File{}, Contents: map[string][]byte{}, Programs: map[string]bool{},
+		}
+		for _, module := range install.NeededModules() {
+			known.Modules[module.Name] = true
 		}
 		for _, program := range requiredPrograms() {
 			known.Programs[program] = true
 		}
-		state.Members = append(state.Members, &run.Member{Facts: known, Machine: &infradriver.Machine{Host: host, State: infradriver.Running, Address: address}})
+		state.Members = append(state.Members, &run.Member{Facts: known, Addresses: []netip.Prefix{known.Addresses[0].Prefix}, Machine: &infradriver.Machine{Host: host, State: infradriver.Running, Address: address}})
 	}
+	state.Identify(nil)
 	state.Leader = state.Members[0]
 	return state
 }

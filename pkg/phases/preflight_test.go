@@ -44,21 +44,28 @@ func TestJudgeMember(t *testing.T) {
 		"a low limit":          {func(_ *run.Cluster, m *run.Member) { m.Facts.Limit.MemoryBytes = 128 << 20 }, "128 MiB of memory"},
 		"someone's cluster":    {func(_ *run.Cluster, m *run.Member) { m.Facts.Files[kubeletConf] = facts.File{} }, "cluster that Slipway did not install"},
 		"someone's runtime":    {func(_ *run.Cluster, m *run.Member) { m.Facts.Files[containerdSocket] = facts.File{} }, "containerd that Slipway did not install"},
-		"another cluster":      {func(_ *run.Cluster, m *run.Member) { own(m, "other") }, "belongs to cluster other"},
-		"our CA":               {func(c *run.Cluster, m *run.Member) { c.Authority = authority; joined(m, authority.CACert()) }, ""},
-		"another CA":           {func(c *run.Cluster, m *run.Member) { c.Authority = authority; joined(m, []byte("other")) }, "another CA"},
-		"a lost CA":            {func(_ *run.Cluster, m *run.Member) { joined(m, authority.CACert()) }, "no master has the cluster's CA"},
+		"Docker":               {func(_ *run.Cluster, m *run.Member) { m.Facts.Programs["dockerd"] = true }, "dockerd that Slipway did not install"},
+		"leftover data": {func(_ *run.Cluster, m *run.Member) {
+			m.Facts.Entries = []string{"/var/lib/etcd", "/var/lib/etcd/member"}
+		}, "is in /var/lib/etcd: move"},
+		"an empty disk": {func(_ *run.Cluster, m *run.Member) {
+			m.Facts.Entries = []string{"/var/lib/etcd", "/var/lib/etcd/lost+found"}
+		}, ""},
+		"another cluster": {func(_ *run.Cluster, m *run.Member) { own(m, "other") }, "belongs to cluster other"},
+		"our CA":          {func(c *run.Cluster, m *run.Member) { c.Authority = authority; joined(m, authority.CACert()) }, ""},
+		"another CA":      {func(c *run.Cluster, m *run.Member) { c.Authority = authority; joined(m, []byte("other")) }, "another CA"},
+		"a lost CA":       {func(_ *run.Cluster, m *run.Member) { joined(m, authority.CACert()) }, "no master has the cluster's CA"},
 		"a stopped master": {func(c *run.Cluster, m *run.Member) {
 			c.Leader.State = infradriver.Stopped
 			joined(m, authority.CACert())
 		}, ""},
-		"a foreign address": {func(_ *run.Cluster, m *run.Member) { m.Address = m.Address.Next() }, "no interface"},
+		"a foreign address": {func(_ *run.Cluster, m *run.Member) { m.Host.NodeIPs = []netip.Addr{m.Address.Next()} }, "no interface"},
 		"in the pod subnet": {func(_ *run.Cluster, m *run.Member) { moveTo(m, "100.65.0.2/24") }, "overlaps the cluster's subnet"},
 		"around the VIP":    {func(_ *run.Cluster, m *run.Member) { moveTo(m, "10.103.0.2/16") }, "api.vip"},
 	} {
 		state := w.cluster(twoNodes, "")
 		test.change(state, state.Members[1])
-		wantError(t, name, judgeMember(state, state.Members[1], nil), test.want)
+		wantError(t, name, judgeMember(state, state.Members[1], nil, w.base), test.want)
 	}
 }
 
@@ -69,11 +76,11 @@ func TestOnlyAnUnreachableWorkerThatJoinedEarlierIsPassedOver(t *testing.T) {
 	must(t, err)
 	master, worker := state.Members[0], state.Members[1]
 	master.Err, worker.Err = infradriver.ErrUnreachable, infradriver.ErrUnreachable
-	wantError(t, "a known worker", judgeMember(state, worker, previous), "")
-	wantError(t, "a new worker", judgeMember(state, worker, nil), "unreachable")
-	wantError(t, "the master", judgeMember(state, master, previous), "unreachable")
+	wantError(t, "a known worker", judgeMember(state, worker, previous, w.base), "")
+	wantError(t, "a new worker", judgeMember(state, worker, nil, w.base), "unreachable")
+	wantError(t, "the master", judgeMember(state, master, previous, w.base), "unreachable")
 	worker.Err = errors.New("its ports cannot change")
-	wantError(t, "another fault", judgeMember(state, worker, previous), "ports")
+	wantError(t, "another fault", judgeMember(state, worker, previous, w.base), "ports")
 }
 
 func establish(master *run.Member) {

@@ -120,7 +120,7 @@ func newBench(t *testing.T, workers int) *bench {
 	b := &bench{t: t, file: file, driver: &fakeDriver{states: map[string]infradriver.State{}}}
 	b.driver.node.crash = make(chan struct{})
 	b.opts = Options{
-		Home: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "config"), Driver: b.driver,
+		Home: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "config"), Driver: b.driver, Offline: true,
 		Events: func(event Event) { b.events = append(b.events, event) },
 	}
 	return b

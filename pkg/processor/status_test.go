@@ -36,7 +36,7 @@ func TestStatusOfARunningMachine(t *testing.T) {
 	registered := &corev1.Node{Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"}}}
 	ready := registered.DeepCopy()
 	ready.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-	member := &run.Member{Machine: &infradriver.Machine{State: infradriver.Running}}
+	member := &run.Member{Machine: &infradriver.Machine{State: infradriver.Running, Node: &fakeNode{}}}
 	for want, inAPI := range map[NodeStatus]*corev1.Node{NodeUnknown: nil, NodeNotJoined: {}, NodeNotReady: registered, NodeReady: ready} {
 		if got := statusOf(member, inAPI, want != NodeUnknown); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -33,7 +33,13 @@ func check(t testing.TB, err error) {
 // Folder returns the parts of an amd64 base. Its kubelet counts as a large file.
 func Folder(t testing.TB) string {
 	t.Helper()
-	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(elf.EM_X86_64), Version: 1, Ehsize: 64, Phoff: 64, Phentsize: 56, Phnum: 1}
+	return FolderFor(t, elf.EM_X86_64)
+}
+
+// FolderFor returns the parts of a base for any processor.
+func FolderFor(t testing.TB, machine elf.Machine) string {
+	t.Helper()
+	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: 1, Ehsize: 64, Phoff: 64, Phentsize: 56, Phnum: 1}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
 	var program bytes.Buffer
 	check(t, binary.Write(&program, binary.LittleEndian, header))
