@@ -26,7 +26,7 @@ const Everything = "all"
 // Logs returns the last lines of each source: a systemd unit or a system pod's container. It
 // works after ctx has ended, since that is when it is needed.
 func Logs(ctx context.Context, node infradriver.Node, lines int, sources ...string) string {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
 	var output bytes.Buffer
 	cmd := infradriver.Script("read-logs", logsScript, append([]string{strconv.Itoa(lines)}, sources...)...)

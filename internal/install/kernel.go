@@ -81,7 +81,17 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 			continue
 		}
 		own, _ := known.Link(address.Addr())
-		set("net/ipv6/conf/"+own.Link+"/accept_ra", "keep-advertisements")
+		links := []string{own.Link}
+		for _, route := range known.Routes {
+			if route.Prefix.Bits() == 0 && route.Prefix.Addr().Is6() && !slices.Contains(links, route.Link) {
+				links = append(links, route.Link)
+			}
+		}
+		for _, link := range links {
+			set("net/ipv6/conf/"+link+"/accept_ra", "keep-advertisements")
+		}
+		// Pods' links and the tunnel take this from the default, which may be off.
+		set("net/ipv6/conf/default/disable_ipv6", "0")
 		set("net/ipv6/conf/all/forwarding", "1")
 	}
 	if dns.stub.IsValid() {

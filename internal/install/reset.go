@@ -16,9 +16,7 @@ func InventoryQuestions() facts.Questions { return facts.Questions{Contents: []s
 // Uninstall removes all that the inventory lists, restores what was there before, and checks
 // the result. The inventory goes last, so it can be cut off and repeated.
 func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, progress Progress) error {
-	outside := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool {
-		return strings.HasPrefix(file, ConfigDir+"/") || strings.HasPrefix(file, privateDir+"/")
-	})
+	files := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool { return file == inventoryPath })
 	trees := script("reset-trees", inventory.Trees...)
 	trees.Stdin = strings.NewReader(strings.Join(inventory.Kept, "\n"))
 	// In this order each folder comes before the one that holds it.
@@ -33,7 +31,7 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 		{"restoring the network and the kernel's settings", []infradriver.Command{script("reset-undo")}},
 		{"removing data", []infradriver.Command{trees}},
 		{"removing files", []infradriver.Command{
-			script("remove-files", append([]string{originalsDir}, outside...)...), script("slipway-firewall", "remove"),
+			script("remove-files", append([]string{originalsDir}, files...)...), script("slipway-firewall", "remove"),
 		}},
 	} {
 		progress.Step(step.what)
@@ -43,7 +41,7 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 			}
 		}
 	}
-	if err := checkRemoved(ctx, node, inventory, outside); err != nil {
+	if err := checkRemoved(ctx, node, inventory, files); err != nil {
 		return err
 	}
 	return node.Run(ctx, script("reset-finish", folders...))

@@ -21,6 +21,9 @@ func DataTrees(config *kubeadm.Config, runtime Runtime) []string {
 	if config.ExternalEtcd() == nil {
 		trees = append(trees, config.EtcdDataDir())
 	}
+	for i := range trees {
+		trees[i] = path.Clean(trees[i])
+	}
 	slices.Sort(trees)
 	return slices.Compact(trees)
 }
@@ -28,7 +31,7 @@ func DataTrees(config *kubeadm.Config, runtime Runtime) []string {
 // sharedTrees are where the programs that Slipway starts leave things, perhaps beside the user's.
 func sharedTrees() []string {
 	trees := []string{
-		pki.Dir + "/pki", pki.Dir + "/tmp", RootKubeconfig, "/root/.kube/cache", "/opt/containerd", "/usr/libexec/kubernetes",
+		pki.Dir + "/pki", pki.Dir + "/tmp", "/root/.kube/cache", "/opt/containerd", "/usr/libexec/kubernetes",
 		"/var/lib/cni", "/var/log/pods", "/var/log/containers", "/var/log/kubernetes",
 		"/run/containerd", "/run/cni-ipam", "/run/cni", "/run/nri", "/run/kubernetes",
 	}

@@ -62,8 +62,8 @@ type Member struct {
 	// InEtcd says that this run has seen the master become a voting member. Membership guards it.
 	InEtcd bool
 
-	name      string
-	authority *pki.Authority
+	name, recordedUID string
+	authority         *pki.Authority
 }
 
 // Machines returns the machines of members.

@@ -44,6 +44,8 @@ func (m *Member) standing(ctx context.Context) int {
 	switch {
 	case m.Client == nil:
 		return 0
+	case m.Established() && !m.Started(): // it has kept /etc and lost /var
+		return 1
 	case m.Established() && m.Serving(ctx):
 		return 5
 	case !m.Has(JoiningMark) && m.Serving(ctx):

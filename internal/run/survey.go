@@ -51,7 +51,7 @@ func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) erro
 	}
 	machines, err := c.Driver.Open(ctx, hosts)
 	for _, machine := range machines {
-		c.Strays = append(c.Strays, &Member{Machine: machine})
+		c.Strays = append(c.Strays, &Member{Machine: machine, recordedUID: record.UID})
 	}
 	return err
 }
@@ -93,7 +93,9 @@ func (c *Cluster) Holds(member *Member) bool {
 		return true
 	}
 	inventory, found, err := install.ReadInventory(member.Facts)
-	return err != nil || (found && inventory.Cluster == c.File.Metadata.Name)
+	// A host that only the record names may since have gone to another cluster of the same name.
+	reused := member.recordedUID != "" && inventory.UID != member.recordedUID
+	return err != nil || (found && inventory.Cluster == c.File.Metadata.Name && !reused)
 }
 
 // All returns the Members and the Strays.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// patience is long enough for a small board or an emulated machine.
+	// patience is long enough for a small board.
 	patience      = 6 * time.Minute
 	crashInterval = 4 * time.Second
 	shownLines    = 8

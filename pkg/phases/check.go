@@ -40,6 +40,11 @@ func check(ctx context.Context, task *run.Task) error {
 			problems.Addf("", "kubeletExtraArgs: root-dir must be the same on every node: set it in InitConfiguration and JoinConfiguration")
 		}
 	}
+	for _, tree := range dataTrees(state) {
+		if !strings.HasPrefix(tree, "/") || tree == "/" || strings.ContainsAny(tree, "\\\t\n") {
+			problems.Addf("", "%q cannot be a data folder: name an absolute one of its own, without backslashes or tabs", tree)
+		}
+	}
 	for _, notice := range state.File.Notices() {
 		task.Warn(notice)
 	}

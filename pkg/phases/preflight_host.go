@@ -86,15 +86,17 @@ func judgeDisk(state *run.Cluster, member *run.Member) []error {
 	}
 	var problems []error
 	needed := spaceNeeded(state)
+	// Folders whose disks have one size are taken to share one.
+	taken := map[int64]int64{}
 	for _, folder := range slices.Sorted(maps.Keys(needed)) {
 		disk, found := member.Facts.Disks[folder]
+		taken[disk.Size] += needed[folder]
 		// kubelet evicts every pod from a disk with less than this share free.
-		evicts := folder == path.Dir(install.KubeletConfig) && !member.Facts.SharedKernel && !state.Kubeadm.KubeletSets("evictionHard")
-		if evicts {
-			needed[folder] += disk.Size / 10
+		if folder == path.Dir(install.KubeletConfig) && !member.Facts.SharedKernel && !state.Kubeadm.KubeletSets("evictionHard") {
+			taken[disk.Size] += disk.Size / 10
 		}
-		if found && disk.Free < needed[folder] {
-			problems = append(problems, fmt.Errorf("the disk of %s has %d MiB free: make room for %d", folder, disk.Free>>20, needed[folder]>>20))
+		if found && disk.Free < taken[disk.Size] {
+			problems = append(problems, fmt.Errorf("the disk of %s has %d MiB free: make room for %d", folder, disk.Free>>20, taken[disk.Size]>>20))
 		}
 	}
 	return problems
@@ -156,19 +158,27 @@ func judgePorts(state *run.Cluster, member *run.Member) []error {
 
 func judgeSubnets(state *run.Cluster, member *run.Member) []error {
 	spec := state.File.Spec
+	subnets := slices.Concat(spec.Network.PodPrefixes(), spec.Network.ServicePrefixes())
 	networks := slices.Clone(member.Addresses)
-	// Once a node runs pods, routes into the cluster's subnets are the cluster's own.
+	add := func(network netip.Prefix, link string) {
+		if link != "lo" && !install.OwnsLink(link) && !slices.ContainsFunc(networks, network.Overlaps) {
+			networks = append(networks, network)
+		}
+	}
+	// Once a node runs pods, addresses and routes in the cluster's subnets are the cluster's own.
 	if !member.Started() {
+		for _, address := range member.Facts.Addresses {
+			add(address.Prefix, address.Link)
+		}
 		for _, route := range member.Facts.Routes {
-			// A route to a whole private range gives way to the cluster's narrower ones.
-			if route.Prefix.Bits() > 12 && !install.OwnsLink(route.Link) && !slices.ContainsFunc(networks, route.Prefix.Overlaps) {
-				networks = append(networks, route.Prefix)
+			// A route that is wider than a subnet gives way to the cluster's own.
+			if slices.ContainsFunc(subnets, func(s netip.Prefix) bool { return s.Overlaps(route.Prefix) && route.Prefix.Bits() >= s.Bits() }) {
+				add(route.Prefix, route.Link)
 			}
 		}
 	}
 	var problems []error
 	for _, network := range networks {
-		subnets := slices.Concat(spec.Network.PodPrefixes(), spec.Network.ServicePrefixes())
 		if i := slices.IndexFunc(subnets, network.Overlaps); i >= 0 {
 			problems = append(problems, fmt.Errorf("the node's network %s overlaps the cluster's subnet %s: change network.podSubnet or network.serviceSubnet",
 				network.Masked(), subnets[i]))

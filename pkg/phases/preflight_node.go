@@ -103,7 +103,9 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 	foreign := slices.DeleteFunc(foreignPrograms(), func(name string) bool {
 		return !known.Programs[name] && (name != "containerd" || !known.Has(containerdSocket))
 	})
-	leftovers := install.Leftovers(install.DataTrees(state.Kubeadm, install.Runtime{ContainerRuntime: state.File.Spec.ContainerRuntime}), known)
+	trees := dataTrees(state)
+	leftovers := install.Leftovers(trees, known)
+	unclaimed := slices.DeleteFunc(trees, func(tree string) bool { return slices.Contains(inventory.Trees, tree) })
 	switch {
 	case err != nil:
 		return []error{err}
@@ -115,10 +117,16 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 		return []error{fmt.Errorf("data that is not Slipway's is in %s: move it away", strings.Join(leftovers, ", "))}
 	case inventory.Cluster != "" && inventory.Cluster != state.File.Metadata.Name:
 		return []error{fmt.Errorf("the node belongs to cluster %s: reset that first", inventory.Cluster)}
+	case ours && !member.Disposable && len(unclaimed) > 0:
+		return []error{fmt.Errorf("the node was installed with other data folders than %s: restore them, or reset the cluster", strings.Join(unclaimed, ", "))}
 	case joined && state.Authority != nil && !bytes.Equal(bytes.TrimSpace(ca), bytes.TrimSpace(state.Authority.CACert())):
 		return []error{errors.New("the node has joined another cluster of this name, with another CA: reset that first")}
 	case joined && state.Authority == nil && state.Leader.State != infradriver.Stopped && state.Leader.Err == nil:
 		return []error{errors.New("the node has joined, but no master has the cluster's CA any more: reset the cluster")}
 	}
 	return nil
+}
+
+func dataTrees(state *run.Cluster) []string {
+	return install.DataTrees(state.Kubeadm, install.Runtime{ContainerRuntime: state.File.Spec.ContainerRuntime})
 }

@@ -16,19 +16,29 @@ import (
 	"github.com/slipway/slipway/internal/run"
 )
 
+const masterLeftOut = "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster"
+
 // judgeChange refuses what the Clusterfile asks of a running cluster that cannot be done to one.
 func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) run.Problems {
 	var problems run.Problems
 	for _, stray := range state.Strays {
 		if stray.Host.IsMaster() {
-			problems.Addf(stray.Label(), "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster")
+			problems.Addf(stray.Label(), masterLeftOut)
 		}
 	}
 	if state.Leader.Has(run.JoiningMark) && !state.Leader.Established() {
 		problems.Addf(state.Leader.Label(), "this master has not finished joining, and none that has can be reached: bring one back")
 	}
+	if !state.Leader.Started() && slices.ContainsFunc(state.All(), (*run.Member).Established) {
+		problems.Addf(state.Leader.Label(), "this master has lost the cluster's data, and no other that has it can be reached: bring one back, or reset the cluster")
+	}
 	if previous == nil || !state.Leader.Started() {
 		return problems
+	}
+	for _, master := range previous.Masters() {
+		if !slices.ContainsFunc(state.All(), func(m *run.Member) bool { return m.Name() == master.Name }) {
+			problems.Addf(master.Name, masterLeftOut)
+		}
 	}
 	fixed := func(field, was, now string) {
 		if was != now {

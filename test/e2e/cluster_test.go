@@ -59,7 +59,7 @@ func (c *cluster) rewrite(t *testing.T, spec string) {
 }
 
 func (c *cluster) applyArgs(flags ...string) []string {
-	return append([]string{"slipway", "apply", "-f", c.file, "-o", "json"}, flags...)
+	return append([]string{"slipway", "apply", "-f", c.file, "-o", "json", "--timeout", "5m"}, flags...)
 }
 
 func (c *cluster) apply(t *testing.T, flags ...string) processor.Result {

@@ -1,9 +1,12 @@
 #!/bin/sh
-# Removes Slipway's own folders, the inventory last, and then those of the folders "$@" that are empty.
+# Removes Slipway's working files, the inventory last, and then those of the folders "$@" that are
+# empty. One in which the user has put something stays.
 set -eu
 systemctl daemon-reload
 systemctl reset-failed containerd.service kubelet.service 'slipway-*' 2>/dev/null || true
-rm -rf /opt/slipway /run/slipway-*
-find /etc/slipway -mindepth 1 -maxdepth 1 ! -name inventory.json -exec rm -rf {} +
-rm -rf /etc/slipway
+rm -rf /run/slipway-*
+cd /etc/slipway
+rm -rf originals undo joining kubeadm.yaml kubeadm-join.yaml hosts.before-reset .*.slipway-new
+rm inventory.json
+cd /
 for folder; do rmdir "$folder" 2>/dev/null || true; done

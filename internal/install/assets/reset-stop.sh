@@ -15,6 +15,11 @@ if [ -n "$1" ] && [ -S /run/containerd/containerd.sock ]; then
 	timeout 60 ctr -n k8s.io run --rm --privileged --net-host "$1" "slipway-cleanup-$$" kube-proxy --cleanup
 fi
 
+# Once the user has changed root's kubeconfig, it may hold more than this cluster.
+if [ -f /etc/kubernetes/admin.conf ] && [ "$(cat /root/.kube/config 2>/dev/null)" = "$(cat /etc/kubernetes/admin.conf)" ]; then
+	rm /root/.kube/config
+fi
+
 systemctl stop containerd.service kubepods.slice 2>/dev/null
 for process in /proc/[0-9]*; do
 	case $(readlink "$process/exe" 2>/dev/null) in

@@ -8,7 +8,7 @@ kept=$newline$(cat)$newline
 status=0
 
 mounts_below() {
-	awk -v tree="$1/" '{ gsub(/\\040/, " ", $5) } index($5, tree) == 1 { print $5 }' /proc/self/mountinfo | sort -r
+	TREE=$1/ awk '{ gsub(/\\040/, " ", $5) } index($5, ENVIRON["TREE"]) == 1 { print $5 }' /proc/self/mountinfo
 }
 
 remove() {
@@ -26,13 +26,13 @@ remove() {
 }
 
 for tree; do
-	[ -e "$tree" ] || continue
-	real=$(readlink -f "$tree")
-	mounts_below "$real" | while read -r point; do
+	[ -e "$tree" ] || [ -L "$tree" ] || continue
+	real=$(readlink -f "$tree") || real=$tree
+	mounts_below "$real" | sort -r | while read -r point; do
 		# A lazy unmount detaches the volume just as well, if something still holds it.
 		timeout 20 umount "$point" 2>/dev/null || umount -l "$point" 2>/dev/null
 	done
-	still=$(mounts_below "$real")
+	still=$(mounts_below "$real") || still="(the mounts cannot be read)"
 	case $kept in
 	*"$newline$tree$newline"*) ;;
 	# Mounted here since, so what it holds may be anybody's.

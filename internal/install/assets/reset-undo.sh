@@ -28,6 +28,14 @@ for tool in iptables ip6tables; do
 	case $rules in *KUBE-*) printf '%s\n' "$rules" | grep -v KUBE- | $tool-restore || status=1 ;; esac
 done
 
+# That leaves the tables which held them, and which go too if they are new and have no rule.
+if [ -f $undo/tables ] && command -v nft >/dev/null; then
+	nft list tables | grep -vxFf $undo/tables | grep -E ' (filter|mangle|nat)$' | while read -r _ family name; do
+		nft list table "$family" "$name" 2>/dev/null | grep -qvE '^(table |[[:space:]]*(chain |type .* policy accept;|}|$))' ||
+			nft delete table "$family" "$name"
+	done
+fi
+
 # Written in place, since in a container the file is a mount point.
 if grep -q ' # slipway$' /etc/hosts; then
 	must sed '/ # slipway$/d' /etc/hosts >/etc/slipway/hosts.before-reset
@@ -45,7 +53,7 @@ if [ -f $undo/offload ]; then
 	done <$undo/offload
 fi
 if [ -f $undo/swap ]; then
-	must swapon -a
+	swapon -a || echo "not all of the swap in fstab could be turned on again" >&2
 	# Swap that is not in fstab, such as zram, has a unit.
 	systemctl restart swap.target 2>/dev/null
 fi

@@ -1,13 +1,12 @@
 #!/bin/sh
-# Keeps a copy, under the folder $1, of each further path, which is about to be replaced.
+# Keeps a copy, under the folder $1, of each further path, which is about to be replaced. The
+# inventory does not list it yet, so it is still the user's, whatever an earlier run has copied.
 set -eu
 store=$1
 shift
 for path; do
-	# A copy from an interrupted run is the original; the path may be ours by now.
-	[ ! -e "$store$path" ] && [ ! -L "$store$path" ] || continue
 	mkdir -p "$store${path%/*}"
-	cp -a "$path" "$store$path.partial"
-	mv "$store$path.partial" "$store$path"
+	cp -a --remove-destination "$path" "$store$path.partial"
+	mv -f "$store$path.partial" "$store$path"
 done
 chmod 700 "$store"

@@ -23,7 +23,7 @@ if [ "$mode" = check ]; then
 fi
 
 set -e
-if [ -f $added ]; then
+if [ -f $added ] && command -v ufw >/dev/null; then
 	grep -vxFf $wanted $added | while read -r rule; do
 		# shellcheck disable=SC2086 # a rule is a list of words
 		case $rule in

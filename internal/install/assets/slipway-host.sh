@@ -130,7 +130,10 @@ rules=$(
 )
 # An empty chain named after the rules shows which ones are loaded.
 stamp=loaded_$(echo "$rules" | cksum | cut -d' ' -f1)
-write_rules() { printf '%s\nadd chain inet slipway %s\n' "$rules" "$stamp" | nft -f -; }
+write_rules() {
+	[ -e $undo/tables ] || { mkdir -p $undo && nft list tables >$undo/tables; }
+	printf '%s\nadd chain inet slipway %s\n' "$rules" "$stamp" | nft -f -
+}
 nft list chain inet slipway "$stamp" >/dev/null 2>&1 || restore "packet rules" write_rules
 
 exit $status
