@@ -72,8 +72,7 @@ func (i *Inventory) claimTrees(data []string, known *facts.Facts) {
 	for _, tree := range i.Trees {
 		i.claimFolders(parents(tree), known)
 	}
-	// containerd makes these, whichever pod network there is.
-	i.claimFolders(append(parents(cniConfigPath), podNamespaces), known)
+	i.claimFolders(madeOnDemand(), known)
 }
 
 func claimed(known *facts.Facts, path string) bool {

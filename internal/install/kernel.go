@@ -77,6 +77,8 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 	}
 	for _, address := range s.Self.Addresses {
 		if address.Addr().Is4() {
+			// The kernel overwrites this whenever forwarding changes, so it is noted first.
+			fmt.Fprintln(&lines, "net/ipv4/conf/all/accept_redirects", "-")
 			set("net/ipv4/ip_forward", "1")
 			continue
 		}
@@ -96,7 +98,12 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 	}
 	if dns.stub.IsValid() {
 		set("net/ipv4/conf/all/route_localnet", "1")
+	} else {
+		set("net/ipv4/conf/all/route_localnet", "-")
 	}
+	// kube-proxy sets these, as it does route_localnet, and its clean-up leaves them.
+	set("net/netfilter/nf_conntrack_tcp_timeout_established", "-")
+	set("net/netfilter/nf_conntrack_tcp_timeout_close_wait", "-")
 	if !known.SharedKernel {
 		if !s.Network.Builtin && known.Modules[BridgeFilterModule] {
 			set("net/bridge/bridge-nf-call-iptables", "1")

@@ -33,7 +33,6 @@ const (
 	containerdPath = "/etc/containerd/config.toml"
 	cniConfigPath  = "/etc/cni/net.d/10-slipway.conflist"
 	manifestsKeep  = "/etc/kubernetes/manifests/.slipway"
-	podNamespaces  = "/run/netns"
 	resolvConf     = "/etc/resolv.conf"
 	resolvedConf   = "/run/systemd/resolve/resolv.conf"
 )
@@ -97,8 +96,9 @@ func place(inBase string) (placement, bool) {
 func Questions(spec Spec) facts.Questions {
 	files := []string{
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
-		programDir + "/nft", programDir + "/conntrack", podNamespaces,
+		programDir + "/nft", programDir + "/conntrack",
 	}
+	files = append(files, madeOnDemand()...)
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))
 	}

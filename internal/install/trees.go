@@ -41,6 +41,11 @@ func sharedTrees() []string {
 	return trees
 }
 
+// madeOnDemand are folders that containerd and the system pods make, empty, on a host that lacks them.
+func madeOnDemand() []string {
+	return append(parents(cniConfigPath), "/run/netns", "/lib/modules", "/etc/ssl", "/etc/ssl/certs")
+}
+
 // Leftovers lists those of a bare node's data trees that already hold something.
 func Leftovers(trees []string, known *facts.Facts) []string {
 	return slices.DeleteFunc(slices.Clone(trees), func(tree string) bool {

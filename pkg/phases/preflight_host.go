@@ -171,8 +171,9 @@ func judgeSubnets(state *run.Cluster, member *run.Member) []error {
 			add(address.Prefix, address.Link)
 		}
 		for _, route := range member.Facts.Routes {
-			// A route that is wider than a subnet gives way to the cluster's own.
-			if slices.ContainsFunc(subnets, func(s netip.Prefix) bool { return s.Overlaps(route.Prefix) && route.Prefix.Bits() >= s.Bits() }) {
+			// A route that is wider than a subnet gives way to the cluster's own, and one to a whole
+			// private range says little about the VIP.
+			if (route.Prefix.Contains(spec.API.VIP) && route.Prefix.Bits() > 12) || slices.ContainsFunc(subnets, func(s netip.Prefix) bool { return s.Overlaps(route.Prefix) && route.Prefix.Bits() >= s.Bits() }) {
 				add(route.Prefix, route.Link)
 			}
 		}

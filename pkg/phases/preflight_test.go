@@ -16,7 +16,8 @@ import (
 )
 
 func own(member *run.Member, name string) {
-	member.Facts.Contents[install.ConfigDir+"/inventory.json"] = []byte(`{"format": 1, "cluster": "` + name + `", "uid": "earlier"}`)
+	member.Facts.Contents[install.ConfigDir+"/inventory.json"] = []byte(`{"format": 1, "cluster": "` + name + `", "uid": "earlier",
+		"trees": ["/etc/kubernetes/manifests", "/var/lib/containerd", "/var/lib/etcd", "/var/lib/kubelet"]}`)
 }
 
 func TestJudgeMember(t *testing.T) {
@@ -136,4 +137,31 @@ func TestTheRecordKeepsWhatTheClusterfileLacks(t *testing.T) {
 	if second.Generation != 2 || len(second.Nodes) != 3 || kept.PodCIDRs[0] != first.Nodes[1].PodCIDRs[0] || added.PodCIDRs[0].String() != "100.64.2.0/24" {
 		t.Errorf("got:\n%s", second.Encode())
 	}
+}
+
+func TestAMasterThatLostItsDataFoundsNoSecondCluster(t *testing.T) {
+	w := newWorkshop(t)
+	state := w.cluster(twoNodes, "")
+	establish(state.Leader)
+	delete(state.Leader.Facts.Files, install.KubeletConfig)
+	wantError(t, "/var is gone", judgeChange(state, nil, w.base).Err(), "lost the cluster's data")
+}
+
+func TestAMasterCannotBeLeftOutOfTheClusterfile(t *testing.T) {
+	w := newWorkshop(t)
+	state := w.cluster(twoNodes, "")
+	establish(state.Leader)
+	previous, err := nextRecord(state, nil, w.base)
+	must(t, err)
+	previous.Nodes = append(previous.Nodes, cluster.RecordNode{Name: "forgotten", Roles: previous.Nodes[0].Roles})
+	wantError(t, "left out", judgeChange(state, previous, w.base).Err(), "forgotten: this master is in the cluster")
+}
+
+func TestDataFoldersAreJudgedHoweverTheyAreSpelt(t *testing.T) {
+	w := newWorkshop(t)
+	state := w.cluster(twoNodes, kubeadmDocument("ClusterConfiguration", "etcd: {local: {dataDir: /data//etcd/}}"))
+	state.Leader.Facts.Entries = []string{"/data/etcd", "/data/etcd/member"}
+	wantError(t, "someone's data", errors.Join(judgeOwner(state, state.Leader)...), "not Slipway's is in /data/etcd")
+	own(state.Leader, "demo")
+	wantError(t, "moved after the install", errors.Join(judgeOwner(state, state.Leader)...), "other data folders than /data/etcd")
 }

@@ -24,8 +24,12 @@ if command -v nft >/dev/null; then
 fi
 # kubelet keeps a few chains of its own wherever the host has iptables.
 for tool in iptables ip6tables; do
-	rules=$($tool-save 2>/dev/null)
-	case $rules in *KUBE-*) printf '%s\n' "$rules" | grep -v KUBE- | $tool-restore || status=1 ;; esac
+	edits=$($tool-save 2>/dev/null | awk '
+		/^\*/ { table = $0; jumps = flushes = removals = "" }
+		/^:KUBE-/ { flushes = flushes "-F " substr($1, 2) "\n"; removals = removals "-X " substr($1, 2) "\n" }
+		/^-A / && $2 !~ /^KUBE-/ && / -[jg] KUBE-/ { jumps = jumps "-D" substr($0, 3) "\n" }
+		/^COMMIT/ && removals { print table "\n" jumps flushes removals "COMMIT" }')
+	[ -z "$edits" ] || printf '%s\n' "$edits" | $tool-restore --noflush || status=1
 done
 
 # That leaves the tables which held them, and which go too if they are new and have no rule.
@@ -42,10 +46,13 @@ if grep -q ' # slipway$' /etc/hosts; then
 	[ $status -ne 0 ] || must cat /etc/slipway/hosts.before-reset >/etc/hosts
 fi
 
-if [ -f $undo/sysctls ]; then
+# Last first, because some settings overwrite others.
+if [ -s $undo/sysctls ]; then
 	while read -r key value; do
 		[ ! -w "/proc/sys/$key" ] || printf '%s\n' "$value" >"/proc/sys/$key" || status=1
-	done <$undo/sysctls
+	done <<-NOTED
+		$(tac $undo/sysctls)
+	NOTED
 fi
 if [ -f $undo/offload ]; then
 	while read -r link _; do
