@@ -1,0 +1,100 @@
+//go:build linux
+
+package main
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const pollInterval = 100 * time.Millisecond
+
+// awaitUsable is the test that stops the clock, whoever made the cluster: every node is Ready, and
+// a pod on a worker resolves the name of a Service.
+func awaitUsable(ctx context.Context, made cluster, probeImage []byte) error {
+	config, err := clientcmd.BuildConfigFromFlags("", made.kubeconfig)
+	if err != nil {
+		return err
+	}
+	config.QPS = -1 // the client's own rate limit would be timed too
+	api, err := corev1client.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	if _, err := command(ctx, probeImage, "docker", "exec", "--interactive", made.firstWorker(),
+		"ctr", "--namespace", "k8s.io", "images", "import", "--local", "-"); err != nil {
+		return err
+	}
+	if err := await(ctx, "every node to be Ready", func() error { return checkNodes(ctx, api) }); err != nil {
+		return err
+	}
+
+	pods, probe := api.Pods(metav1.NamespaceDefault), probePod(made.firstWorker())
+	if err := await(ctx, "a pod to be admitted", func() error {
+		_, err := pods.Create(ctx, probe, metav1.CreateOptions{})
+		return err
+	}); err != nil {
+		return err
+	}
+	return await(ctx, "a pod to resolve a Service name", func() error {
+		log, err := pods.GetLogs(probe.Name, &corev1.PodLogOptions{}).MaxRetries(0).DoRaw(ctx)
+		if err == nil && !bytes.HasPrefix(log, []byte("resolved\n")) {
+			return errors.New("it has had no answer")
+		}
+		return err
+	})
+}
+
+func checkNodes(ctx context.Context, api corev1client.NodesGetter) error {
+	nodes, err := api.Nodes().List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return err
+	}
+	ready := 0
+	for _, node := range nodes.Items {
+		if slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeReady && c.Status == corev1.ConditionTrue
+		}) {
+			ready++
+		}
+	}
+	if ready != clusterNodes {
+		return fmt.Errorf("%d of %d are", ready, clusterNodes)
+	}
+	return nil
+}
+
+// probePod goes through the scheduler, as a user's pod does.
+func probePod(node string) *corev1.Pod {
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: "probe"},
+		Spec: corev1.PodSpec{
+			NodeSelector: map[string]string{corev1.LabelHostname: node},
+			Containers:   []corev1.Container{{Name: "probe", Image: probeImageName, ImagePullPolicy: corev1.PullNever}},
+		},
+	}
+}
+
+// await repeats check until it passes. If ctx ends first, the error holds its last complaint.
+func await(ctx context.Context, what string, check func() error) error {
+	for {
+		err := check()
+		if err == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("gave up waiting for %s: %w", what, err)
+		case <-time.After(pollInterval):
+		}
+	}
+}
