@@ -18,6 +18,10 @@ linters:
   exclusions:
     # Errors from printing, closing and removing leftovers have no useful answer.
     presets: [std-error-handling]
+  settings:
+    misspell:
+      # The tests misspell these on purpose.
+      ignore-rules: [contianer, netwrok, nmae]
 
 formatters:
   enable: [gofmt, goimports]

@@ -166,12 +166,12 @@ func decode[T any](t *testing.T, text string) T {
 }
 
 // eventually repeats a command until it succeeds and its output has the words.
-func (s shell) eventually(t *testing.T, words []string, argv ...string) string {
+func (s shell) eventually(t *testing.T, words []string, argv ...string) {
 	t.Helper()
 	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(300 * time.Millisecond) {
 		got := s.try(t, argv...)
 		if got.code == 0 && len(missing(got.stdout, words)) == 0 {
-			return got.stdout
+			return
 		}
 		if time.Now().After(deadline) {
 			t.Fatalf("%v never gave %q:\n%s\n%s", argv, words, got.stdout, got.stderr)
