@@ -3,6 +3,14 @@
 
 VM_RUN=$CACHE/vm
 VM_BOOT_SECONDS=600
+# Emulation pays dearly for reading the time from a device, and translates a
+# program anew at each address that it is loaded to. The kernel's check of its
+# timer does not wait long enough for the slow clock below.
+VM_KERNEL_TUNING='tsc=reliable clocksource=tsc no_timer_check norandmaps mitigations=off init_on_alloc=0'
+# At full speed Kubernetes' own probes and leases expire on a busy machine, and
+# the restarts make it busier. A slow clock makes the guest a faster machine.
+VM_CLOCK_RATE=${VM_CLOCK_RATE:-0.25}
+FAKETIME_LIBRARY=/usr/lib/x86_64-linux-gnu/faketime/libfaketimeMT.so.1
 
 # guest_pid prints QEMU's process, and fails if there is none. A stale file may
 # name someone else's process, hence the second look.
@@ -27,10 +35,11 @@ start_guest() {
 	make_programs_disk programs.img "${@:3}"
 	say "Booting the guest"
 	# With snapshot=on, what the guest writes outlasts a reboot but not QEMU.
-	TMPDIR=$VM_RUN nice -n 19 qemu-system-x86_64 -accel tcg,thread=multi -smp 2 -m 4G \
+	nice -n 19 env TMPDIR="$VM_RUN" LD_PRELOAD=$FAKETIME_LIBRARY FAKETIME="+0 x$VM_CLOCK_RATE" \
+		qemu-system-x86_64 -accel tcg,thread=multi -smp 2 -m 4G \
 		-nodefaults -nic none -display none -daemonize -pidfile "$VM_RUN/pid" \
 		-kernel root/vmlinuz -initrd root/initrd.img \
-		-append 'root=/dev/vda rw console=ttyS0 mitigations=off' \
+		-append "root=/dev/vda rw console=ttyS0 $VM_KERNEL_TUNING" \
 		-drive file=root/disk.img,format=raw,if=virtio,snapshot=on \
 		-drive file=store/disk.img,format=raw,if=virtio,snapshot=on \
 		-drive file=programs.img,format=raw,if=virtio,snapshot=on \
@@ -45,9 +54,7 @@ start_guest() {
 # Paths are relative because a socket's may be only about 100 bytes long.
 guest_ssh() (
 	cd "$VM_RUN" || exit
-	exec ssh -F none -l root -i root/key -S shared.sock -o BatchMode=yes -o IdentitiesOnly=yes \
-		-o UserKnownHostsFile=root/known_hosts -o UpdateHostKeys=no \
-		-o ProxyCommand='socat - UNIX-CONNECT:ssh.sock' "$@"
+	exec ssh -F "$CHECKOUT/test/vm/ssh_config" "$@"
 )
 
 # await_guest waits for a boot to end, and opens the one connection that the port
@@ -58,8 +65,26 @@ await_guest() {
 		guest_pid >/dev/null || guest_failed "has stopped"
 		((SECONDS < deadline)) || guest_failed "does not answer"
 		rm -f "$VM_RUN/shared.sock"
-		guest_ssh -MNf -o ConnectTimeout=60 guest </dev/null &>>"$VM_RUN/ssh.log" || sleep 1
+		guest_ssh -MNf -o ProxyCommand='socat - UNIX-CONNECT:ssh.sock' -o ConnectTimeout=60 \
+			guest </dev/null &>>"$VM_RUN/ssh.log" || sleep 1
 	done
+}
+
+boot_count() { grep -ac 'Kernel command line' "$VM_RUN/console.log"; }
+
+# reboot_guest returns once the guest is up again, with its disks as they were.
+reboot_guest() {
+	local boots deadline=$((SECONDS + VM_BOOT_SECONDS))
+	boots=$(boot_count)
+	# The delay lets the answer out. The port does not tell when its other end is gone.
+	guest systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1ms systemctl reboot
+	guest_ssh -q -O exit guest
+	while [[ $(boot_count) == "$boots" ]]; do
+		guest_pid >/dev/null || guest_failed "has stopped"
+		((SECONDS < deadline)) || guest_failed "does not reboot"
+		sleep 1
+	done
+	await_guest
 }
 
 guest_failed() {

@@ -41,7 +41,7 @@ check "the container is privileged" prints true guest docker inspect --format '{
 check "the Node is Ready" prints True node_field '{.status.conditions[?(@.type=="Ready")].status}'
 check "cluster DNS answers" prints 10.96.0.1 dns_answer
 check "allocatable CPU is the limit" prints 1750m node_field '{.status.allocatable.cpu}'
-check "allocatable memory is the limit" prints 2Gi node_field '{.status.allocatable.memory}'
+check "allocatable memory is the limit, less kubelet's 100Mi" prints 1948Mi node_field '{.status.allocatable.memory}'
 check "the guest's sysctls and module parameters are unchanged" prints "" changed_settings
 check 'a second apply reports "changed": false' prints false apply_changes
 # A reset would remove what explains a failure.
