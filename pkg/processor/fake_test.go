@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 
@@ -111,6 +112,8 @@ type bench struct {
 	file   *clusterfile.Clusterfile
 	driver *fakeDriver
 	opts   Options
+	// mutex guards events, which a test may read while the run goes on.
+	mutex  sync.Mutex
 	events []Event
 }
 
@@ -121,7 +124,11 @@ func newBench(t *testing.T, workers int) *bench {
 	b.driver.node.crash = make(chan struct{})
 	b.opts = Options{
 		Home: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "config"), Driver: b.driver,
-		Events: func(event Event) { b.events = append(b.events, event) },
+		Events: func(event Event) {
+			b.mutex.Lock()
+			defer b.mutex.Unlock()
+			b.events = append(b.events, event)
+		},
 	}
 	return b
 }
@@ -155,6 +162,8 @@ func (b *bench) run(ctx context.Context, pipeline ...phases.Phase) error {
 
 // story lists what happened on a node, less the detail and open.
 func (b *bench) story(node string) string {
+	b.mutex.Lock()
+	defer b.mutex.Unlock()
 	var story []string
 	for _, event := range b.events {
 		if event.Node == node && event.Phase != "Open" && !slices.Contains([]EventKind{EventDebug, EventNode}, event.Kind) {
