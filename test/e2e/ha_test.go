@@ -55,7 +55,8 @@ func TestHighlyAvailableCluster(t *testing.T) {
 	c.env = append(c.env, "OPS_PASSWORD="+sudoPassword)
 	c.on(t, hostContainer(hosts[1]), "echo Port 2222 >/etc/ssh/sshd_config.d/port.conf && systemctl restart ssh")
 	c.feed(t, "ops:"+sudoPassword+"\n", "docker", "exec", "--interactive", hostContainer(hosts[2]), "sh", "-ec", `
-		useradd --create-home --groups sudo ops && chpasswd && cp -r /root/.ssh /home/ops && chown -R ops /home/ops
+		useradd --create-home --groups sudo ops && chpasswd && cp -r /root/.ssh /home/ops &&
+			touch /home/ops/.sudo_as_admin_successful && chown -R ops /home/ops
 		echo "AllowUsers ops@$0" >/etc/ssh/sshd_config.d/bastion.conf && systemctl restart ssh`, bastion).expect(t, 0)
 	c.on(t, hostContainer(hosts[3]), "echo the user had this >/usr/local/bin/runc; mkdir -p /var/lib/kubelet/lost+found /srv/volume; echo precious >/srv/volume/data")
 	before := map[string]string{}
@@ -120,7 +121,7 @@ func (c haCluster) create(t *testing.T) {
 	// A learner that cannot talk to its peers cannot be promoted, so the kill is sure to come before that.
 	cutOff := func(action string) {
 		for _, master := range c.masters[1:] {
-			c.on(t, hostContainer(master), "for chain in INPUT OUTPUT; do iptables "+action+" $chain -p tcp --dport 2380 -j REJECT; done")
+			c.on(t, hostContainer(master), "for chain in PREROUTING OUTPUT; do iptables -t raw "+action+" $chain -p tcp --dport 2380 -j DROP; done")
 		}
 	}
 	var processes bytes.Buffer
@@ -231,7 +232,8 @@ func (c haCluster) checkRestart(t *testing.T) {
 
 func (c haCluster) checkReset(t *testing.T, before map[string]string) {
 	away, volume := c.workers[1], hostContainer(c.workers[0])
-	c.on(t, volume, "mkdir /var/lib/kubelet/pods/claim && mount --bind /srv/volume /var/lib/kubelet/pods/claim")
+	// Where a CSI driver would mount it. Under pods/, kubelet itself would clear it as an orphan.
+	c.on(t, volume, "mkdir -p /var/lib/kubelet/plugins/claim && mount --bind /srv/volume /var/lib/kubelet/plugins/claim")
 	c.on(t, hostContainer(away), "systemctl stop ssh")
 	reset := []string{"slipway", "reset", "--yes", "--cluster", c.name, "-o", "json"}
 	partial := c.try(t, reset...)
