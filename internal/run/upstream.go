@@ -30,9 +30,9 @@ func (b *Bases) outlineMissing(name string) error {
 // Has reports whether the store has the base for an architecture.
 func (b *Bases) Has(arch string) bool { return slices.Contains(b.summary.Architectures(), arch) }
 
-// CanFetch reports whether an architecture can be added to from, the base, out of upstream's releases.
-func (b *Bases) CanFetch(from *base.Base, arch string) bool {
-	return !b.options.Offline && (b.outline != nil || base.IsUpstream(from)) && (arch == "amd64" || arch == "arm64")
+// CanFetch reports whether architectures can be added to from, the base, out of upstream's releases.
+func (b *Bases) CanFetch(from *base.Base) bool {
+	return !b.options.Offline && (b.outline != nil || base.IsUpstream(from))
 }
 
 // Fetch adds architectures to the base, from upstream.

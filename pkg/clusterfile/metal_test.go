@@ -135,7 +135,7 @@ func TestPasswords(t *testing.T) {
 		return password
 	}
 	for content, want := range map[string]string{
-		" a $b ": " a $b ", "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n",
+		" a $b \n": " a $b ", "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n",
 		"\n":                       "read passwordFile: FILE is empty; put the password in it",
 		"a\x00":                    "read passwordFile: FILE is not plain text; save it as UTF-8",
 		strings.Repeat("a", 1<<17): "read passwordFile: FILE is larger than the limit of 64 KiB",

@@ -2,7 +2,6 @@ package phases
 
 import (
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -50,9 +49,11 @@ func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Recor
 	if faults := validation.IsDNS1123Subdomain(member.Name()); len(faults) > 0 || strings.HasPrefix(member.Name()+".", "localhost.") {
 		problems = append(problems, fmt.Errorf("the host name %q cannot be a node's name: give it one with `names`", member.Name()))
 	}
-	if !state.Bases.Has(known.Arch) && !state.Bases.CanFetch(from, known.Arch) {
+	if known.Arch != "amd64" && known.Arch != "arm64" {
+		problems = append(problems, fmt.Errorf("the node is %s, and only amd64 and arm64 are supported", known.Arch))
+	} else if !state.Bases.Has(known.Arch) && !state.Bases.CanFetch(from) {
 		problems = append(problems, fmt.Errorf("the node is %s, and %s is for %s: make the base for %[1]s too",
-			known.Arch, state.Bases.Summary().Name, cmp.Or(strings.Join(state.Bases.Summary().Architectures(), " and "), "amd64 and arm64")))
+			known.Arch, state.Bases.Summary().Name, strings.Join(state.Bases.Summary().Architectures(), " and ")))
 	}
 	if state.File.Spec.DisableChecksumOffload && !known.Programs["ethtool"] {
 		problems = append(problems, errors.New("disableChecksumOffload needs ethtool on the node: install it"))

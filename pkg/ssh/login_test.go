@@ -53,7 +53,7 @@ func TestQuestions(t *testing.T) {
 		})
 		target.Password = "secret"
 		_, err := newDialer(t, Options{Prompt: func(string) (string, error) { return "typed", nil }}).Dial(t.Context(), target)
-		if c.want != nil && err != nil || c.want == nil && !(errors.Is(err, ErrAuthentication) && strings.Contains(err.Error(), "expired")) {
+		if c.want != nil && err != nil || c.want == nil && (!errors.Is(err, ErrAuthentication) || !strings.Contains(err.Error(), "expired")) {
 			t.Errorf("%s: %v", name, err)
 		}
 	}
@@ -99,7 +99,7 @@ func TestKnownHosts(t *testing.T) {
 	} {
 		write(t, file, content)
 		_, err := newDialer(t, Options{}).Dial(t.Context(), target)
-		if want == "" && err != nil || want != "" && !(errors.Is(err, ErrHostKey) && strings.Contains(err.Error(), want)) {
+		if want == "" && err != nil || want != "" && (!errors.Is(err, ErrHostKey) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("with %q: got %v, want %q", content, err, want)
 		}
 	}

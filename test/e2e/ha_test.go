@@ -86,7 +86,9 @@ func TestHighlyAvailableCluster(t *testing.T) {
 // etcdMembers asks the etcd on a master.
 func (c haCluster) etcdMembers(t *testing.T, master string) (voters, learners int) {
 	t.Helper()
-	read := func(name string) []byte { return []byte(c.on(t, hostContainer(master), "cat /etc/kubernetes/pki/etcd/"+name)) }
+	read := func(name string) []byte {
+		return []byte(c.on(t, hostContainer(master), "cat /etc/kubernetes/pki/etcd/"+name))
+	}
 	certificate, err := tls.X509KeyPair(read("healthcheck-client.crt"), read("healthcheck-client.key"))
 	if err != nil {
 		t.Fatal(err)

@@ -18,7 +18,7 @@ remove() {
 		# A link is followed only at the top, where it leads to the disk that the user chose.
 		[ ! -L "$1" ] || [ "$1" = "$tree" ] || return 0
 		for entry in "$1"/* "$1"/.[!.]* "$1"/..?*; do
-			[ ! -e "$entry" ] && [ ! -L "$entry" ] || remove "$entry"
+			if [ -e "$entry" ] || [ -L "$entry" ]; then remove "$entry"; fi
 		done
 		;;
 	*) rm -rf "$1" || status=1 ;;

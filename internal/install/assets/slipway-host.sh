@@ -2,6 +2,7 @@
 # Restores the settings that a reboot or a network restart loses, from the files in
 # /etc/slipway/host. `slipway-host check` only names those that do not hold. What it changes on
 # the host's own side is noted first, for reset to undo.
+# shellcheck disable=SC2317 # functions are called through restore
 set -uf
 PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 settings=/etc/slipway/host
@@ -46,7 +47,7 @@ write_hosts() {
 	target=$(readlink -f /etc/hosts)
 	# Ours come first, because the first entry for a name wins.
 	{ cp -a "$target" "$target.slipway-new" &&
-		{ cat $settings/hosts && sed '/ # slipway$/d' "$target"; } >"$target.slipway-new"; } || return
+		{ cat "$settings/hosts" && sed '/ # slipway$/d' "$target"; } >"$target.slipway-new"; } || return
 	# In a container the file is a mount point, and can only be written in place.
 	mv -f "$target.slipway-new" "$target" 2>/dev/null ||
 		{ cat "$target.slipway-new" >"$target" && rm "$target.slipway-new"; }
@@ -78,8 +79,8 @@ done <$settings/addresses
 # The link's alias shows which settings it was made from, and its peers follow in place.
 link_stamp=$(cksum <$settings/tunnel | cut -d' ' -f1)
 write_tunnel() {
-	ip link delete $tunnel 2>/dev/null
-	[ ! -s $settings/tunnel ] || { ip -batch $settings/tunnel && ip link set $tunnel alias "$link_stamp"; }
+	ip link delete "$tunnel" 2>/dev/null
+	[ ! -s "$settings"/tunnel ] || { ip -batch "$settings"/tunnel && ip link set "$tunnel" alias "$link_stamp"; }
 }
 if [ -s $settings/tunnel ]; then
 	case $(ip -o link show $tunnel 2>/dev/null) in
@@ -91,9 +92,9 @@ if [ -s $settings/tunnel ]; then
 			awk '$2 == "dst" { node[$1] = $3 } $2 == "lladdr" { print $1, $3, node[$3] }'
 	}
 	write_peers() {
-		peers | grep -vxFf $settings/peers | awk -v link=$tunnel '{ print "neigh delete", $1, "dev", link }' | ip -force -batch -
-		awk -v link=$tunnel '{ print "fdb replace", $2, "dev", link, "dst", $3 }' $settings/peers | bridge -batch - &&
-			awk -v link=$tunnel '{ print "neigh replace", $1, "lladdr", $2, "dev", link, "nud permanent" }' $settings/peers | ip -batch -
+		peers | grep -vxFf "$settings"/peers | awk -v link="$tunnel" '{ print "neigh delete", $1, "dev", link }' | ip -force -batch -
+		awk -v link="$tunnel" '{ print "fdb replace", $2, "dev", link, "dst", $3 }' "$settings"/peers | bridge -batch - &&
+			awk -v link="$tunnel" '{ print "neigh replace", $1, "lladdr", $2, "dev", link, "nud permanent" }' "$settings"/peers | ip -batch -
 	}
 	[ "$(peers | sort)" = "$(sort $settings/peers)" ] || restore "peers of $tunnel" write_peers
 elif [ -e /sys/class/net/$tunnel ]; then
@@ -111,8 +112,8 @@ current_routes() {
 }
 write_routes() {
 	{
-		current_routes | grep -vxFf $settings/routes | sed "s/.*/route delete & proto $protocol/"
-		sed -e "s/.*/route replace & proto $protocol/" -e "/ via .* dev $tunnel /s/\$/ onlink/" $settings/routes
+		current_routes | grep -vxFf "$settings"/routes | sed "s/.*/route delete & proto $protocol/"
+		sed -e "s/.*/route replace & proto $protocol/" -e "/ via .* dev $tunnel /s/\$/ onlink/" "$settings"/routes
 	} | ip -force -batch -
 }
 [ "$(current_routes | sort)" = "$(sort $settings/routes)" ] || restore "routes" write_routes
@@ -131,7 +132,7 @@ rules=$(
 # An empty chain named after the rules shows which ones are loaded.
 stamp=loaded_$(echo "$rules" | cksum | cut -d' ' -f1)
 write_rules() {
-	[ -e $undo/tables ] || { mkdir -p $undo && nft list tables >$undo/tables; }
+	[ -e "$undo"/tables ] || { mkdir -p "$undo" && nft list tables >"$undo"/tables; }
 	printf '%s\nadd chain inet slipway %s\n' "$rules" "$stamp" | nft -f -
 }
 nft list chain inet slipway "$stamp" >/dev/null 2>&1 || restore "packet rules" write_rules
