@@ -36,6 +36,9 @@ is not there is no error.`,
 			return show(a, result, func(w io.Writer) {
 				if len(result.Nodes) == 0 {
 					fmt.Fprintln(w, strings.TrimSpace("There is no cluster "+result.Name)+"; nothing to remove.")
+					if chosen.file == "" {
+						fmt.Fprintln(a.stderr, "A cluster of SSH hosts that was applied from elsewhere is found only with -f.")
+					}
 				} else {
 					fmt.Fprintf(w, "Cluster %s is removed.\n", result.Name)
 				}

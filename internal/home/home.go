@@ -53,6 +53,8 @@ type Note struct {
 	// Clusterfile is the one last applied, less its secrets, if the cluster has SSH hosts. No
 	// engine knows where those are.
 	Clusterfile string `json:"clusterfile,omitempty"`
+	// Record is the cluster's, saved by a reset before it wipes the masters, in case it must be run again.
+	Record json.RawMessage `json:"record,omitempty"`
 }
 
 // ReadNote returns an empty Note for a cluster that has none, or a damaged one.

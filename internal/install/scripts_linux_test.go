@@ -124,3 +124,15 @@ func TestRemovingFilesPutsOriginalsBack(t *testing.T) {
 		}
 	}
 }
+
+func TestFilesAreRelabelledBeforeUnitsStartUnderSELinux(t *testing.T) {
+	for entry, relabels := range map[string]bool{"selinux/enforce": true, "other": false} {
+		root := newScratch(t, entry).root
+		program := strings.NewReplacer("/sys/fs/selinux", root+"/selinux", "/run/", root+"/").Replace(string(asset("activate.sh")))
+		output, err := shell(t, "", `restorecon() { echo "relabel $*"; }; systemctl() { echo "systemctl $*"; }`+"\n"+program, ContainerdUnit)
+		before, _, started := strings.Cut(output, "systemctl start "+ContainerdUnit)
+		if err != nil || !started || strings.Contains(before, programDir) != relabels {
+			t.Errorf("with %s: %v\n%s", entry, err, output)
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -38,26 +39,38 @@ func (c *Cluster) Open(ctx context.Context) error {
 	return nil
 }
 
-// OpenRecorded adds, as Strays, the SSH hosts that the record has and the Clusterfile lacks.
+// OpenRecorded adds, as Strays, the machines that the record has and the Clusterfile lacks.
 func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) error {
+	open := func(hosts []clusterfile.Host) error {
+		machines, err := c.Driver.Open(ctx, hosts)
+		for _, machine := range machines {
+			c.Strays = append(c.Strays, &Member{Machine: machine, recordedUID: record.UID})
+		}
+		return err
+	}
 	var hosts []clusterfile.Host
+	hasContainers := false
 	for _, node := range record.Nodes {
-		if node.SSH.Address != "" && !slices.ContainsFunc(c.All(), func(m *Member) bool { return m.Name() == node.Name }) {
+		if node.SSH.Address == "" {
+			hasContainers = true
+		} else if !slices.ContainsFunc(c.All(), func(m *Member) bool { return m.Name() == node.Name }) {
 			hosts = append(hosts, c.File.HostAt(node.SSH.Address, node.SSH.Port, node.Roles))
+		}
+	}
+	// A Clusterfile of SSH hosts alone has not led the driver to the engine.
+	if hasContainers && len(c.Members) > 0 && !slices.ContainsFunc(c.All(), func(m *Member) bool { return m.Disposable }) {
+		if err := open(nil); err != nil {
+			return err
 		}
 	}
 	if len(hosts) == 0 {
 		return nil
 	}
-	machines, err := c.Driver.Open(ctx, hosts)
-	for _, machine := range machines {
-		c.Strays = append(c.Strays, &Member{Machine: machine, recordedUID: record.UID})
-	}
-	return err
+	return open(hosts)
 }
 
 // Survey opens the whole cluster, with the hosts that only its record knows, and asks each machine
-// for no more than its inventory. The record may be nil.
+// for no more than its inventory. If no master has a record, it goes by c.Record, which may be nil.
 func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, error) {
 	if err := c.Open(ctx); err != nil {
 		return nil, err
@@ -73,7 +86,7 @@ func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, erro
 		task.Warn(err.Error())
 		c.Identify(nil)
 	}
-	if record == nil {
+	if record = cmp.Or(record, c.Record); record == nil {
 		return nil, context.Cause(ctx)
 	}
 	if err := c.OpenRecorded(ctx, record); err != nil {

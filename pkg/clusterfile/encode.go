@@ -38,7 +38,7 @@ func encode(v reflect.Value) *yaml.Node {
 	v = reflect.Indirect(v)
 	switch value := v.Interface().(type) {
 	case Env:
-		return encode(reflect.ValueOf(value.List()))
+		return encode(reflect.ValueOf(value.withoutProxyLogins().List()))
 	case map[string]string:
 		mapping := &yaml.Node{Kind: yaml.MappingNode}
 		for _, key := range slices.Sorted(maps.Keys(value)) {

@@ -134,8 +134,9 @@ func TestPasswords(t *testing.T) {
 		}
 		return password
 	}
+	padded := " a $b "
 	for content, want := range map[string]string{
-		" a $b \n": " a $b ", "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n",
+		padded: padded, "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n",
 		"\n":                       "read passwordFile: FILE is empty; put the password in it",
 		"a\x00":                    "read passwordFile: FILE is not plain text; save it as UTF-8",
 		strings.Repeat("a", 1<<17): "read passwordFile: FILE is larger than the limit of 64 KiB",

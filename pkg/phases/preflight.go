@@ -141,6 +141,9 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
+	if previous, err = withoutAbandoned(ctx, task, previous); err != nil {
+		return err
+	}
 	if state.Kubeadm, err = mergeKubeadm(state.File, from, traitsOf(state, previous, from)); err != nil {
 		return err
 	}
@@ -152,8 +155,10 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if len(problems) > 0 {
 		return problems
 	}
-	state.Record, err = nextRecord(state, previous, from)
-	return err
+	if state.Record, err = nextRecord(state, previous, from); err != nil {
+		return err
+	}
+	return judgeTunnels(state).Err()
 }
 
 // missingArchitectures are those that nodes have and the store's base lacks. A container that is

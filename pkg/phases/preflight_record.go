@@ -2,6 +2,7 @@ package phases
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -60,7 +61,11 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 		fixed("the Kubernetes version", previous.Kubernetes, from.Versions.Kubernetes)
 	}
 	if len(problems) == 0 && state.Leader.Established() && previous.Kubeadm != state.Kubeadm.Digest() {
-		problems.Addf("", "the kubeadm settings or certificate names differ from the running cluster's: restore them, or reset the cluster")
+		cause := "the kubeadm settings or certificate names differ from the running cluster's: restore them, or reset the cluster"
+		if !previous.SharedKernel && slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Disposable }) {
+			cause = "a container can join only a cluster that was created with one, or with conntrack.maxPerCore: 0 in KubeProxyConfiguration"
+		}
+		problems.Addf("", "%s", cause)
 	}
 	for _, member := range state.Members {
 		problems.Add(member.Label(), judgeNodeChange(state, member, previous))
@@ -86,6 +91,30 @@ func judgeNodeChange(state *run.Cluster, member *run.Member, previous *cluster.R
 		return fmt.Errorf("a static pod is missing from %s: put it back", manifestDir)
 	}
 	return nil
+}
+
+// withoutAbandoned forgets the nodes that never got as far as a Node, and that the user has since
+// taken out of the Clusterfile. Their Node comes before their join, so nothing of them is in etcd.
+func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Record) (*cluster.Record, error) {
+	state := task.Cluster()
+	if previous == nil {
+		return nil, nil
+	}
+	kept := *previous
+	kept.Nodes = nil
+	for _, recorded := range previous.Nodes {
+		if !slices.ContainsFunc(state.All(), func(m *run.Member) bool { return m.Name() == recorded.Name }) && state.Leader.Serving(ctx) {
+			if node, err := state.API.Node(ctx, recorded.Name); err != nil {
+				return nil, err
+			} else if node == nil {
+				task.Warn(recorded.Name + " has no Node and is not in the Clusterfile, so it is forgotten; what was installed on it stays")
+				kept.Generation = previous.Generation + 1
+				continue
+			}
+		}
+		kept.Nodes = append(kept.Nodes, recorded)
+	}
+	return &kept, nil
 }
 
 // nextRecord describes the cluster as the run will leave it. Nodes keep their pod ranges, and

@@ -165,3 +165,17 @@ func TestDataFoldersAreJudgedHoweverTheyAreSpelt(t *testing.T) {
 	own(state.Leader, "demo")
 	wantError(t, "moved after the install", errors.Join(judgeOwner(state, state.Leader)...), "other data folders than /data/etcd")
 }
+
+func TestNodesInDifferentSubnetsNeedVXLAN(t *testing.T) {
+	w := newWorkshop(t)
+	for subnet, want := range map[string]string{"192.0.2.9/24": "", "198.51.100.9/24": "lacks vxlan"} {
+		state := w.cluster(twoNodes, "")
+		for i, address := range []string{"192.0.2.2/24", subnet} {
+			state.Members[i].Addresses, state.Members[i].Facts.Modules = []netip.Prefix{netip.MustParsePrefix(address)}, nil
+		}
+		var err error
+		state.Record, err = nextRecord(state, nil, w.base)
+		must(t, err)
+		wantError(t, subnet, judgeTunnels(state).Err(), want)
+	}
+}

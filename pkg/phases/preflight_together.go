@@ -50,6 +50,22 @@ func judgeTogether(state *run.Cluster) run.Problems {
 	return problems
 }
 
+// judgeTunnels finds nodes that need VXLAN, being in different subnets, and cannot have it.
+func judgeTunnels(state *run.Cluster) run.Problems {
+	var problems run.Problems
+	network := networkOf(state)
+	for _, member := range state.Members {
+		if member.Facts == nil || member.Facts.SharedKernel || member.Facts.Modules[install.TunnelModule] {
+			continue
+		}
+		self := install.Peer{Name: member.Name(), Addresses: member.Addresses}
+		if slices.ContainsFunc(network.Nodes, func(other install.Peer) bool { return network.Tunnelled(self, other) }) {
+			problems.Add(member.Label(), waivable(state, "kernel", errors.New("the kernel lacks vxlan, which nodes in different subnets need: install its modules")))
+		}
+	}
+	return problems
+}
+
 // judgeWipedMasters finds a master that etcd still counts on, but that has lost its data.
 func judgeWipedMasters(ctx context.Context, state *run.Cluster) run.Problems {
 	var problems run.Problems

@@ -237,7 +237,9 @@ func (c haCluster) checkReset(t *testing.T, before map[string]string) {
 	// Where a CSI driver would mount it. Under pods/, kubelet itself would clear it as an orphan.
 	c.on(t, volume, "mkdir -p /var/lib/kubelet/plugins/claim && mount --bind /srv/volume /var/lib/kubelet/plugins/claim")
 	c.on(t, hostContainer(away), "systemctl stop ssh")
-	reset := []string{"slipway", "reset", "--yes", "--cluster", c.name, "-o", "json"}
+	// Only the masters' record knows the host that is away, and the first reset wipes them.
+	writeFile(t, c.file, strings.Replace(readFile(t, c.file), "-"+away, "", 1))
+	reset := []string{"slipway", "reset", "--yes", "-f", c.file, "-o", "json"}
 	partial := c.try(t, reset...)
 	wantEqual(t, "the host that is not clean", decode[failure](t, partial.expect(t, 1)).Error.Node, away)
 	wantWords(t, partial.stderr, c.hosts()...)

@@ -47,7 +47,7 @@ func TestOwnNetworksAndShortLivedNodes(t *testing.T) {
 	t.Cleanup(func() { sh.must(t, "docker", "network", "rm", "e2e-users-own") })
 	const spec = `
   network: {cni: none}
-  api: {port: 16001}
+  api: {port: 16001, vip: 10.103.98.7}
   hosts:
     - roles: [master, node]
       container: {hostname: brain, network: e2e-users-own, autoRemove: true}
@@ -64,6 +64,7 @@ func TestOwnNetworksAndShortLivedNodes(t *testing.T) {
 	c.kubectl(t, "label", "node", "brain", "users=own")
 	c.rewrite(t, fmt.Sprintf(spec, "new: x", 1))
 	wantEqual(t, "an added worker", c.apply(t).Nodes[1].Status, processor.NodeNotReady)
+	wantWords(t, c.on(t, c.node("hand"), "getent ahostsv4 apiserver.cluster.local"), "10.103.98.7")
 	wantEqual(t, "labels", c.get(t, "{.metadata.labels.old},{.metadata.labels.new},{.metadata.labels.users}", "node", "brain"), ",x,own")
 	if taints := c.get(t, "{.spec.taints[*].key}", "node", "brain"); strings.Contains(taints, "control-plane") {
 		t.Errorf("a master that is also a worker has taints %s", taints)
@@ -76,6 +77,8 @@ func TestOwnNetworksAndShortLivedNodes(t *testing.T) {
 
 	c.must(t, "docker", "kill", c.node("hand"))
 	c.eventually(t, []string{"gone"}, "sh", "-c", `docker inspect "$0" >/dev/null || echo gone`, c.node("hand"))
+	c.kubectl(t, "delete", "node", "hand")
+	wantEqual(t, "nodes once the absent one has no Node", len(c.apply(t).Nodes), 1)
 	c.must(t, "slipway", "reset", "--yes", "-f", c.file)
 	wantEqual(t, "what is left", c.inEngine(t), "")
 	sh.must(t, "docker", "network", "inspect", "e2e-users-own")
