@@ -22,7 +22,7 @@ func (a *app) imageCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.imageBaseCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand())
+	cmd.AddCommand(a.imageBaseCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand())
 	return cmd
 }
 

@@ -57,7 +57,8 @@ nothing changed.`,
 	root.PersistentFlags().BoolVar(&a.debug, "debug", false, "show each command and its output")
 	root.AddCommand(
 		a.applyCommand(), a.validateCommand(), a.resetCommand(), a.statusCommand(), a.listCommand(),
-		a.kubeconfigCommand(), a.execCommand(), a.imageCommand(), a.schemaCommand(), a.versionCommand(),
+		a.kubeconfigCommand(), a.execCommand(), a.loadImageCommand(), a.genCommand(),
+		a.imageCommand(), a.schemaCommand(), a.versionCommand(),
 	)
 	return root
 }

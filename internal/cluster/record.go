@@ -45,12 +45,37 @@ type Record struct {
 	ProxyMode    string       `json:"proxyMode"`
 	SharedKernel bool         `json:"sharedKernel"`
 	Nodes        []RecordNode `json:"nodes"`
+	// Runtime is empty for containerd.
+	Runtime clusterfile.RuntimeType `json:"runtime,omitempty"`
+	// Served are the container images that the nodes can pull from the cluster's registry.
+	Served []ServedImage `json:"served,omitempty"`
+	// Owed are the hooks that must still run for what a run has begun.
+	Owed []OwedHook `json:"owed,omitempty"`
 }
 
 // RecordImage pins an image name to what was installed.
 type RecordImage struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+	// Ran is the digest of all that went into an application's last run, if that ended well.
+	Ran string `json:"ran,omitempty"`
+}
+
+// ServedImage is a container image in the cluster's registry.
+type ServedImage struct {
+	// Name is the one that manifests use, in full. An image from sealos has no host.
+	Name   string `json:"name"`
+	Digest string `json:"digest"`
+	// Loaded says that it came from load-image, not from a cluster image.
+	Loaded bool `json:"loaded,omitempty"`
+}
+
+// OwedHook is one run of a hook on one node.
+type OwedHook struct {
+	Action clusterfile.Action `json:"action"`
+	Hook   string             `json:"hook"`
+	// Node is empty for whichever master leads.
+	Node string `json:"node,omitempty"`
 }
 
 // RecordNode is a member of the cluster.
@@ -124,7 +149,7 @@ func (r *Record) find(matches func(RecordNode) bool) (RecordNode, bool) {
 // Follow makes r the successor of previous, which may be nil: the same generation if nothing
 // differs, and the next otherwise.
 func (r *Record) Follow(previous *Record) {
-	if previous != nil {
+	if r.Generation = 0; previous != nil {
 		r.UID, r.Generation = previous.UID, previous.Generation
 	}
 	if previous == nil || !bytes.Equal(r.Encode(), previous.Encode()) {

@@ -18,6 +18,7 @@ type Type string
 // The types of image. One that does not name its type is an application.
 const (
 	TypeBase        Type = "rootfs"
+	TypePatch       Type = "patch"
 	TypeApplication Type = "application"
 )
 
@@ -76,8 +77,10 @@ type SystemImage struct {
 
 // TypeOf reads an image's type from its labels.
 func TypeOf(labels map[string]string) Type {
-	if t := labels[LabelType]; t != "" {
-		return Type(t)
+	for _, label := range []string{LabelType, "sealos.io.type", "apps.sealos.io/type"} {
+		if t := labels[label]; t != "" {
+			return Type(t)
+		}
 	}
 	return TypeApplication
 }
@@ -184,7 +187,7 @@ func (s *Store) Inspect(name string) (Details, error) {
 }
 
 func (img storedImage) summary() Summary {
-	summary := Summary{Name: img.name, Digest: img.digest.String(), Type: TypeOf(img.variants[0].labels)}
+	summary := Summary{Name: img.name, Digest: img.digest.String(), Type: TypeOf(img.variants[0].config.Labels)}
 	sizes := map[v1.Hash]int64{}
 	for _, v := range img.variants {
 		summary.Platforms = append(summary.Platforms, linux+"/"+v.arch)
@@ -211,7 +214,7 @@ func (s *Store) Labels(name string) (map[string]map[string]string, error) {
 	}
 	byArch := map[string]map[string]string{}
 	for _, v := range img.variants {
-		byArch[v.arch] = v.labels
+		byArch[v.arch] = v.config.Labels
 	}
 	return byArch, nil
 }

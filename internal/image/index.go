@@ -30,7 +30,7 @@ type variant struct {
 	arch       string
 	descriptor v1.Descriptor
 	manifest   *v1.Manifest
-	labels     map[string]string
+	config     v1.Config
 }
 
 func newIndex(manifests []v1.Descriptor) *v1.IndexManifest {
@@ -124,7 +124,7 @@ func (s *Store) variants(blob v1.Descriptor) ([]variant, error) {
 		}
 		blob.Annotations = nil
 		blob.Platform = config.Platform()
-		return []variant{{arch: config.Architecture, descriptor: blob, manifest: manifest, labels: config.Config.Labels}}, nil
+		return []variant{{arch: config.Architecture, descriptor: blob, manifest: manifest, config: config.Config}}, nil
 	}
 
 	children, err := s.children(blob)

@@ -1,8 +1,11 @@
 package image
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -24,6 +27,8 @@ type Payload struct {
 	Digest string
 	Arch   string
 	Labels map[string]string
+	// Env has NAME=value entries. Each element of Entrypoint and Cmd is a shell line.
+	Env, Entrypoint, Cmd []string
 	// Files is in order of path. A link appears as the file or files that it
 	// points at; empty folders, devices and links to nothing are left out.
 	Files []File
@@ -43,6 +48,14 @@ type File struct {
 
 	layer  *layerSource
 	member int // its place in the layer's archive
+	// content is for a file that no layer holds.
+	content *[]byte
+}
+
+// NewFile returns a file that stands in for one of an image's.
+func NewFile(path string, mode fs.FileMode, content []byte) File {
+	sum := sha256.Sum256(content)
+	return File{Path: path, Mode: mode, Size: int64(len(content)), SHA256: hex.EncodeToString(sum[:]), content: &content}
 }
 
 type layerSource struct {
@@ -111,7 +124,8 @@ func (s *Store) payload(ctx context.Context, img storedImage, arch string, list 
 		}
 	}
 	p := &Payload{Name: img.name, Digest: v.descriptor.Digest.String(), Arch: arch, Labels: map[string]string{}}
-	maps.Copy(p.Labels, v.labels)
+	maps.Copy(p.Labels, v.config.Labels)
+	p.Env, p.Entrypoint, p.Cmd = v.config.Env, v.config.Entrypoint, v.config.Cmd
 	if p.Files, err = root.files(); err != nil {
 		return nil, imageError(img.name, err)
 	}
@@ -152,6 +166,9 @@ func (p *Payload) Close() error {
 
 // Open reads the file's content: from the cache if it is there, else from its layer.
 func (f File) Open() (io.ReadCloser, error) {
+	if f.content != nil {
+		return io.NopCloser(bytes.NewReader(*f.content)), nil
+	}
 	if f.layer == nil {
 		return nil, &fs.PathError{Op: "open", Path: f.Path, Err: fs.ErrNotExist}
 	}
@@ -173,4 +190,17 @@ func (f File) Open() (io.ReadCloser, error) {
 		}
 	}
 	return &verifier{source: r, Closer: r, hasher: sha256.New(), want: v1.Hash{Algorithm: "sha256", Hex: f.SHA256}}, nil
+}
+
+// ReadAll returns the content of a file that is at most limit bytes long.
+func (f File) ReadAll(limit int64) ([]byte, error) {
+	if f.Size > limit {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", f.Path, limit>>20)
+	}
+	reader, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(reader)
+	return content, errors.Join(err, reader.Close())
 }

@@ -135,7 +135,7 @@ func (w *Writer) writeVariant(arch string, config v1.Config, layers []Layer) (va
 	}
 	descriptor, err := w.store.writeDocument(types.OCIManifestSchema1, manifest)
 	descriptor.Platform = file.Platform()
-	return variant{arch: arch, descriptor: descriptor, manifest: manifest, labels: config.Labels}, err
+	return variant{arch: arch, descriptor: descriptor, manifest: manifest, config: config}, err
 }
 
 // otherVariants returns those that stay beside a new one. A cluster may mix
@@ -147,7 +147,7 @@ func (w *Writer) otherVariants(entry v1.Descriptor, added variant) ([]variant, e
 	}
 	variants = slices.DeleteFunc(variants, func(v variant) bool { return v.arch == added.arch })
 	for _, v := range variants {
-		if what := difference(v.labels, added.labels); what != "" {
+		if what := difference(v.config.Labels, added.config.Labels); what != "" {
 			return nil, fmt.Errorf("the name is taken by an image for %s with %s: remove that first, or choose another name", v.arch, what)
 		}
 	}

@@ -35,6 +35,9 @@ func (s Spec) openPorts() []portRange {
 	ports := []portRange{tcp(KubeletPort), tcp(proxyHealthPort), {first, last, "tcp"}, {first, last, "udp"}}
 	if s.Self.Master {
 		ports = append(ports, tcp(APIPort))
+		if s.Host.RegistryPort != 0 {
+			ports = append(ports, tcp(s.Host.RegistryPort))
+		}
 	}
 	if s.Self.Master && s.Kubeadm.ExternalEtcd() == nil {
 		ports = append(ports, portRange{EtcdClientPort, EtcdPeerPort, "tcp"})

@@ -20,6 +20,11 @@ const (
 	KubeletConfig = "/var/lib/kubelet/config.yaml"
 	// StaticsDir is where masters get the base's static files.
 	StaticsDir = "/etc/kubernetes"
+	// StateDir holds unpacked images and the registry's content. All of it goes with the cluster.
+	StateDir = "/var/lib/slipway"
+	// RegistryProgram and RegistryUnit serve application images, on masters.
+	RegistryProgram = privateDir + "/bin/registry"
+	RegistryUnit    = "slipway-registry.service"
 
 	programDir     = "/usr/local/bin"
 	privateDir     = "/opt/slipway"
@@ -70,6 +75,8 @@ func place(inBase string) (placement, bool) {
 		switch name {
 		case "haproxy":
 			return placement{path: path.Join(privateDir, inBase), unit: haproxyUnit}, true
+		case "registry":
+			return placement{path: RegistryProgram, masterOnly: true}, true
 		case "nft", "conntrack":
 			return placement{path: path.Join(privateDir, inBase), whereMissing: true}, true
 		case "containerd":
@@ -77,7 +84,7 @@ func place(inBase string) (placement, bool) {
 		case "kubelet":
 			return placement{path: path.Join(programDir, name), unit: KubeletUnit}, true
 		}
-		return placement{path: path.Join(programDir, name), masterOnly: name == "kubectl"}, true
+		return placement{path: path.Join(programDir, name), masterOnly: name == "kubectl" || name == "helm"}, true
 	case "tools":
 		if name == "haproxy" {
 			return placement{path: path.Join(base.ToolsDir, name), unit: haproxyUnit}, true
@@ -96,8 +103,9 @@ func place(inBase string) (placement, bool) {
 func Questions(spec Spec) facts.Questions {
 	files := []string{
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
-		programDir + "/nft", programDir + "/conntrack",
+		programDir + "/nft", programDir + "/conntrack", registriesDir,
 	}
+	files = append(files, path.Join(unitDir, RegistryUnit))
 	files = append(files, madeOnDemand()...)
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))
@@ -107,9 +115,8 @@ func Questions(spec Spec) facts.Questions {
 			files = append(files, placed.path)
 		}
 	}
-	for _, registry := range spec.Runtime.Registries {
-		settings, ca := registryPaths(registry.Host)
-		files = append(files, settings, ca)
+	for _, file := range spec.Extra {
+		files = append(files, file.Path)
 	}
 	data := DataTrees(spec.Kubeadm, spec.Runtime)
 	for _, file := range slices.Concat(files, data, sharedTrees()) {
@@ -118,9 +125,9 @@ func Questions(spec Spec) facts.Questions {
 	slices.Sort(files)
 	return facts.Questions{
 		Files:    slices.Compact(files),
-		Trees:    []string{ConfigDir, privateDir, restartDir},
+		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir},
 		Contents: []string{inventoryPath, resolvConf, resolvedConf},
-		Units:    units(),
+		Units:    append(units(), RegistryUnit),
 		Programs: []string{"nft", "conntrack"},
 		Modules:  moduleQuestions(spec.Host.Modules),
 		ListTop:  data,

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -190,4 +191,39 @@ func (p *Plan) Left() []string {
 		add("import", images)
 	}
 	return left
+}
+
+// AddFiles plans to put files on an installed node, and into its inventory. known must answer
+// FileQuestions, and be from after the node's last Plan.
+func AddFiles(files []infradriver.File, known *facts.Facts) (*Plan, error) {
+	inventory, exists, err := ReadInventory(known)
+	if err != nil {
+		return nil, err
+	} else if !exists {
+		return nil, errors.New("the node is not installed: run `slipway apply`")
+	}
+	plan, saved := &Plan{}, len(inventory.Replaced)
+	for _, file := range files {
+		if !known.Holds(file) {
+			inventory.claim(file.Path, known)
+			plan.files = append(plan.files, file)
+		}
+	}
+	plan.originals = inventory.Replaced[saved:]
+	if encoded := inventory.encode(); !bytes.Equal(encoded, known.Contents[inventoryPath]) {
+		file := infradriver.NewFile(inventoryPath, 0o600, encoded)
+		plan.inventory = &file
+	}
+	return plan, nil
+}
+
+// FileQuestions asks what AddFiles needs to know.
+func FileQuestions(files []infradriver.File) facts.Questions {
+	asked := InventoryQuestions()
+	for _, file := range files {
+		asked.Files = append(append(asked.Files, file.Path), parents(file.Path)...)
+	}
+	slices.Sort(asked.Files)
+	asked.Files = slices.Compact(asked.Files)
+	return asked
 }

@@ -1,6 +1,7 @@
 package install
 
 import (
+	"fmt"
 	"io/fs"
 	"path"
 	"slices"
@@ -21,6 +22,8 @@ type Spec struct {
 	Runtime Runtime
 	Host    Host
 	Self    Peer
+	// Extra are files that no unit of this package reads.
+	Extra []infradriver.File
 	// Record is the encoded record of the cluster, which masters keep.
 	Record []byte
 }
@@ -29,8 +32,11 @@ type Spec struct {
 type Host struct {
 	OpenFirewall, KeepSwap, NoChecksumOffload bool
 
-	Modules []string
-	Aliases []clusterfile.HostAlias
+	GPU clusterfile.GPU
+	// RegistryPort is where masters serve images, or 0.
+	RegistryPort int
+	Modules      []string
+	Aliases      []clusterfile.HostAlias
 	// Sysctls are by path below /proc/sys, and KubeletArgs by flag name.
 	Sysctls, KubeletArgs map[string]string
 	// Env may have proxy variables, which beat the node's own.
@@ -85,7 +91,7 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 	if err != nil {
 		return nil, err
 	}
-	registries, err := registryFiles(s.Runtime.Registries)
+	registries, err := registryFiles(s.Runtime.Registries, s.Runtime.Mirror)
 	if err != nil {
 		return nil, err
 	}
@@ -106,6 +112,12 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 			files = append(files, text(path.Join(PatchesDir, patch.Name()), 0o644, asset("patches/"+patch.Name())))
 		}
 		files = append(files, text(RecordPath, 0o600, s.Record))
+	}
+	for _, file := range s.Extra {
+		if slices.ContainsFunc(files, func(own wanted) bool { return own.Path == file.Path }) {
+			return nil, fmt.Errorf("%s is one of Slipway's own files, or is listed twice: choose another path under files", file.Path)
+		}
+		files = append(files, wanted{File: file})
 	}
 	return files, nil
 }

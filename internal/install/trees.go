@@ -32,7 +32,7 @@ func DataTrees(config *kubeadm.Config, runtime Runtime) []string {
 func sharedTrees() []string {
 	trees := []string{
 		pki.Dir + "/pki", pki.Dir + "/tmp", "/root/.kube/cache", "/opt/containerd", "/usr/libexec/kubernetes",
-		"/var/lib/cni", "/var/log/pods", "/var/log/containers", "/var/log/kubernetes",
+		StateDir, "/var/lib/cni", "/var/log/pods", "/var/log/containers", "/var/log/kubernetes",
 		"/run/containerd", "/run/cni-ipam", "/run/cni", "/run/nri", "/run/kubernetes",
 	}
 	for _, name := range []string{"admin", "super-admin", "kubelet", "bootstrap-kubelet", "controller-manager", "scheduler"} {

@@ -56,6 +56,7 @@ type Host struct {
 	NodeIPs     []netip.Addr      // from nodeIPs, the cluster's first family first
 	KubeletArgs map[string]string // by flag name, without dashes
 	Sysctls     map[string]string // spec.sysctls with the group's on top, by path below /proc/sys
+	GPU         GPU
 	// Container is nil for an SSH host. Only a group's first node has Ports and FQDN.
 	Container *Container
 	Index     int // the position in its group, from 0
@@ -103,7 +104,7 @@ func (c *Clusterfile) member(h Host, group HostGroup) Host {
 	h.Labels = maps.Clone(group.Labels)
 	h.Taints = slices.Clone(group.Taints)
 	h.KubeletArgs = maps.Clone(group.KubeletExtraArgs)
-	h.Env = Env{}
+	h.GPU, h.Env = group.GPU, Env{}
 	maps.Copy(h.Env, c.Spec.Env)
 	maps.Copy(h.Env, group.Env)
 	if len(c.Spec.Sysctls)+len(group.Sysctls) > 0 {

@@ -25,6 +25,10 @@ type Clusterfile struct {
 	// Spec says what the cluster is made of.
 	Spec Spec `yaml:"spec" form:"required"`
 
+	// Configs and Plugins are the file's documents of those kinds, in its order.
+	Configs []Config
+	Plugins []Plugin
+
 	overrides     kubeadm.Overrides
 	overridesYAML []byte
 }
@@ -41,6 +45,17 @@ type Spec struct {
 	Image []string `yaml:"image" form:"required,single"`
 	// Env lists variables for the images' commands, as NAME=value.
 	Env Env `yaml:"env"`
+	// SecretEnv lists variables whose values come from your environment or from files.
+	SecretEnv []Secret `yaml:"secretEnv"`
+	// Command lists shell lines that replace the CMD of the first application image.
+	Command []string `yaml:"command" form:"single"`
+	// Files lists files and folders to copy to the nodes.
+	Files []File `yaml:"files"`
+	// ClusterRegistry says where nodes pull the applications' container images from.
+	ClusterRegistry ClusterRegistry `yaml:"clusterRegistry"`
+	// Storage is local for a default StorageClass on the nodes' own disks, or none.
+	// Default: local if all nodes are containers, and otherwise none.
+	Storage Storage `yaml:"storage"`
 	// SSH says how to log in to the hosts listed under ips.
 	SSH SSH `yaml:"ssh"`
 	// Network sets the pod and service networks.
@@ -142,6 +157,10 @@ type HostAlias struct {
 
 // ContainerRuntime holds the settings of containerd on the nodes.
 type ContainerRuntime struct {
+	// Type is containerd, or docker for Docker Engine with cri-dockerd. Default: containerd.
+	Type RuntimeType `yaml:"type"`
+	// DockerArgs are further arguments for dockerd.
+	DockerArgs []string `yaml:"dockerArgs"`
 	// DataRoot is the folder for images and containers. Default: /var/lib/containerd.
 	DataRoot string `yaml:"dataRoot"`
 	// SandboxImage is the pause image of pods. Default: the one in the base image.
@@ -207,6 +226,9 @@ type API struct {
 	Endpoint string `yaml:"endpoint"`
 	// CertSANs lists further names and addresses for the API server's certificate.
 	CertSANs []string `yaml:"certSANs"`
+	// StoreAdminConf keeps a copy of admin.conf in the Secret kube-system/admin-conf.
+	// Whoever can read that Secret then administers the cluster. Default: false.
+	StoreAdminConf bool `yaml:"storeAdminConf"`
 }
 
 // PKI sets the lifetime of certificates.
@@ -263,6 +285,8 @@ type HostGroup struct {
 	Env Env `yaml:"env"`
 	// KubeletExtraArgs are flags for the nodes' kubelets, as name: value.
 	KubeletExtraArgs map[string]string `yaml:"kubeletExtraArgs"`
+	// GPU is nvidia on nodes whose NVIDIA GPUs pods are to use.
+	GPU GPU `yaml:"gpu"`
 	// Sysctls overrides spec.sysctls, key by key.
 	Sysctls map[string]string `yaml:"sysctls"`
 }

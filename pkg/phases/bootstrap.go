@@ -51,6 +51,10 @@ func bootstrapPlan(ctx context.Context, task *run.Task) (*install.Plan, error) {
 	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env = member.Host.Sysctls, member.Host.KubeletArgs, member.Host.Env
 	spec.Network = networkOf(state)
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == member.Name() })]
+	spec.Host.GPU = member.Host.GPU
+	if err := addRegistry(task, &spec); err != nil {
+		return nil, err
+	}
 	return install.NewPlan(spec, member.Facts)
 }
 

@@ -49,6 +49,7 @@ func check(ctx context.Context, task *run.Task) error {
 		task.Warn(notice)
 	}
 	problems.Add("", trial.AssignPodCIDRs(state.File.Spec.Network.PodPrefixes(), state.Kubeadm.NodeMaskSize))
+	problems.Add("", checkRuntimes(state, from))
 	_, err = runtimeOf(state.File)
 	problems.Add("", err)
 	if mode := string(state.Kubeadm.Proxy.Mode); !state.Kubeadm.Cluster.Proxy.Disabled && !slices.Contains(from.ProxyModes, mode) {

@@ -158,6 +158,10 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if state.Record, err = nextRecord(state, previous, from); err != nil {
 		return err
 	}
+	if state.Record.Served, err = servedImages(ctx, task, previous); err != nil {
+		return err
+	}
+	state.Record.Follow(previous)
 	return judgeTunnels(state).Err()
 }
 

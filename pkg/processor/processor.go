@@ -17,6 +17,8 @@ func ApplyPhases() []phases.Phase {
 		phases.Init(),
 		phases.JoinMasters(),
 		phases.JoinNodes(),
+		phases.Registry(),
+		phases.Addons(),
 		phases.Verify(),
 	}
 }

@@ -1,0 +1,49 @@
+// Package embedded reads and writes the container images that an application image carries, under
+// registry/ in the storage layout of CNCF distribution.
+package embedded
+
+import (
+	"io"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
+)
+
+// Image is one container image, with all that a registry needs to serve it.
+type Image struct {
+	// Host is the registry that the image's name has, such as docker.io. It is empty in an image
+	// that sealos built, which does not keep it.
+	Host string
+	// Repository is the name without host and tag, such as library/nginx.
+	Repository string
+	// Tag is empty for an image that is named by its digest alone.
+	Tag string
+	// Manifests starts with the one that the name leads to. An index is kept byte for byte, so that
+	// its digest holds, and is followed by those of its manifests that are present.
+	Manifests []Blob
+	// Blobs are the configurations and layers of the manifests that are present.
+	Blobs []Blob
+}
+
+// Blob is a manifest, a configuration or a layer.
+type Blob struct {
+	Digest    v1.Hash
+	Size      int64
+	MediaType types.MediaType
+	Open      func() (io.ReadCloser, error)
+}
+
+// Digest is the one that the image's name leads to.
+func (i Image) Digest() v1.Hash { return i.Manifests[0].Digest }
+
+// Name is the image's full name.
+func (i Image) Name() string {
+	name := i.Repository
+	if i.Host != "" {
+		name = i.Host + "/" + name
+	}
+	if i.Tag == "" {
+		return name + "@" + i.Digest().String()
+	}
+	return name + ":" + i.Tag
+}
