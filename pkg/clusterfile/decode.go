@@ -35,6 +35,12 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 				d.add(path, "%v", err)
 			}
 		}
+	case *Storage, *RuntimeType, *GPU, *Strategy, *Action: // validation judges the word, for every dialect
+		var word string
+		d.value(n, reflect.ValueOf(&word).Elem(), path)
+		v.SetString(word)
+	case *PluginSpec:
+		d.object(d.withoutPluginType(n, path), v, path)
 	case *Container:
 		target.Count = 1 // set first, so that an explicit 0 stands
 		d.object(n, v, path)
@@ -54,6 +60,19 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 			d.object(n, v, path)
 		}
 	}
+}
+
+// withoutPluginType checks and drops a field that can have only one value.
+func (d decoder) withoutPluginType(n *yaml.Node, path string) *yaml.Node {
+	rest := &yaml.Node{Kind: n.Kind, Style: n.Style}
+	for key, value := range pairs(n) {
+		if key.Value != "type" {
+			rest.Content = append(rest.Content, key, value)
+		} else if !isNull(value) && !strings.EqualFold(value.Value, pluginType) {
+			d.addAt(key.Line, child(path, "type"), "the only type is %s, not %s; write the hook as a shell program", pluginType, quote(value.Value))
+		}
+	}
+	return rest
 }
 
 func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
@@ -109,6 +128,8 @@ func (d decoder) field(key, n *yaml.Node, f field, v reflect.Value, path string)
 		d.add(path, "is empty; put the value in quotes, as YAML drops one that starts with # or &")
 	case isNull(n):
 		d.add(path, "must not be empty")
+	case f.block && n.Kind != yaml.ScalarNode:
+		d.add(path, "must be text: write %s: | and indent the lines below it", f.key)
 	case f.single && n.Kind != yaml.SequenceNode:
 		d.list(&yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{n}}, v, path)
 	default:

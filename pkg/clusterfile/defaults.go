@@ -23,6 +23,8 @@ func (c *Clusterfile) applyDefaults(r *report) {
 	s.Firewall = cmp.Or(s.Firewall, FirewallKeep)
 	s.Swap = cmp.Or(s.Swap, SwapOff)
 	s.ContainerRuntime.DataRoot = cmp.Or(s.ContainerRuntime.DataRoot, "/var/lib/containerd")
+	s.ContainerRuntime.Type = cmp.Or(s.ContainerRuntime.Type, RuntimeContainerd)
+	s.ClusterRegistry.Port = cmp.Or(s.ClusterRegistry.Port, defaultRegistryPort)
 	s.Network.Encapsulation = cmp.Or(s.Network.Encapsulation, EncapsulationAuto)
 	s.Network.CNI = cmp.Or(s.Network.CNI, CNIBuiltin)
 	s.Network.PodSubnet = cmp.Or(s.Network.PodSubnet, "100.64.0.0/14")
@@ -40,6 +42,14 @@ func (c *Clusterfile) applyDefaults(r *report) {
 		if group.Container != nil {
 			group.Container.FQDN = strings.ToLower(strings.TrimSuffix(group.Container.FQDN, "."))
 		}
+	}
+	for i := range c.Configs {
+		config := &c.Configs[i]
+		config.APIVersion, config.Kind = APIVersion, kindConfig
+		config.Spec.Strategy = cmp.Or(config.Spec.Strategy, StrategyOverride)
+	}
+	for i := range c.Plugins {
+		c.Plugins[i].APIVersion, c.Plugins[i].Kind = APIVersion, kindPlugin
 	}
 }
 

@@ -10,8 +10,8 @@ import (
 // schema all work from these, so they cannot disagree.
 type field struct {
 	reflect.StructField
-	key                      string
-	required, single, secret bool
+	key                             string
+	required, single, secret, block bool
 }
 
 func fieldsOf(t reflect.Type) []field {
@@ -25,6 +25,7 @@ func fieldsOf(t reflect.Type) []field {
 				required:    slices.Contains(form, "required"),
 				single:      slices.Contains(form, "single"),
 				secret:      slices.Contains(form, "secret"),
+				block:       slices.Contains(form, "block"),
 			})
 		}
 	}
@@ -34,6 +35,13 @@ func fieldsOf(t reflect.Type) []field {
 // textValue is a type that the file spells as one piece of text.
 type textValue interface {
 	parse(text string) error
+}
+
+// validateChoice checks a field that is empty or one of a few words.
+func validateChoice[T ~string](value T, what string, known []string, path string, r *report) {
+	if value != "" && !slices.Contains(known, string(value)) {
+		r.add(path, "%v", unknown(what, string(value), known))
+	}
 }
 
 // choose parses a textValue that is one of a few words.

@@ -18,4 +18,7 @@ const (
 
 	maxBastions      = 8
 	maxPasswordBytes = 64 << 10
+
+	maxDocumentName = 253
+	maxHookBytes    = 256 << 10
 )

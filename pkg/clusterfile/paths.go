@@ -42,6 +42,14 @@ func (c *Clusterfile) resolvePaths(dir string, r *report) {
 	for i := range c.Spec.Registries {
 		resolveSecret(&c.Spec.Registries[i].PasswordFile, item("spec.registries", i)+".passwordFile")
 	}
+	for i := range c.Spec.SecretEnv {
+		resolveSecret(&c.Spec.SecretEnv[i].FromFile, item("spec.secretEnv", i)+".fromFile")
+	}
+	for i := range c.Spec.Files {
+		if from := &c.Spec.Files[i].From; *from != "" {
+			resolve(from, item("spec.files", i)+".from")
+		}
+	}
 	resolveSSH(&c.Spec.SSH, "spec.ssh")
 	for i := range c.Spec.Hosts {
 		group := &c.Spec.Hosts[i]

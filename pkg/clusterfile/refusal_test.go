@@ -77,8 +77,8 @@ func TestRefusedDocuments(t *testing.T) {
 		{edited("slipway/v1", "apps.sealos.io/v1beta1") + "status: {}\n", 1, "a sealos Clusterfile"},
 		{edited("slipway/v1", "sealer.cloud/v2"), 1, "a sealer Clusterfile"},
 		{minimal + "---\n" + minimal, 9, "a second Cluster document (see line 2)"},
-		{minimal + "---\napiVersion: slipway/v1\nkind: Plugin\n", 9, `unknown kind "Plugin"`},
-		{minimal + "---\napiVersion: slipway/v1\nkind: Config\n", 9, `unknown kind "Config"; use one of`},
+		{minimal + "---\napiVersion: slipway/v1\nkind: Plugn\n", 9, `unknown kind "Plugn"; did you mean "Plugin"?`},
+		{minimal + "---\napiVersion: slipway/v1\nkind: Application\n", 9, `unknown kind "Application"; use one of`},
 		{minimal + "---\nkind: KubeletConfig\n", 8, `did you mean "KubeletConfiguration"?`},
 		{minimal + "---\nmaxPods: 1\n", 8, "kind: is required"},
 	})

@@ -14,6 +14,10 @@ import (
 	"github.com/pelletier/go-toml/v2"
 )
 
+func runtimeNames() []string { return []string{string(RuntimeContainerd), string(RuntimeDocker)} }
+
+func gpuNames() []string { return []string{string(GPUNvidia)} }
+
 // validate also cleans DataRoot.
 func (c *ContainerRuntime) validate(r *report) {
 	const parent = "spec.containerRuntime"
@@ -25,6 +29,18 @@ func (c *ContainerRuntime) validate(r *report) {
 	}
 	if c.SandboxImage != "" {
 		validateImage(c.SandboxImage, parent+".sandboxImage", r)
+	}
+	validateChoice(c.Type, "runtime", runtimeNames(), parent+".type", r)
+	if c.Type == RuntimeDocker && c.Config != "" {
+		r.add(parent+".config", "is for containerd; with type: docker, use dockerArgs")
+	}
+	if c.Type == RuntimeContainerd && len(c.DockerArgs) > 0 {
+		r.add(parent+".dockerArgs", "is for Docker; remove it, or set type: docker")
+	}
+	for i, arg := range c.DockerArgs {
+		if arg == "" || hasControl(arg) || i == 0 && !strings.HasPrefix(arg, "-") {
+			r.add(item(parent+".dockerArgs", i), "must be one argument for dockerd, such as --log-level=warn")
+		}
 	}
 	validateRuntimeConfig(c.Config, parent+".config", r)
 }

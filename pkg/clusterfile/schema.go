@@ -7,8 +7,10 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"maps"
 	"net/netip"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/kubeadm"
@@ -17,6 +19,9 @@ import (
 //go:embed types.go
 var typesSource string
 
+//go:embed types_images.go
+var imageTypesSource string
+
 // schema is the part of JSON Schema that Clusterfiles need.
 type schema struct {
 	Dialect              string             `json:"$schema,omitempty"`
@@ -24,6 +29,7 @@ type schema struct {
 	Description          string             `json:"description,omitempty"`
 	Type                 []string           `json:"type,omitempty"`
 	Enum                 []string           `json:"enum,omitempty"`
+	Examples             []string           `json:"examples,omitempty"`
 	Pattern              string             `json:"pattern,omitempty"`
 	Minimum              *int               `json:"minimum,omitempty"`
 	Maximum              int                `json:"maximum,omitempty"`
@@ -39,22 +45,27 @@ type schema struct {
 }
 
 // Schema returns a JSON Schema for one document of a Clusterfile, for editors.
-// It covers the Cluster's fields, and lets kubeadm's kinds through unchecked.
+// It covers Cluster, Config and Plugin, and lets kubeadm's kinds through unchecked.
 func Schema() ([]byte, error) {
 	docs, err := fieldComments()
 	if err != nil {
 		return nil, err
 	}
-	cluster := docs.object(reflect.TypeFor[Clusterfile]())
-	cluster.Properties["apiVersion"].Enum = []string{APIVersion}
-	cluster.Properties["kind"].Enum = []string{kindCluster}
 	out, err := json.MarshalIndent(schema{
 		Dialect: "http://json-schema.org/draft-07/schema#",
 		Title:   "Slipway Clusterfile",
 		Type:    []string{"object"},
-		If:      &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: kubeadm.Kinds()}}},
+		If:      ofKind(kubeadm.Kinds()...),
 		Then:    &schema{Required: []string{"apiVersion"}},
-		Else:    cluster,
+		Else: &schema{
+			If:   ofKind(kindConfig),
+			Then: docs.document(reflect.TypeFor[Config](), kindConfig),
+			Else: &schema{
+				If:   ofKind(kindPlugin),
+				Then: docs.document(reflect.TypeFor[Plugin](), kindPlugin),
+				Else: docs.document(reflect.TypeFor[Clusterfile](), kindCluster),
+			},
+		},
 	}, "", "  ")
 	if err != nil {
 		return nil, fmt.Errorf("write the schema: %w", err)
@@ -62,15 +73,26 @@ func Schema() ([]byte, error) {
 	return append(out, '\n'), nil
 }
 
-// comments holds the comment of each field in types.go, by Type.Field.
+func ofKind(kinds ...string) *schema {
+	return &schema{Required: []string{"kind"}, Properties: map[string]*schema{"kind": {Enum: kinds}}}
+}
+
+// comments holds the comment of each field of the types, by Type.Field.
 type comments map[string]string
 
 func fieldComments() (comments, error) {
-	file, err := parser.ParseFile(token.NewFileSet(), "types.go", typesSource, parser.ParseComments|parser.SkipObjectResolution)
-	if err != nil {
-		return nil, fmt.Errorf("read the field descriptions: %w", err)
-	}
 	docs := comments{}
+	for _, source := range []string{typesSource, imageTypesSource} {
+		file, err := parser.ParseFile(token.NewFileSet(), "", source, parser.ParseComments|parser.SkipObjectResolution)
+		if err != nil {
+			return nil, fmt.Errorf("read the field descriptions: %w", err)
+		}
+		docs.collect(file)
+	}
+	return docs, nil
+}
+
+func (docs comments) collect(file *ast.File) {
 	var typeName string
 	for node := range ast.Preorder(file) {
 		switch node := node.(type) {
@@ -82,7 +104,13 @@ func fieldComments() (comments, error) {
 			}
 		}
 	}
-	return docs, nil
+}
+
+func (docs comments) document(t reflect.Type, kind string) *schema {
+	s := docs.object(t)
+	s.Properties["apiVersion"].Enum = []string{APIVersion}
+	s.Properties["kind"].Enum = []string{kind}
+	return s
 }
 
 func (docs comments) object(t reflect.Type) *schema {
@@ -93,6 +121,7 @@ func (docs comments) object(t reflect.Type) *schema {
 		property.Description = strings.Replace(docs[t.Name()+"."+f.Name], f.Name, f.key, 1)
 		if f.single {
 			property.Type = append(property.Type, "string")
+			property.Pattern = property.Items.Pattern
 			if one := property.Items; one.Properties != nil {
 				property.Type = append(property.Type, "object")
 				property.Properties, property.Required, property.AdditionalProperties = one.Properties, one.Required, false
@@ -113,6 +142,10 @@ func (docs comments) object(t reflect.Type) *schema {
 		s.OneOf = []*schema{{Required: []string{"ips"}}, {Required: []string{"container"}}}
 	case reflect.TypeFor[Bastion]():
 		s.Type = append(s.Type, "string")
+	case reflect.TypeFor[ConfigSpec]():
+		s.OneOf = []*schema{{Required: []string{"data"}}, {Required: []string{"dataDigest"}}}
+	case reflect.TypeFor[PluginSpec]():
+		s.Properties["type"] = &schema{Description: "type may be left out: every hook is SHELL.", Type: []string{"string", "null"}, Pattern: "^[Ss][Hh][Ee][Ll][Ll]$"}
 	case reflect.TypeFor[Spec]():
 		s.Properties["skipChecks"].Items.Enum = Checks()
 	}
@@ -133,6 +166,19 @@ func (docs comments) value(t reflect.Type) *schema {
 		return &schema{Type: []string{"string"}, Enum: encapsulationNames()}
 	case *Firewall:
 		return &schema{Type: []string{"string"}, Enum: firewallNames()}
+	case *Storage:
+		return &schema{Type: []string{"string"}, Enum: storageNames()}
+	case *RuntimeType:
+		return &schema{Type: []string{"string"}, Enum: runtimeNames()}
+	case *GPU:
+		return &schema{Type: []string{"string"}, Enum: gpuNames()}
+	case *Strategy:
+		return &schema{Type: []string{"string"}, Enum: strategyNames()}
+	case *Action:
+		one := " *(" + strings.Join(slices.Concat(actionNames(), slices.Sorted(maps.Keys(actionAliases()))), "|") + ") *"
+		return &schema{Type: []string{"string"}, Pattern: "^" + one + `(\|` + one + ")*$", Examples: actionNames()}
+	case *FileMode:
+		return &schema{Type: []string{"integer", "string"}, Pattern: modePattern.String(), Minimum: new(1), Maximum: 777}
 	case *Swap: // to some readers a bare off is a boolean
 		return &schema{Type: []string{"string", "boolean"}, Pattern: "^(off|keep)$"}
 	case *CPUs:

@@ -112,6 +112,10 @@ func TestEveryFieldIsDescribed(t *testing.T) {
 		if s.Items != nil {
 			walk(s.Items)
 		}
+		if s.If != nil {
+			walk(s.Then)
+			walk(s.Else)
+		}
 		for key, property := range s.Properties {
 			if !strings.HasPrefix(property.Description, key+" ") {
 				t.Errorf("%s is described as %q", key, property.Description)

@@ -13,6 +13,7 @@ import (
 //	required   it must be present
 //	single     one value may stand for a list of one
 //	secret     it is never written out or quoted in a message
+//	block      it is text of several lines
 
 // Clusterfile describes one Kubernetes cluster.
 type Clusterfile struct {
@@ -31,6 +32,7 @@ type Clusterfile struct {
 
 	overrides     kubeadm.Overrides
 	overridesYAML []byte
+	notices       []Problem
 }
 
 // Metadata identifies a cluster.
@@ -83,7 +85,7 @@ type Spec struct {
 	// SkipChecks waives preflight checks: clock, cpu, disk, firewall, kernel,
 	// machine-id, memory, ports or subnets.
 	SkipChecks []string `yaml:"skipChecks"`
-	// ContainerRuntime holds the settings of containerd on the nodes.
+	// ContainerRuntime chooses the container runtime on the nodes, and holds its settings.
 	ContainerRuntime ContainerRuntime `yaml:"containerRuntime"`
 	// Registries says how the nodes reach image registries.
 	Registries []Registry `yaml:"registries"`
@@ -155,7 +157,7 @@ type HostAlias struct {
 	Hostnames []string `yaml:"hostnames" form:"required,single"`
 }
 
-// ContainerRuntime holds the settings of containerd on the nodes.
+// ContainerRuntime holds the settings of the container runtime on the nodes.
 type ContainerRuntime struct {
 	// Type is containerd, or docker for Docker Engine with cri-dockerd. Default: containerd.
 	Type RuntimeType `yaml:"type"`

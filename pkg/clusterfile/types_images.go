@@ -94,7 +94,7 @@ type ConfigSpec struct {
 	// append (after). Default: override.
 	Strategy Strategy `yaml:"strategy"`
 	// Data is the text to put in.
-	Data string `yaml:"data"`
+	Data string `yaml:"data" form:"block"`
 	// DataDigest stands for data in the cluster's record, which does not keep it.
 	DataDigest string `yaml:"dataDigest"`
 }
@@ -131,7 +131,7 @@ type PluginSpec struct {
 	// Default: for the -host actions every host concerned, and for the others one master.
 	Scope Scope `yaml:"scope" form:"single"`
 	// Data is the shell program, which runs as root.
-	Data string `yaml:"data" form:"required"`
+	Data string `yaml:"data" form:"required,block"`
 }
 
 // Action is a moment at which hooks run.

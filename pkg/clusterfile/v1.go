@@ -14,12 +14,18 @@ import (
 // APIVersion is the version of Slipway's own format.
 const APIVersion = "slipway/v1"
 
-const kindCluster = "Cluster"
+const (
+	kindCluster = "Cluster"
+	kindConfig  = "Config"
+	kindPlugin  = "Plugin"
+)
 
 // readV1 decodes the documents of a slipway/v1 file.
 func readV1(docs []*yaml.Node, r *report) *Clusterfile {
 	var (
 		c         *Clusterfile
+		configs   []Config
+		plugins   []Plugin
 		overrides kubeadm.Overrides
 		seen      = map[string]*yaml.Node{}
 	)
@@ -32,6 +38,14 @@ func readV1(docs []*yaml.Node, r *report) *Clusterfile {
 		}
 		switch kind {
 		case "":
+			continue
+		case kindConfig:
+			configs = append(configs, readConfig(doc, configPath(len(configs)), r))
+			continue
+		case kindPlugin:
+			var plugin Plugin
+			readDocument(doc, &plugin, kindPlugin, pluginPath(len(plugins)), r)
+			plugins = append(plugins, plugin)
 			continue
 		case kindCluster:
 			c = readCluster(doc, r)
@@ -49,7 +63,7 @@ func readV1(docs []*yaml.Node, r *report) *Clusterfile {
 		return nil
 	}
 
-	c.overrides = overrides
+	c.Configs, c.Plugins, c.overrides = configs, plugins, overrides
 	if doc := seen["ClusterConfiguration"]; doc != nil {
 		pod, service := overrides.Subnets()
 		adoptSubnet(&c.Spec.Network.PodSubnet, pod, "podSubnet", doc, r)
@@ -64,7 +78,7 @@ func identify(doc *yaml.Node, r *report) (kind string, line int) {
 		r.addAt(doc.Line, "", "a document must hold fields, starting with apiVersion and kind")
 		return "", 0
 	}
-	known := append([]string{kindCluster}, kubeadm.Kinds()...)
+	known := append([]string{kindCluster, kindConfig, kindPlugin}, kubeadm.Kinds()...)
 	kind, line = lookup(doc, "kind")
 	if slices.Contains(known, kind) {
 		return kind, line
@@ -72,7 +86,7 @@ func identify(doc *yaml.Node, r *report) (kind string, line int) {
 	version, _ := lookup(doc, "apiVersion")
 	if kind == "" {
 		if version == APIVersion {
-			return kindCluster, line // decoding will name the missing or misspelt field
+			return kindByFields(doc), line // decoding will name the missing or misspelt field
 		}
 		r.addAt(line, "kind", "is required: one of %s", strings.Join(known, ", "))
 		return "", 0
@@ -85,20 +99,50 @@ func identify(doc *yaml.Node, r *report) (kind string, line int) {
 	return "", 0
 }
 
+// kindByFields guesses the kind of a document that names none.
+func kindByFields(doc *yaml.Node) string {
+	if path, _ := lookup(doc, "spec.path"); path != "" {
+		return kindConfig
+	}
+	if data, _ := lookup(doc, "spec.data"); data != "" {
+		return kindPlugin
+	}
+	return kindCluster
+}
+
 func readCluster(doc *yaml.Node, r *report) *Clusterfile {
-	// Another version has other fields, so judging them would only mislead.
-	if version, line := lookup(doc, "apiVersion"); version != "" && version != APIVersion {
-		r.addAt(line, "apiVersion", "this Slipway reads %s, not %s; correct it, or upgrade Slipway if the format is newer", APIVersion, quote(version))
+	c := &Clusterfile{}
+	if !readDocument(doc, c, kindCluster, "", r) {
 		return nil
 	}
-	c := &Clusterfile{}
-	r.lines[""] = doc.Line
-	decoder{r}.object(doc, reflect.ValueOf(c).Elem(), "")
-	if c.APIVersion != APIVersion {
-		r.add("apiVersion", "must be %s", APIVersion)
-	}
-	if c.Kind != kindCluster {
-		r.add("kind", "must be %s", kindCluster)
-	}
 	return c
+}
+
+func readConfig(doc *yaml.Node, path string, r *report) Config {
+	var config Config
+	readDocument(doc, &config, kindConfig, path, r)
+	if data := path + ".spec.data"; !r.given(data) && !r.given(path+".spec.dataDigest") {
+		r.add(data, `is required; for an empty file write data: ""`)
+	}
+	return config
+}
+
+// readDocument decodes a document of one of our kinds, and reports whether it is of our version.
+func readDocument[T Clusterfile | Config | Plugin](doc *yaml.Node, target *T, kind, path string, r *report) bool {
+	// Another version has other fields, so judging them would only mislead.
+	version, line := lookup(doc, "apiVersion")
+	if version != "" && version != APIVersion {
+		r.addAt(line, child(path, "apiVersion"), "this Slipway reads %s, not %s; correct it, or upgrade Slipway if the format is newer", APIVersion, quote(version))
+		r.faulty[path] = true
+		return false
+	}
+	r.lines[path] = doc.Line
+	decoder{r}.object(doc, reflect.ValueOf(target).Elem(), path)
+	if version != APIVersion {
+		r.add(child(path, "apiVersion"), "must be %s", APIVersion)
+	}
+	if named, _ := lookup(doc, "kind"); named != kind {
+		r.add(child(path, "kind"), "must be %s", kind)
+	}
+	return true
 }

@@ -28,6 +28,27 @@ func (c *Clusterfile) validate(r *report) {
 	c.Spec.ContainerRuntime.validate(r)
 	validateRegistries(c.Spec.Registries, r)
 	c.validateHosts(c.Spec.validateNetwork(r), r)
+	c.validateApplications(r)
+}
+
+func storageNames() []string { return []string{string(StorageLocal), string(StorageNone)} }
+
+// validateApplications checks what the file adds to a bare cluster.
+func (c *Clusterfile) validateApplications(r *report) {
+	c.Spec.validateSecrets(r)
+	c.Spec.ClusterRegistry.validate(r)
+	validateChoice(c.Spec.Storage, "storage", storageNames(), "spec.storage", r)
+	for i, line := range c.Spec.Command {
+		if strings.TrimSpace(line) == "" {
+			r.add(item("spec.command", i), "is empty; fill it in or remove it")
+		}
+	}
+	nodeNames := c.nodeNames()
+	for i := range c.Spec.Files {
+		c.Spec.Files[i].validate(nodeNames, item("spec.files", i), r)
+	}
+	c.validateConfigs(r)
+	c.validatePlugins(nodeNames, r)
 }
 
 func validateImages(images []string, r *report) {
@@ -46,12 +67,20 @@ func validateImages(images []string, r *report) {
 
 // validateImage returns the full spelling of a valid reference.
 func validateImage(image, path string, r *report) (string, bool) {
-	name, err := reference.ParseNormalizedNamed(image)
+	name, err := fullImageName(image)
 	if err != nil {
 		r.add(path, "%s is not an image reference; write [registry/]name[:tag][@digest], with the name in lower case", quote(image))
 		return "", false
 	}
-	return reference.TagNameOnly(name).String(), true
+	return name, true
+}
+
+func fullImageName(image string) (string, error) {
+	name, err := reference.ParseNormalizedNamed(image)
+	if err != nil {
+		return "", err
+	}
+	return reference.TagNameOnly(name).String(), nil
 }
 
 // validate also gives the endpoint its port and one spelling.

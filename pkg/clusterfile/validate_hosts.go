@@ -78,6 +78,7 @@ func (s *census) group(g HostGroup, prefix, path string) {
 		}
 		taints[taint] = true
 	}
+	validateChoice(g.GPU, "GPU", gpuNames(), path+".gpu", s.report)
 	g.SSH.validate(path+".ssh", s.report)
 	s.spec.validateSysctls(g.Sysctls, path+".sysctls", s.report)
 	for _, name := range slices.Sorted(maps.Keys(g.KubeletExtraArgs)) {
