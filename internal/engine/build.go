@@ -14,6 +14,8 @@ import (
 
 	"github.com/moby/moby/api/types/build"
 	"github.com/moby/moby/client"
+
+	"github.com/slipway/slipway/internal/image/download"
 )
 
 const defaultBuildFrom = "debian:bookworm-slim"
@@ -79,7 +81,7 @@ func buildOptions(tag, base, mirror string) client.ImageBuildOptions {
 	// In a network of its own, the build would not reach a mirror or proxy on the loopback interface.
 	for _, name := range []string{"APT_MIRROR", "http_proxy", "https_proxy"} {
 		if value := options.BuildArgs[name]; value != nil {
-			if u, err := url.Parse(*value); err == nil && isLoopback(u.Host) {
+			if u, err := url.Parse(*value); err == nil && download.IsLoopback(u.Host) {
 				options.NetworkMode = "host"
 			}
 		}

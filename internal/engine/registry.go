@@ -3,8 +3,6 @@ package engine
 import (
 	"context"
 	"fmt"
-	"net/netip"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -20,7 +18,7 @@ func (e *Engine) findImage(ctx context.Context, image imageName, opts ImageOptio
 		return nil, err
 	}
 	registry := ref.Context().RegistryStr()
-	policy := httpPolicy{listed: opts.PlainHTTP, local: isLoopback(registry)}
+	policy := httpPolicy{listed: opts.PlainHTTP, local: download.IsLoopback(registry)}
 	if policy.check(registry) == nil {
 		if ref, err = name.ParseReference(image.String(), name.Insecure); err != nil {
 			return nil, err
@@ -47,15 +45,8 @@ func (p httpPolicy) check(host string) error {
 	isHost := func(listed string) bool {
 		return strings.EqualFold(strings.TrimSuffix(listed, ":80"), strings.TrimSuffix(host, ":80"))
 	}
-	if p.local && isLoopback(host) || slices.ContainsFunc(p.listed, isHost) {
+	if p.local && download.IsLoopback(host) || slices.ContainsFunc(p.listed, isHost) {
 		return nil
 	}
 	return &plainHTTPError{host}
-}
-
-// isLoopback takes a host, with or without a port.
-func isLoopback(host string) bool {
-	host = (&url.URL{Host: host}).Hostname()
-	address, err := netip.ParseAddr(host)
-	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
 }

@@ -20,6 +20,8 @@ const (
 	TypeBase        Type = "rootfs"
 	TypePatch       Type = "patch"
 	TypeApplication Type = "application"
+	// TypeNode is no cluster image: it is what container nodes are created from, kept for an engine that lacks it.
+	TypeNode Type = "node"
 )
 
 // Labels that Slipway reads from an image's configuration.
@@ -188,6 +190,9 @@ func (s *Store) Inspect(name string) (Details, error) {
 
 func (img storedImage) summary() Summary {
 	summary := Summary{Name: img.name, Digest: img.digest.String(), Type: TypeOf(img.variants[0].config.Labels)}
+	if img.variants[0].manifest.Annotations[LabelType] == string(TypeNode) {
+		summary.Type = TypeNode
+	}
 	sizes := map[v1.Hash]int64{}
 	for _, v := range img.variants {
 		summary.Platforms = append(summary.Platforms, linux+"/"+v.arch)

@@ -31,6 +31,13 @@ type variant struct {
 	descriptor v1.Descriptor
 	manifest   *v1.Manifest
 	config     v1.Config
+	diffIDs    []v1.Hash
+}
+
+func newVariant(blob v1.Descriptor, manifest *v1.Manifest, config *v1.ConfigFile) variant {
+	blob = bare(blob)
+	blob.Platform = config.Platform()
+	return variant{arch: config.Architecture, descriptor: blob, manifest: manifest, config: config.Config, diffIDs: config.RootFS.DiffIDs}
 }
 
 func newIndex(manifests []v1.Descriptor) *v1.IndexManifest {
@@ -83,6 +90,10 @@ func (s *Store) lookUp(name string) (v1.Descriptor, error) {
 	}
 	i := slices.IndexFunc(index.Manifests, isNamed(name))
 	if i < 0 {
+		// buildah, and so sealos, puts this before the name of what it builds, and finds it without.
+		i = slices.IndexFunc(index.Manifests, isNamed("localhost/"+name))
+	}
+	if i < 0 {
 		return v1.Descriptor{}, fmt.Errorf("%w: %s", ErrNotFound, name)
 	}
 	return index.Manifests[i], nil
@@ -122,9 +133,7 @@ func (s *Store) variants(blob v1.Descriptor) ([]variant, error) {
 		if err != nil || config.OS != linux {
 			return nil, err
 		}
-		blob.Annotations = nil
-		blob.Platform = config.Platform()
-		return []variant{{arch: config.Architecture, descriptor: blob, manifest: manifest, config: config.Config}}, nil
+		return []variant{newVariant(blob, manifest, config)}, nil
 	}
 
 	children, err := s.children(blob)

@@ -9,8 +9,8 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-// nameAnnotation is where an OCI layout keeps an image's name.
-const nameAnnotation = "org.opencontainers.image.ref.name"
+// NameAnnotation is where an OCI layout keeps an image's name.
+const NameAnnotation = "org.opencontainers.image.ref.name"
 
 // ErrInvalidName means that some text cannot be the name of an image.
 var ErrInvalidName = errors.New("invalid image name")
@@ -26,7 +26,7 @@ func NormalizeName(name string) (string, error) {
 }
 
 func nameOf(entry v1.Descriptor) string {
-	return entry.Annotations[nameAnnotation]
+	return entry.Annotations[NameAnnotation]
 }
 
 func isNamed(name string) func(v1.Descriptor) bool {

@@ -98,7 +98,7 @@ func TestImageFromAnotherTool(t *testing.T) {
 	s := newStore(t)
 	path, err := layout.Write(s.dir, empty.Index)
 	check(t, err)
-	check(t, path.AppendImage(img, layout.WithAnnotations(map[string]string{nameAnnotation: "shop:1"})))
+	check(t, path.AppendImage(img, layout.WithAnnotations(map[string]string{NameAnnotation: "shop:1"})))
 	wantContents(t, unpack(t, s, "shop:1").Files, "plain=1 zstd=2")
 	if summary, err := s.Stat("shop:1"); err != nil || summary.Type != TypeApplication {
 		t.Errorf("got %+v, %v", summary, err)

@@ -101,25 +101,89 @@ func (w *Writer) Commit(name, arch string, config v1.Config, layers []Layer) (Su
 		}
 		img.variants = append(img.variants, added)
 		img.variants = append(img.variants, others...)
-		slices.SortStableFunc(img.variants, byArch)
-
-		var manifests []v1.Descriptor
-		for _, v := range img.variants {
-			manifests = append(manifests, v.descriptor)
-		}
-		entry, err := w.store.writeDocument(types.OCIImageIndex, newIndex(manifests))
-		if err != nil {
-			return err
-		}
-		img.digest = entry.Digest
-		entry.Annotations = map[string]string{nameAnnotation: name}
-		index.Manifests = append(slices.DeleteFunc(index.Manifests, isNamed(name)), entry)
-		return nil
+		return w.name(index, &img)
 	})
 	if err != nil {
 		return Summary{}, imageError(name, err)
 	}
 	return img.summary(), nil
+}
+
+// Variant is the image for one architecture.
+type Variant struct {
+	Arch   string
+	Config v1.Config
+	Layers []Layer
+}
+
+// CommitAll makes a name mean these variants and no others. The same variants,
+// in any order, give the same digest.
+func (w *Writer) CommitAll(name string, variants []Variant) (Summary, error) {
+	name, err := NormalizeName(name)
+	if err != nil {
+		return Summary{}, err
+	}
+	if len(variants) == 0 {
+		return Summary{}, imageError(name, errors.New("no architecture was given"))
+	}
+	img := storedImage{name: name}
+	for _, v := range variants {
+		if slices.ContainsFunc(img.variants, func(other variant) bool { return other.arch == v.Arch }) {
+			return Summary{}, imageError(name, fmt.Errorf("%s was given twice", v.Arch))
+		}
+		added, err := w.writeVariant(v.Arch, v.Config, v.Layers)
+		if err != nil {
+			return Summary{}, imageError(name, err)
+		}
+		img.variants = append(img.variants, added)
+	}
+	if err := w.store.updateIndex(func(index *v1.IndexManifest) error { return w.name(index, &img) }); err != nil {
+		return Summary{}, imageError(name, err)
+	}
+	return img.summary(), nil
+}
+
+// LayersOf returns the layers and settings of a stored image, to build another on.
+func (w *Writer) LayersOf(name, arch string) ([]Layer, v1.Config, error) {
+	img, err := w.store.find(name)
+	if err != nil {
+		return nil, v1.Config{}, err
+	}
+	v, err := img.variant(arch)
+	if err != nil {
+		return nil, v1.Config{}, err
+	}
+	if len(v.diffIDs) != len(v.manifest.Layers) {
+		return nil, v1.Config{}, imageError(img.name, errors.New("its manifest and its configuration list different numbers of layers"))
+	}
+	var layers []Layer
+	for i, blob := range v.manifest.Layers {
+		// They go into an OCI manifest, where some tools refuse Docker's names for the same formats.
+		switch blob.MediaType {
+		case types.DockerLayer:
+			blob.MediaType = types.OCILayer
+		case types.DockerUncompressedLayer:
+			blob.MediaType = types.OCIUncompressedLayer
+		}
+		layers = append(layers, Layer{blob: bare(blob), diffID: v.diffIDs[i]})
+	}
+	return layers, v.config, nil
+}
+
+// name writes the index of an image's variants, and enters it in the store's own.
+func (w *Writer) name(index *v1.IndexManifest, img *storedImage) error {
+	slices.SortStableFunc(img.variants, byArch)
+	var manifests []v1.Descriptor
+	for _, v := range img.variants {
+		manifests = append(manifests, v.descriptor)
+	}
+	root, err := w.store.writeDocument(types.OCIImageIndex, newIndex(manifests))
+	if err != nil {
+		return err
+	}
+	img.digest = root.Digest
+	setEntry(index, withName(root, img.name))
+	return nil
 }
 
 func (w *Writer) writeVariant(arch string, config v1.Config, layers []Layer) (variant, error) {
@@ -134,8 +198,7 @@ func (w *Writer) writeVariant(arch string, config v1.Config, layers []Layer) (va
 		return variant{}, err
 	}
 	descriptor, err := w.store.writeDocument(types.OCIManifestSchema1, manifest)
-	descriptor.Platform = file.Platform()
-	return variant{arch: arch, descriptor: descriptor, manifest: manifest, config: config}, err
+	return newVariant(descriptor, manifest, &file), err
 }
 
 // otherVariants returns those that stay beside a new one. A cluster may mix

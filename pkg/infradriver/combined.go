@@ -12,6 +12,8 @@ import (
 type Options struct {
 	// CacheDir is where the driver may keep what it can work out again. Empty means nowhere.
 	CacheDir string
+	// StoreDir is the image store, where a node image that the engine lacks is looked for first. Empty means nowhere.
+	StoreDir string
 	// KnownHosts is the file in which the keys of SSH hosts are recorded.
 	KnownHosts string
 	// Offline forbids downloads, and ReadOnly recording host keys.

@@ -10,7 +10,9 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -47,6 +49,16 @@ func NewTransport() *http.Transport {
 	}
 }
 
+// IsLoopback takes a host, with or without a port.
+func IsLoopback(host string) bool {
+	host = (&url.URL{Host: host}).Hostname()
+	address, err := netip.ParseAddr(host)
+	return strings.EqualFold(host, "localhost") || err == nil && address.IsLoopback()
+}
+
+// Guarded is Transport, less the plain HTTP that is not allowed, and with an end to waiting for a silent server.
+func (c *Client) Guarded() http.RoundTripper { return guard{c} }
+
 // guard is the transport under every request, redirects and logins included.
 type guard struct{ *Client }
 
@@ -60,7 +72,10 @@ func (g guard) RoundTrip(request *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(request.Context())
 	body := &watchedBody{ctx: ctx, cancel: cancel, patience: cmp.Or(g.Patience, defaultPatience)}
 	body.timer = time.AfterFunc(body.patience, func() { cancel(fmt.Errorf("%w for %s", errStalled, body.patience)) })
-	response, err := g.Transport.RoundTrip(request.WithContext(ctx))
+	request = request.WithContext(ctx)
+	answered := watchUpload(request, body.timer, body.patience)
+	response, err := g.Transport.RoundTrip(request)
+	answered()
 	body.timer.Stop()
 	if err != nil {
 		defer cancel(nil)

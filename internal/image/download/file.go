@@ -132,7 +132,7 @@ func (r *reader) connect() error {
 		_ = response.Body.Close()
 		err = statusError(http.StatusRequestedRangeNotSatisfiable)
 	}
-	if statusOf(err) == http.StatusRequestedRangeNotSatisfiable {
+	if StatusOf(err) == http.StatusRequestedRangeNotSatisfiable {
 		response, err = r.file.request(r.ctx, http.MethodGet, 0)
 	}
 	if err != nil {

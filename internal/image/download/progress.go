@@ -23,6 +23,9 @@ func (c *Counter) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+// Add counts bytes that were not written to it.
+func (c *Counter) Add(done int64) { c.add(done, 0) }
+
 func (c *Counter) add(done, total int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -11,7 +11,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
@@ -42,7 +41,7 @@ func (c *Client) Image(ctx context.Context, ref name.Reference, arch string) (*I
 		return err
 	})
 	registry := ref.Context().RegistryStr()
-	switch status := statusOf(err); {
+	switch status := StatusOf(err); {
 	case status == http.StatusNotFound:
 		return nil, noImageError{registry}
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
@@ -54,17 +53,11 @@ func (c *Client) Image(ctx context.Context, ref name.Reference, arch string) (*I
 }
 
 func (c *Client) image(ctx context.Context, ref name.Reference, arch string) (*Image, error) {
-	repository := ref.Context()
-	login, err := authn.Resolve(ctx, authn.DefaultKeychain, repository)
+	repository, err := c.logIn(ctx, ref.Context(), authn.DefaultKeychain)
 	if err != nil {
 		return nil, err
 	}
-	// Given this transport, the library adds no retries of its own.
-	session, err := transport.NewWithContext(ctx, repository.Registry, login, guard{c}, []string{repository.Scope(transport.PullScope)})
-	if err != nil {
-		return nil, err
-	}
-	top, err := remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(session), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
+	top, err := remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(repository.session), remote.WithPlatform(v1.Platform{OS: "linux", Architecture: arch}))
 	if err != nil {
 		return nil, err
 	}
@@ -81,13 +74,10 @@ func (c *Client) image(ctx context.Context, ref name.Reference, arch string) (*I
 	if err != nil {
 		return nil, err
 	}
-	blobs := &http.Client{Transport: session, CheckRedirect: checkRedirect}
 	for _, layer := range image.Manifest.Layers {
-		image.Layers = append(image.Layers, File{
-			Name: fmt.Sprintf("layer %.12s of %s", layer.Digest.Hex, ref.Name()), Digest: layer.Digest, Size: layer.Size,
-			url:  fmt.Sprintf("%s://%s/v2/%s/blobs/%s", repository.Scheme(), repository.RegistryStr(), repository.RepositoryStr(), layer.Digest),
-			http: blobs, client: c,
-		})
+		file := repository.Blob(layer)
+		file.Name = fmt.Sprintf("layer %.12s of %s", layer.Digest.Hex, ref.Name())
+		image.Layers = append(image.Layers, file)
 	}
 	return image, nil
 }

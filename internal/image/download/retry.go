@@ -32,8 +32,8 @@ func (e statusError) Error() string {
 
 func (e statusError) Is(target error) bool { return target == ErrNotFound && e == http.StatusNotFound }
 
-// statusOf returns 0 for an error that is not a server's answer.
-func statusOf(err error) int {
+// StatusOf returns 0 for an error that is not a server's answer.
+func StatusOf(err error) int {
 	if answer, ok := errors.AsType[*transport.Error](err); ok {
 		return answer.StatusCode
 	}
@@ -41,9 +41,9 @@ func statusOf(err error) int {
 	return int(status)
 }
 
-// transient names all that is worth another try. A refused connection, an
+// Transient names all that is worth another try. A refused connection, an
 // unknown name and a bad certificate are not.
-func transient(err error) bool {
+func Transient(err error) bool {
 	if network, ok := errors.AsType[*net.OpError](err); ok && network.Timeout() {
 		return true
 	}
@@ -52,7 +52,7 @@ func transient(err error) bool {
 		http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
 		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout,
 	}
-	return slices.Contains(busy, statusOf(err)) || slices.ContainsFunc(broken, func(kind error) bool { return errors.Is(err, kind) })
+	return slices.Contains(busy, StatusOf(err)) || slices.ContainsFunc(broken, func(kind error) bool { return errors.Is(err, kind) })
 }
 
 // backOff waits and returns nil if the attempt that ended in err should be followed by another.
@@ -60,7 +60,7 @@ func (c *Client) backOff(ctx context.Context, attempt int, err error) error {
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
-	case !transient(err):
+	case !Transient(err):
 		return err
 	case attempt >= maxAttempts:
 		return fmt.Errorf("%w (tried %d times)", err, attempt)
