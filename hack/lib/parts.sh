@@ -4,7 +4,7 @@ source "$HACK/lib/apt.sh"
 source "$HACK/lib/cache.sh"
 
 DEFAULT_KUBERNETES=v1.34.3
-BUILT_PARTS=(etcd coredns pause containerd runc cni)
+BUILT_PARTS=(etcd coredns pause containerd runc cni helm registry)
 
 # parts [KUBERNETES_VERSION] prints the folder.
 parts() {
@@ -45,6 +45,15 @@ add_part() {
 		[[ ! -d $1/$folder ]] || ln -t "$OUT/$folder" "$1/$folder"/*
 	done
 	cat "$1/versions.yaml" >>"$OUT/versions.yaml"
+}
+
+# add_busybox PROGRAM adds what the provisioner makes and removes folders with.
+add_busybox() {
+	local banner
+	banner=$("$1" --help)
+	[[ $banner =~ ^BusyBox\ v([0-9.]+) ]] || die "$1 does not tell its version"
+	ln "$1" "$OUT/bin/busybox"
+	echo "busybox: ${BASH_REMATCH[1]}" >>"$OUT/versions.yaml"
 }
 
 # add_libraries FROM FILE... adds what the files load, directly or not. The C

@@ -54,10 +54,12 @@ func (s sourceFile) content() content {
 	}}
 }
 
-// member is a file or folder of an archive.
+// member is a file, folder or link of an archive.
 type member struct {
 	content
 	mode int64
+	// link, if set, makes it a symbolic link to that path.
+	link string
 }
 
 // archive is a tar archive, by path; that of a folder ends in a slash. It holds
@@ -84,6 +86,8 @@ func (a archive) write(w io.Writer) error {
 		header := &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: m.mode, Size: m.size, ModTime: time.Unix(0, 0)}
 		if strings.HasSuffix(name, "/") {
 			header.Typeflag = tar.TypeDir
+		} else if m.link != "" {
+			header.Typeflag, header.Linkname = tar.TypeSymlink, m.link
 		}
 		if err := out.WriteHeader(header); err != nil {
 			return err

@@ -37,6 +37,21 @@ const (
 	KubeScheduler         = "kube-scheduler"
 )
 
+// The components behind the default StorageClass, which a base may lack. The provisioner starts
+// Busybox on a node to make or remove a volume's folder there.
+const (
+	LocalPathProvisioner = "local-path-provisioner"
+	Busybox              = "busybox"
+)
+
+// The programs for masters that a base may lack, as paths for File.
+const (
+	HelmProgram     = "bin/helm"
+	RegistryProgram = "bin/registry"
+)
+
+func storageComponents() []string { return []string{LocalPathProvisioner, Busybox} }
+
 func systemComponents() []string {
 	return []string{Pause, KubeProxy, CoreDNS, Etcd, KubeAPIServer, KubeControllerManager, KubeScheduler}
 }
@@ -91,7 +106,7 @@ type SystemImage struct {
 }
 
 // Image returns the system image of one of the components named above. Read
-// has made sure that each has one.
+// has made sure that each has one, but for those that HasStorage asks about.
 func (b *Base) Image(component string) SystemImage {
 	for _, img := range b.SystemImages {
 		if img.Component == component {
@@ -99,6 +114,11 @@ func (b *Base) Image(component string) SystemImage {
 		}
 	}
 	return SystemImage{}
+}
+
+// HasStorage reports whether the base has the images behind the default StorageClass.
+func (b *Base) HasStorage() bool {
+	return b.Image(LocalPathProvisioner).Ref != "" && b.Image(Busybox).Ref != ""
 }
 
 // Read checks that a payload is a whole base image that this Slipway can install.
@@ -137,6 +157,9 @@ func (b *Base) readLabels() (missing []string) {
 	}
 	for _, field := range b.Versions.fields() {
 		*field.value = label(image.LabelVersionPrefix + field.key)
+	}
+	for _, field := range b.Versions.optionalFields() {
+		*field.value = b.Labels[image.LabelVersionPrefix+field.key]
 	}
 	b.Repository = label(labelRepository)
 	b.ProxyModes = strings.Split(label(labelProxyModes), ",")

@@ -71,7 +71,7 @@ func (f *folder) nodeFiles() archive {
 			files[name] = f.member(name, mode)
 		}
 	}
-	for _, component := range systemComponents() {
+	for _, component := range f.versions.components() {
 		delete(files, "bin/"+component)
 	}
 	return files
@@ -118,8 +118,10 @@ func (c contents) labels() (map[string]string, error) {
 		labelRepository:         c.repository,
 		labelProxyModes:         c.proxyModes,
 	}
-	for _, field := range c.versions.fields() {
-		labels[image.LabelVersionPrefix+field.key] = *field.value
+	for _, field := range append(c.versions.fields(), c.versions.optionalFields()...) {
+		if *field.value != "" {
+			labels[image.LabelVersionPrefix+field.key] = *field.value
+		}
 	}
 	return labels, nil
 }

@@ -63,7 +63,10 @@ func readFolder(dir string) (*folder, error) {
 	}
 
 	f := newFolder(dir)
-	f.versions, f.problems = readVersions(filepath.Join(dir, versionsFile))
+	f.versions, f.problems = readVersions(filepath.Join(dir, versionsFile), func(program string) bool {
+		_, err := os.Lstat(filepath.Join(dir, "bin", program))
+		return err == nil
+	})
 	for _, name := range []string{"bin", "cni", "lib", "etc", "statics"} {
 		if _, err := os.Lstat(filepath.Join(dir, name)); !errors.Is(err, fs.ErrNotExist) {
 			f.addDir(name)
@@ -134,7 +137,7 @@ func (f *folder) under(dir string) []string {
 }
 
 func (f *folder) checkPrograms() {
-	required := slices.Concat(inDir("bin", systemComponents()), nodePrograms())
+	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms())
 	var missing []string
 	for _, name := range required {
 		if _, ok := f.files[name]; !ok {
@@ -148,7 +151,7 @@ func (f *folder) checkPrograms() {
 	neededBy := map[string][]string{}
 	for _, name := range slices.Concat(f.under("bin"), f.under("cni")) {
 		// An extra file may well be a script.
-		if f.inspect(name, slices.Contains(required, name)) != nil {
+		if f.inspect(name, slices.Contains(required, name) || name == HelmProgram || name == RegistryProgram) != nil {
 			f.inspectNeeds(name, neededBy)
 		}
 	}

@@ -53,7 +53,7 @@ func eachMember(t *testing.T, archive []byte, visit func(header *tar.Header, dat
 }
 
 func TestPayload(t *testing.T) {
-	p := newParts(t, elf.EM_X86_64)
+	p := newParts(t, elf.EM_X86_64).withOptional(t, elf.EM_X86_64)
 	p["bin/extra"] = []byte("a script")
 	p["etc/kubeadm.yml"] = []byte("kind: ClusterConfiguration\n")
 	p["statics/pki/extra.pem"] = []byte("a key")
@@ -78,7 +78,7 @@ func TestPayload(t *testing.T) {
 }
 
 func TestSystemImages(t *testing.T) {
-	p := newParts(t, elf.EM_AARCH64)
+	p := newParts(t, elf.EM_AARCH64).withOptional(t, elf.EM_AARCH64)
 	b := build(t, p)
 	var got strings.Builder
 	seen := map[v1.Hash]bool{}
@@ -124,7 +124,7 @@ func TestSystemImages(t *testing.T) {
 			}
 			seen[layer.Digest] = true
 			eachMember(t, dir["blobs/sha256/"+layer.Digest.Hex], func(header *tar.Header, data []byte) {
-				fmt.Fprintf(&got, "    %o %s\n", header.Mode, header.Name)
+				fmt.Fprintf(&got, "    %o %s\n", header.Mode, strings.TrimSpace(header.Name+" "+header.Linkname))
 				if name, _ := strings.CutPrefix(header.Name, "usr/local/"); name != header.Name && !bytes.Equal(data, p[name]) {
 					t.Errorf("%s differs from %s", header.Name, name)
 				}
@@ -132,6 +132,22 @@ func TestSystemImages(t *testing.T) {
 		}
 	}
 	golden(t, "system-images.txt", got.String())
+}
+
+func TestOptionalPartsCountOnlyIfTheirProgramsAreThere(t *testing.T) {
+	p := newParts(t, elf.EM_X86_64).withOptional(t, elf.EM_X86_64)
+	p[versionsFile] = bytes.Replace(p[versionsFile], []byte("registry: v3.1.3\n"), nil, 1)
+	delete(p, HelmProgram)
+	delete(p, "bin/local-path-provisioner")
+	b := build(t, p)
+	if v := b.Versions; v.Helm != "" || v.Registry != "" || v.LocalPathProvisioner != "" || b.HasStorage() {
+		t.Errorf("got %s", describe(b))
+	}
+	for _, path := range []string{RegistryProgram, "bin/busybox"} {
+		if !bytes.Equal(read(t, b, path), p[path]) {
+			t.Errorf("%s was not carried along", path)
+		}
+	}
 }
 
 func TestSameFilesGiveTheSameDigest(t *testing.T) {
@@ -239,6 +255,15 @@ func TestBadFolders(t *testing.T) {
 				"bin/runc: cut short or damaged",
 			},
 		},
+		"a page for Helm": {parts{HelmProgram: []byte("<html>")}, []string{"bin/helm: not a Linux program or library (it has no ELF header)"}},
+		"a provisioner without versions": {
+			parts{"bin/local-path-provisioner": elfFile(t, elf.EM_X86_64, "")},
+			[]string{"versions.yaml has no version for local-path-provisioner, busybox"},
+		},
+		"a provisioner alone": {
+			parts{"bin/local-path-provisioner": elfFile(t, elf.EM_X86_64, ""), versionsFile: []byte(testVersions + "local-path-provisioner: 1\nbusybox: 1\n")},
+			[]string{"missing: bin/busybox"},
+		},
 		"odd loader": {
 			parts{"bin/nft": elfFile(t, elf.EM_X86_64, "/../ld'.so")},
 			[]string{`bin/nft: its loader "/../ld'.so" is not a plain absolute path`},
@@ -257,7 +282,7 @@ func TestBadFolders(t *testing.T) {
 		"no value":      {versions("v3.6.17", "null"), []string{"versions.yaml:2: etcd needs a version, such as v1.2.3"}},
 		"key twice":     {versions("runc", "etcd"), []string{"versions.yaml:6: etcd is given twice", "versions.yaml has no version for runc"}},
 		"unknown key": {versions("runc", "crun"), []string{
-			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy`,
+			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy, helm, registry, local-path-provisioner, busybox`,
 			"versions.yaml has no version for runc",
 		}},
 		"two documents": {versions("runc", "---\nrunc"), []string{`versions.yaml: expected one document of lines such as "kubernetes: v1.34.3"`}},

@@ -20,6 +20,8 @@ const maxParallelLookups = 4
 const (
 	containerdArchive = "containerd"
 	cniArchive        = "cni"
+	helmArchive       = "helm"
+	registryArchive   = "registry"
 	haproxyImage      = "haproxy"
 	netToolsImage     = "net-tools"
 )
@@ -55,6 +57,15 @@ func (s *sources) files(v Versions, arch string) map[string]releaseFile {
 	for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
 		files[program] = releaseFile{s.kubernetes, v.Kubernetes + "/bin/linux/" + arch, program, program + ".sha256"}
 	}
+	// A stored base that lacks these gets its further architectures without them.
+	if v.Helm != "" {
+		helm := fmt.Sprintf("helm-%s-linux-%s.tar.gz", v.Helm, arch)
+		files[helmArchive] = releaseFile{s.helm, "", helm, helm + ".sha256"}
+	}
+	if v.Registry != "" {
+		registry := fmt.Sprintf("registry_%s_linux_%s.tar.gz", strings.TrimPrefix(v.Registry, "v"), arch)
+		files[registryArchive] = releaseFile{s.distribution, v.Registry, registry, registry + ".sha256"}
+	}
 	return files
 }
 
@@ -63,8 +74,12 @@ func (s *sources) images(v Versions) map[string]releaseImage {
 		haproxyImage:  {s.dockerHub, "library/haproxy", v.HAProxy},
 		netToolsImage: {s.kubernetesRegistry, KubeProxy, netToolsTag},
 	}
-	for _, component := range systemComponents() {
-		images[component] = releaseImage{s.kubernetesRegistry, upstreamPath(component), v.tag(component)}
+	for _, component := range v.components() {
+		from := s.kubernetesRegistry
+		if onDockerHub(component) {
+			from = s.dockerHub
+		}
+		images[component] = releaseImage{from, upstreamPath(component), v.tag(component)}
 	}
 	return images
 }

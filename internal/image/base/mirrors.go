@@ -18,7 +18,7 @@ import (
 // Mirrors replaces upstream's addresses. An empty field comes from the environment, else is upstream's.
 type Mirrors struct {
 	// These are folders of release files.
-	Kubernetes, Containerd, Runc, CNI string
+	Kubernetes, Containerd, Runc, CNI, Helm, Distribution string
 	// These are registries, with a path in front of the images' names if need be.
 	KubernetesRegistry, DockerHub string
 }
@@ -37,8 +37,10 @@ func (m *Mirrors) Settings() []MirrorSetting {
 		{"mirror-containerd", "https://github.com/containerd/containerd/releases/download", &m.Containerd, false},
 		{"mirror-runc", "https://github.com/opencontainers/runc/releases/download", &m.Runc, false},
 		{"mirror-cni", "https://github.com/containernetworking/plugins/releases/download", &m.CNI, false},
+		{"mirror-helm", "https://get.helm.sh", &m.Helm, false},
+		{"mirror-distribution", "https://github.com/distribution/distribution/releases/download", &m.Distribution, false},
 		{"mirror-kubernetes-registry", upstreamRepository, &m.KubernetesRegistry, true},
-		{"mirror-docker-hub", "docker.io", &m.DockerHub, true},
+		{"mirror-docker-hub", dockerHub, &m.DockerHub, true},
 	}
 }
 
@@ -56,12 +58,16 @@ type source struct {
 	mirrored bool
 }
 
-type sources struct{ kubernetes, containerd, runc, cni, kubernetesRegistry, dockerHub source }
+type sources struct {
+	kubernetes, containerd, runc, cni, helm, distribution source
+	kubernetesRegistry, dockerHub                         source
+}
 
 func (m *Mirrors) sources(transport http.RoundTripper) (*sources, error) {
 	var s sources
 	byField := map[*string]*source{
 		&m.Kubernetes: &s.kubernetes, &m.Containerd: &s.containerd, &m.Runc: &s.runc, &m.CNI: &s.cni,
+		&m.Helm: &s.helm, &m.Distribution: &s.distribution,
 		&m.KubernetesRegistry: &s.kubernetesRegistry, &m.DockerHub: &s.dockerHub,
 	}
 	var problems error

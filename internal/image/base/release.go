@@ -13,12 +13,18 @@ import (
 const (
 	namePrefix         = "kubernetes:"
 	upstreamRepository = "registry.k8s.io"
+	dockerHub          = "docker.io"
 	upstreamProxyModes = "nftables,iptables,ipvs"
 
 	containerdVersion = "v2.4.2"
 	runcVersion       = "v1.5.3"
 	cniVersion        = "v1.10.0"
 	haproxyVersion    = "3.2.25"
+	registryVersion   = "v3.1.3"
+	// Application images in use today were written for Helm 3. Helm 4 has dropped some of its flags.
+	helmVersion      = "v3.22.2"
+	localPathVersion = "v0.0.37"
+	busyboxVersion   = "1.37.0"
 	// netToolsTag names the kube-proxy image that nft and conntrack come from, whatever
 	// the cluster's version: later ones have no conntrack.
 	netToolsTag = "v1.34.3"
@@ -51,23 +57,35 @@ func upstreamVersions(kubernetes string) (Versions, error) {
 		return Versions{}, fmt.Errorf("the components of Kubernetes 1.%d are not known: make its base with --from", minor)
 	}
 	v.Kubernetes, v.Containerd, v.Runc, v.CNI, v.HAProxy = kubernetes, containerdVersion, runcVersion, cniVersion, haproxyVersion
+	v.Helm, v.Registry, v.LocalPathProvisioner, v.Busybox = helmVersion, registryVersion, localPathVersion, busyboxVersion
 	return v, nil
 }
 
-// upstreamPath is a system image's place in its registry, as kubeadm spells it.
+// upstreamPath is a system image's place in its registry.
 func upstreamPath(component string) string {
-	if component == CoreDNS {
+	switch component {
+	case CoreDNS:
 		return "coredns/coredns"
+	case LocalPathProvisioner:
+		return "rancher/" + component
+	case Busybox:
+		return "library/" + component
 	}
 	return component
 }
 
+func onDockerHub(component string) bool { return slices.Contains(storageComponents(), component) }
+
 func (v *Versions) upstreamRef(component string) string {
-	return upstreamRepository + "/" + upstreamPath(component) + ":" + v.tag(component)
+	registry := upstreamRepository
+	if onDockerHub(component) {
+		registry = dockerHub
+	}
+	return registry + "/" + upstreamPath(component) + ":" + v.tag(component)
 }
 
 func masterOnly(component string) bool {
-	return !slices.Contains([]string{Pause, KubeProxy, CoreDNS}, component)
+	return !slices.Contains([]string{Pause, KubeProxy, CoreDNS, Busybox}, component)
 }
 
 // UpstreamVersion returns the version in a name of the form kubernetes:vX.Y.Z,
@@ -97,7 +115,7 @@ func Outline(version string) (*Base, error) {
 		Repository: upstreamRepository,
 		ProxyModes: strings.Split(upstreamProxyModes, ","),
 	}
-	for _, component := range systemComponents() {
+	for _, component := range versions.components() {
 		b.SystemImages = append(b.SystemImages, SystemImage{
 			Component: component, Ref: versions.upstreamRef(component), Tag: versions.tag(component), MasterOnly: masterOnly(component),
 		})

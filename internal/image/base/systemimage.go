@@ -45,7 +45,7 @@ type systemImage struct {
 
 // systemImages assembles an image around the program of each component.
 func (f *folder) systemImages(ctx context.Context, progress func(done, total int64)) ([]systemImage, error) {
-	components := systemComponents()
+	components := f.versions.components()
 	programs := inDir("bin", components)
 	var (
 		mu          sync.Mutex
@@ -141,7 +141,11 @@ func (f *folder) systemImage(component string, shared archive) (systemImage, err
 	if component == KubeProxy {
 		layers = append(layers, f.proxyLayer(shared))
 	}
-	layers = append(layers, archive{programDir + "/" + component: f.member("bin/"+component, modeProgram)})
+	top := archive{programDir + "/" + component: f.member("bin/"+component, modeProgram)}
+	if component == Busybox {
+		top["bin/sh"] = member{mode: modeProgram, link: "/" + programDir + "/" + Busybox}
+	}
+	layers = append(layers, top)
 
 	layout := ociLayout{}
 	config := v1.ConfigFile{OS: "linux", Architecture: f.arch, Config: containerConfig(component), RootFS: v1.RootFS{Type: "layers"}}

@@ -24,6 +24,8 @@ import (
 // sonames, also keep every name from upstream inside the scratch folder.
 var (
 	containerdMembers = regexp.MustCompile(`^bin/(containerd|containerd-shim-runc-v2|ctr)$`)
+	helmMembers       = regexp.MustCompile(`^linux-(amd64|arm64)/helm$`)
+	registryMembers   = regexp.MustCompile(`^registry$`)
 	// That leaves out LICENSE and README.md.
 	cniMembers    = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
 	sonamePattern = regexp.MustCompile(`^\w[\w.+-]*$`)
@@ -61,7 +63,7 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 		}
 	}
 
-	for _, component := range systemComponents() {
+	for _, component := range r.versions.components() {
 		img, err := r.systemImage(cache, component)
 		if err != nil {
 			return contents{}, err
@@ -75,6 +77,7 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 func (r *release) programs(ctx context.Context, cache *download.Cache, dir string) (*folder, error) {
 	f := newFolder(dir)
 	f.arch = r.arch
+	needed := slices.Concat(inDir("bin", hostPrograms()), inDir("cni", cniPlugins()))
 	for _, part := range slices.Sorted(maps.Keys(r.files)) {
 		var err error
 		switch local := cache.Path(r.files[part].Digest); part {
@@ -82,6 +85,10 @@ func (r *release) programs(ctx context.Context, cache *download.Cache, dir strin
 			err = f.untar(ctx, local, containerdMembers, "bin")
 		case cniArchive:
 			err = f.untar(ctx, local, cniMembers, "cni")
+		case helmArchive:
+			needed, err = append(needed, HelmProgram), f.untar(ctx, local, helmMembers, "bin")
+		case registryArchive:
+			needed, err = append(needed, RegistryProgram), f.untar(ctx, local, registryMembers, "bin")
 		default:
 			err = f.adopt("bin/"+part, local)
 		}
@@ -89,7 +96,7 @@ func (r *release) programs(ctx context.Context, cache *download.Cache, dir strin
 			return nil, fmt.Errorf("%s: %w", r.files[part].Name, err)
 		}
 	}
-	for _, name := range slices.Concat(inDir("bin", hostPrograms()), inDir("cni", cniPlugins())) {
+	for _, name := range needed {
 		if f.objects[name] == nil {
 			return nil, fmt.Errorf("the release archives for %s lack %s", r.arch, name)
 		}

@@ -9,7 +9,6 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,7 +36,7 @@ func newUpstream(t *testing.T, change func(parts)) *fakeUpstream {
 	t.Helper()
 	all := mirror.Parts{}
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
-		p := newParts(t, machine)
+		p := newParts(t, machine).withOptional(t, machine)
 		p["bin/kubelet"] = elfFile(t, machine, testLoader, "libresolv.so.2")
 		p["cni/bridge"] = elfFile(t, machine, "")
 		p["haproxy-lib/libc.so.6"] = append(elfFile(t, machine, ""), "newer"...)
@@ -110,11 +109,7 @@ func TestFromUpstream(t *testing.T) {
 			fmt.Fprintf(&got, "%o %s\n", file.Mode, file.Path)
 		}
 		fmt.Fprintf(&got, "\n%s\n%s", describe(b), read(t, b, "bin/haproxy"))
-		want, err := os.ReadFile("testdata/upstream.txt")
-		check(t, err)
-		if got.String() != string(want) {
-			t.Errorf("%s:\n%s", arch, &got)
-		}
+		golden(t, "upstream.txt", got.String())
 		if describe(b) != describe(outline) || !IsUpstream(b) {
 			t.Errorf("%s differs from its outline:\n%s", arch, describe(outline))
 		}
@@ -168,6 +163,9 @@ func TestAnAddedArchitectureKeepsTheStoredVersions(t *testing.T) {
 	fromUpstream(t, first, "amd64")
 	labels := stored(t, first, "amd64").Labels
 	labels[image.LabelVersionPrefix+"haproxy"] = "3.0.1"
+	for _, field := range new(Versions).optionalFields() {
+		delete(labels, image.LabelVersionPrefix+field.key)
+	}
 	store := newStore(t)
 	w, err := store.NewWriter()
 	check(t, err)
@@ -176,8 +174,9 @@ func TestAnAddedArchitectureKeepsTheStoredVersions(t *testing.T) {
 
 	u.rewrite.Store(strings.NewReplacer("3.2.25", "absent", "manifests/3.0.1", "manifests/3.2.25"))
 	fromUpstream(t, store, "arm64")
-	if got := stored(t, store, "arm64").Versions.HAProxy; got != "3.0.1" {
-		t.Errorf("HAProxy is %s", got)
+	added := stored(t, store, "arm64")
+	if _, hasHelm := added.File(HelmProgram); added.Versions.HAProxy != "3.0.1" || hasHelm || added.HasStorage() {
+		t.Errorf("got %s with Helm: %v", describe(added), hasHelm)
 	}
 }
 
@@ -235,6 +234,8 @@ func TestAFailedBuildStoresNothing(t *testing.T) {
 		{name: "a missing image", rewrite: []string{"/etcd/", "/absent/"}, want: []string{"/etcd:3.6.5-0", "no such image", "SLIPWAY_MIRROR_KUBERNETES_REGISTRY"}},
 		{name: "a wrong checksum", rewrite: []string{"runc.arm64", "runc.sha256sum"}, want: []string{"v1.5.3/runc.arm64: wrong checksum"}},
 		{name: "another architecture", rewrite: []string{"arm64/kubeadm", "amd64/kubeadm"}, want: []string{"kubeadm is built for amd64, not arm64"}},
+		{name: "a missing Helm", rewrite: []string{"/helm/", "/absent/"}, want: []string{"helm-v3.22.2-linux-", "404", "SLIPWAY_MIRROR_HELM "}},
+		{name: "a page for a registry", parts: func(p parts) { p[RegistryProgram] = []byte("<html>") }, want: []string{"registry_3.1.3_linux_", "no ELF header"}},
 		{name: "a missing plugin", parts: func(p parts) { delete(p, "cni/ptp") }, want: []string{"lack cni/ptp"}},
 		{name: "a missing library", parts: func(p parts) { delete(p, "lib/libmnl.so.0") }, want: []string{"take nft", "has no libmnl.so.0"}},
 		{name: "a registry without http://", mirrors: func(host string) Mirrors { return Mirrors{KubernetesRegistry: host} }, want: []string{"written with http://"}},
@@ -277,18 +278,14 @@ func TestUpstreamAddresses(t *testing.T) {
 		got = append(got, ref.Context().Scheme()+" "+ref.Name()+"\n")
 	}
 	slices.Sort(got)
-	want, err := os.ReadFile("testdata/addresses.txt")
-	check(t, err)
-	if text := strings.Join(got, ""); text != string(want) {
-		t.Errorf("got:\n%s", text)
-	}
+	golden(t, "addresses.txt", strings.Join(got, ""))
 }
 
 func TestOutlineCoversEverySupportedVersion(t *testing.T) {
 	for minor := oldestMinor; minor <= newestMinor; minor++ {
 		b, err := Outline(fmt.Sprintf("v1.%d.0", minor))
 		check(t, err)
-		for _, field := range b.Versions.fields() {
+		for _, field := range append(b.Versions.fields(), b.Versions.optionalFields()...) {
 			if !field.pattern.MatchString(*field.value) {
 				t.Errorf("%s has %s %q", b.Name, field.key, *field.value)
 			}

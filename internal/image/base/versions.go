@@ -30,6 +30,8 @@ var (
 // Versions holds the version of each component. That of Kubernetes starts with a v.
 type Versions struct {
 	Kubernetes, Etcd, CoreDNS, Pause, Containerd, Runc, CNI, HAProxy string
+	// These are empty if the base lacks the component. The first two may also be unknown.
+	Helm, Registry, LocalPathProvisioner, Busybox string
 }
 
 type versionField struct {
@@ -52,6 +54,23 @@ func (v *Versions) fields() []versionField {
 	}
 }
 
+func (v *Versions) optionalFields() []versionField {
+	return []versionField{
+		{"helm", &v.Helm, versionPattern},
+		{"registry", &v.Registry, versionPattern},
+		{LocalPathProvisioner, &v.LocalPathProvisioner, tagPattern},
+		{Busybox, &v.Busybox, tagPattern},
+	}
+}
+
+// components lists the system images of a base with these versions.
+func (v *Versions) components() []string {
+	if v.LocalPathProvisioner == "" {
+		return systemComponents()
+	}
+	return append(systemComponents(), storageComponents()...)
+}
+
 // tag returns the tag of a component's system image.
 func (v *Versions) tag(component string) string {
 	switch component {
@@ -61,6 +80,10 @@ func (v *Versions) tag(component string) string {
 		return v.CoreDNS
 	case Pause:
 		return v.Pause
+	case LocalPathProvisioner:
+		return v.LocalPathProvisioner
+	case Busybox:
+		return v.Busybox
 	}
 	return v.Kubernetes
 }
@@ -77,12 +100,13 @@ func checkKubernetes(version string) error {
 }
 
 // readVersions takes each value as text, so that 3.10 does not become 3.1.
-func readVersions(path string) (v Versions, problems []string) {
+// An optional component counts only if has finds its program.
+func readVersions(path string, has func(program string) bool) (v Versions, problems []string) {
 	pairs, err := readMapping(path)
 	if err != nil {
 		return v, []string{fileProblem(versionsFile, err)}
 	}
-	fields := v.fields()
+	fields := append(v.fields(), v.optionalFields()...)
 	var known, absent []string
 	for _, field := range fields {
 		known = append(known, field.key)
@@ -104,7 +128,17 @@ func readVersions(path string) (v Versions, problems []string) {
 		}
 		seen[key] = true
 	}
-	for _, key := range known {
+	for _, field := range v.optionalFields() {
+		if !has(field.key) {
+			*field.value = ""
+		}
+	}
+	needed := known[:len(v.fields())]
+	if has(LocalPathProvisioner) {
+		// These versions become tags.
+		needed = slices.Concat(needed, storageComponents())
+	}
+	for _, key := range needed {
 		if !seen[key] {
 			absent = append(absent, key)
 		}

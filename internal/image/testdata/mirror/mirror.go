@@ -36,6 +36,8 @@ func Env(files, registry string) []string {
 		"SLIPWAY_MIRROR_CONTAINERD=" + files + "/containerd",
 		"SLIPWAY_MIRROR_RUNC=" + files + "/runc",
 		"SLIPWAY_MIRROR_CNI=" + files + "/cni",
+		"SLIPWAY_MIRROR_HELM=" + files + "/helm",
+		"SLIPWAY_MIRROR_DISTRIBUTION=" + files + "/distribution",
 		"SLIPWAY_MIRROR_KUBERNETES_REGISTRY=" + registry,
 		"SLIPWAY_MIRROR_DOCKER_HUB=" + registry + "/hub",
 	}
@@ -80,6 +82,15 @@ func (p Parts) Files(t *testing.T) string {
 		members{"./": {}, "./LICENSE": {text: "terms"}, "./README.md": {text: "words"}}.with(t, "./", dir+"/cni").write(t, path)
 		write(path+".sha256", line(path))
 
+		path = at("helm/helm-v3.22.2-linux-" + arch + ".tar.gz")
+		folder := "linux-" + arch + "/"
+		members{folder: {}, folder + "LICENSE": {text: "terms"}, folder + "helm": {file: dir + "/bin/helm"}}.write(t, path)
+		write(path+".sha256", checksum(t, path)+"\n")
+
+		path = at("distribution/v3.1.3/registry_3.1.3_linux_" + arch + ".tar.gz")
+		members{"LICENSE": {text: "terms"}, "registry": {file: dir + "/bin/registry"}}.write(t, path)
+		write(path+".sha256", checksum(t, path)+"\n")
+
 		path = at("runc/v1.5.3/runc." + arch)
 		must(t, os.Symlink(dir+"/bin/runc", path))
 		runcSums += line(path)
@@ -118,10 +129,13 @@ func (p Parts) Push(t *testing.T, host string) {
 			"kube-scheduler:v1.34.3":          {"usr/local/bin/kube-scheduler", []v1.Layer{system}},
 			"kube-proxy:v1.34.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
 			"hub/library/haproxy:3.2.25":      {"usr/local/sbin/haproxy", []v1.Layer{system, debianLike(t, arch, dir+"/haproxy-lib")}},
+
+			"hub/rancher/local-path-provisioner:v0.0.37": {"usr/bin/local-path-provisioner", nil},
+			"hub/library/busybox:1.37.0":                 {"bin/busybox", []v1.Layer{members{"bin/sh": {link: "busybox"}}.layer(t)}},
 		} {
 			made, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 				OS: "linux", Architecture: arch, RootFS: v1.RootFS{Type: "layers"},
-				Config: v1.Config{Entrypoint: []string{"/" + image.program}, Env: []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin"}},
+				Config: v1.Config{Entrypoint: []string{"/" + image.program}, Env: []string{"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/bin"}},
 			})
 			must(t, err)
 			top := members{image.program: {file: dir + "/bin/" + filepath.Base(image.program)}}.layer(t)

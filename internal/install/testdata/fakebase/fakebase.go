@@ -17,7 +17,8 @@ import (
 // Name is what the store calls the image.
 const Name = "kubernetes:v1.34.3"
 
-const versions = "kubernetes: v1.34.3\netcd: v3.6.17\ncoredns: v1.14.7\npause: 3.10\ncontainerd: v2.4.2\nrunc: v1.5.3\ncni: v1.10.0\nhaproxy: 2.6.12\n"
+const versions = "kubernetes: v1.34.3\netcd: v3.6.17\ncoredns: v1.14.7\npause: 3.10\ncontainerd: v2.4.2\nrunc: v1.5.3\ncni: v1.10.0\nhaproxy: 2.6.12\n" +
+	"helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\n"
 
 const programs = `bin/kubeadm bin/kubelet bin/kubectl bin/containerd bin/containerd-shim-runc-v2 bin/ctr bin/runc
 	bin/haproxy bin/nft bin/conntrack bin/pause bin/kube-proxy bin/coredns bin/etcd bin/kube-apiserver
@@ -30,14 +31,15 @@ func check(t testing.TB, err error) {
 	}
 }
 
-// Folder returns the parts of an amd64 base. Its kubelet counts as a large file.
-func Folder(t testing.TB) string {
+// Folder returns the parts of an amd64 base. Its kubelet counts as a large file. It has only the
+// programs that every base must have, and the extra ones, such as base.RegistryProgram.
+func Folder(t testing.TB, extra ...string) string {
 	t.Helper()
-	return FolderFor(t, elf.EM_X86_64)
+	return FolderFor(t, elf.EM_X86_64, extra...)
 }
 
 // FolderFor returns the parts of a base for any processor.
-func FolderFor(t testing.TB, machine elf.Machine) string {
+func FolderFor(t testing.TB, machine elf.Machine, extra ...string) string {
 	t.Helper()
 	header := elf.Header64{Type: uint16(elf.ET_EXEC), Machine: uint16(machine), Version: 1, Ehsize: 64, Phoff: 64, Phentsize: 56, Phnum: 1}
 	copy(header.Ident[:], elf.ELFMAG+"\x02\x01\x01")
@@ -46,7 +48,7 @@ func FolderFor(t testing.TB, machine elf.Machine) string {
 	check(t, binary.Write(&program, binary.LittleEndian, elf.Prog64{Type: uint32(elf.PT_LOAD)}))
 
 	files := map[string]string{"versions.yaml": versions, "statics/audit-policy.yml": "kind: Policy\n"}
-	for name := range strings.FieldsSeq(programs) {
+	for _, name := range append(strings.Fields(programs), extra...) {
 		files[name] = program.String() + name
 	}
 	files["bin/kubelet"] += strings.Repeat("k", 300<<10)
@@ -60,11 +62,11 @@ func FolderFor(t testing.TB, machine elf.Machine) string {
 }
 
 // Store puts the image into the store in dir, and returns it opened.
-func Store(t testing.TB, dir string) *base.Base {
+func Store(t testing.TB, dir string, extra ...string) *base.Base {
 	t.Helper()
 	store, err := image.Open(dir)
 	check(t, err)
-	_, err = base.FromDir(t.Context(), store, Folder(t), base.Options{})
+	_, err = base.FromDir(t.Context(), store, Folder(t, extra...), base.Options{})
 	check(t, err)
 	payload, err := store.Payload(t.Context(), Name, "amd64", nil)
 	check(t, err)
