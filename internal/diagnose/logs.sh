@@ -8,7 +8,14 @@ container_log() {
 	last=$(ls -t "$1" 2>/dev/null | head -n 1)
 	[ -n "$last" ] || return 0
 	echo "--- ${1##*/}"
-	tail -n "$lines" "$1/$last" | cut -d' ' -f4- | cut -c-400
+	# Docker wraps each line in JSON; containerd puts three words before it.
+	tail -n "$lines" "$1/$last" |
+		sed -e '/^{"log":"/!s/^[^ ]* [^ ]* [^ ]* //' -e 't' -e 's/^{"log":"//' -e 's/\(\\n\)\{0,1\}","stream":"[a-z]*",.*//' -e 's/\\"/"/g' |
+		cut -c-400
+}
+unit_log() {
+	echo "--- ${1%.service}"
+	journalctl --no-pager --quiet --output cat --lines "$lines" "_SYSTEMD_UNIT=$1" | cut -c-400
 }
 for source; do
 	case $source in
@@ -18,8 +25,12 @@ for source; do
 		for folder in /var/log/pods/kube-system_*/*; do container_log "$folder"; done
 		;;
 	*.service)
-		echo "--- ${source%.service}"
-		journalctl --no-pager --quiet --output cat --lines "$lines" "_SYSTEMD_UNIT=$source" | cut -c-400
+		unit_log "$source"
+		# Where Docker is the runtime, these two stand between kubelet and containerd.
+		if [ "$source" = containerd.service ] && [ -e /etc/slipway/cri-dockerd.env ]; then
+			unit_log docker.service
+			unit_log cri-dockerd.service
+		fi
 		;;
 	*) for folder in /var/log/pods/kube-system_*/"$source"; do container_log "$folder"; done ;;
 	esac

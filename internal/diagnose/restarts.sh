@@ -7,9 +7,9 @@ echo "kubelet $(systemctl show --value -p NRestarts kubelet.service) 0 -"
 for folder in /var/log/pods/kube-system_*/*; do
 	# shellcheck disable=SC2012 # the names are numbers
 	last=$(ls -t "$folder" 2>/dev/null | head -n 1)
-	# The start that follows a reboot is no crash.
+	# The start that follows a reboot is no crash. Docker's logs are links, which may lead nowhere.
 	# shellcheck disable=SC3013 # every shell in use has -nt
-	if [ -z "$last" ] || [ $booted -nt "$folder/$last" ]; then
+	if [ ! -f "$folder/$last" ] || [ $booted -nt "$folder/$last" ]; then
 		continue
 	fi
 	pod=${folder%/*}

@@ -60,8 +60,21 @@ type Facts struct {
 
 	// Images has the digest of each pinned image in containerd, by name.
 	Images map[string]string
+	// DockerImages has the ID of each image in Docker, by the short name that Docker shows.
+	DockerImages map[string]string
+	NVIDIA       NVIDIA
 	// Drift names the settings that a reboot would restore but that do not hold now.
 	Drift []string
+}
+
+// NVIDIA is the state of a node's GPUs, and of what their driver needs.
+type NVIDIA struct {
+	// Device says that the node has a GPU, Loaded that the driver's module is in the kernel, and
+	// Works that nvidia-smi lists a GPU.
+	Device, Loaded, Works bool
+	// Headers are those of the running kernel. Compiler includes make.
+	Headers, Compiler   bool
+	Nouveau, SecureBoot bool
 }
 
 // Resources is an amount of CPU and memory.
@@ -112,6 +125,8 @@ type Questions struct {
 	// ListTop lists a path and what is directly in it; ListAll, all that is below it.
 	ListTop, ListAll []string
 	Modules          []Module
+	// DockerImages and NVIDIA ask for the Facts of those names.
+	DockerImages, NVIDIA bool
 }
 
 // Gather asks the node.
@@ -133,6 +148,12 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 	ask("all", questions.ListAll)
 	for _, module := range questions.Modules {
 		args = append(args, "module:"+module.Name+"="+module.Option)
+	}
+	if questions.DockerImages {
+		args = append(args, "docker-images:")
+	}
+	if questions.NVIDIA {
+		args = append(args, "nvidia:")
 	}
 
 	var output bytes.Buffer

@@ -54,6 +54,25 @@ free_space() {
 	echo "disk $(stat -f -c '%S %b %a' "$existing") $1"
 }
 
+docker_images() {
+	[ -S /run/docker.sock ] && timeout 10 /usr/local/bin/docker --host unix:///run/docker.sock \
+		images --no-trunc --format 'docker-image {{.Repository}}:{{.Tag}} {{.ID}}'
+} 2>/dev/null
+
+nvidia_traits() {
+	# NVIDIA's vendor number, and the PCI class of display and 3D controllers.
+	find /sys/bus/pci/devices -mindepth 1 -maxdepth 1 | while read -r device; do
+		case $(cat "$device/vendor"):$(cat "$device/class") in 0x10de:0x03*) echo device ;; esac
+	done
+	[ -d /sys/module/nvidia ] && echo loaded
+	[ -d /sys/module/nouveau ] && echo nouveau
+	timeout 60 nvidia-smi -L >/dev/null && echo works
+	[ -e "/lib/modules/$(uname -r)/build/Makefile" ] && echo headers
+	command -v cc >/dev/null && command -v make >/dev/null && echo compiler
+	# Four bytes of attributes come before the variable's value.
+	od -An -j4 -tu1 /sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c | grep -q 1 && echo secure-boot
+} 2>/dev/null
+
 files='' units=''
 for question; do
 	subject=${question#*:}
@@ -66,6 +85,8 @@ for question; do
 	module:*) has_module "${subject%=*}" "${subject#*=}" && echo "module ${subject%=*}" ;;
 	disk:*) free_space "$subject" ;;
 	sysctl:*) [ -w "/proc/sys/$subject" ] && echo "sysctl $subject" ;;
+	docker-images:) docker_images ;;
+	nvidia:) echo "nvidia $(nvidia_traits | tr '\n' ' ')" ;;
 	top:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" -maxdepth 1 2>/dev/null | sed 's/^/entry /' ;;
 	all:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" 2>/dev/null | sed 's/^/entry /' ;;
 	esac

@@ -139,6 +139,18 @@ func (p *parser) take(key, value string) (understood bool) {
 		if name, digest, ok := PinnedImage(value); ok {
 			p.Images[name] = digest
 		}
+	case "docker-image":
+		if p.DockerImages == nil {
+			p.DockerImages = map[string]string{}
+		}
+		name, id, _ := strings.Cut(value, " ")
+		p.DockerImages[name] = id
+	case "nvidia":
+		has := func(word string) bool { return slices.Contains(strings.Fields(value), word) }
+		p.NVIDIA = NVIDIA{
+			Device: has("device"), Loaded: has("loaded"), Works: has("works"), Headers: has("headers"),
+			Compiler: has("compiler"), Nouveau: has("nouveau"), SecureBoot: has("secure-boot"),
+		}
 	case "drift":
 		p.Drift = append(p.Drift, value)
 	case "end":

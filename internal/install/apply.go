@@ -1,17 +1,14 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"path"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -27,6 +24,11 @@ func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progre
 	if len(p.files) > 0 || p.inventory != nil || len(p.restart) > 0 {
 		progress.Step("writing files")
 		if err := p.writeFiles(ctx, node, progress); err != nil {
+			return err
+		}
+	}
+	if p.driver != nil {
+		if err := p.driver.install(ctx, node, progress); err != nil {
 			return err
 		}
 	}
@@ -68,25 +70,17 @@ func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress P
 	for _, unit := range p.restart {
 		files = append(files, infradriver.NewFile(path.Join(restartDir, unit), 0o644, nil))
 	}
-	return node.WriteFiles(ctx, append(files, metered("files", p.files, progress)...)...)
+	return node.WriteFiles(ctx, append(files, Metered("files", p.files, progress)...)...)
 }
 
 func (p *Plan) importImages(ctx context.Context, node infradriver.Node, progress Progress) error {
 	images := p.images
 	if len(images) > 0 && p.imagesUnknown {
-		var listing bytes.Buffer
-		if err := node.Run(ctx, infradriver.Command{
-			Argv: []string{programDir + "/ctr", "-n", "k8s.io", "images", "ls"}, Stdout: &listing,
-		}); err != nil {
+		known, err := p.store.list(ctx, node)
+		if err != nil {
 			return err
 		}
-		present := map[string]string{}
-		for line := range strings.Lines(listing.String()) {
-			if name, digest, ok := facts.PinnedImage(line); ok {
-				present[name] = digest
-			}
-		}
-		images = missingImages(images, present)
+		images = p.store.missing(images, known)
 	}
 	if len(images) == 0 {
 		return nil
@@ -98,25 +92,23 @@ func (p *Plan) importImages(ctx context.Context, node infradriver.Node, progress
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(3)
-	for i, archive := range metered("images", archives, progress) {
-		group.Go(func() error { return importImage(ctx, node, images[i], archive) })
+	for i, archive := range Metered("images", archives, progress) {
+		group.Go(func() error { return p.importImage(ctx, node, images[i], archive) })
 	}
 	return group.Wait()
 }
 
-func importImage(ctx context.Context, node infradriver.Node, image base.SystemImage, archive infradriver.File) error {
+func (p *Plan) importImage(ctx context.Context, node infradriver.Node, image base.SystemImage, archive infradriver.File) error {
 	content, err := archive.Open()
 	if err != nil {
 		return err
 	}
 	defer func() { _ = content.Close() }()
-	cmd := script("import-image", image.Ref)
-	cmd.Stdin = content
-	return node.Run(ctx, cmd)
+	return p.store.load(ctx, node, image, content)
 }
 
-// metered returns the files such that reading them counts as one transfer, if that is worth showing.
-func metered(what string, files []infradriver.File, progress Progress) []infradriver.File {
+// Metered returns the files such that reading them counts as one transfer, if that is worth showing.
+func Metered(what string, files []infradriver.File, progress Progress) []infradriver.File {
 	var total int64
 	for _, file := range files {
 		total += file.Size

@@ -67,13 +67,22 @@ func kubeletSettings(config *kubeadm.Config, kubernetes string, keepSwap bool, k
 	return mustJSON(settings)
 }
 
-// kubeletEnv holds a host group's flags. systemd unquotes twice: the file's value, and then each
-// word of it.
+// kubeletEnv holds a host group's flags.
 func kubeletEnv(args map[string]string) []byte {
+	var flags []string
+	for _, name := range slices.Sorted(maps.Keys(args)) {
+		flags = append(flags, "--"+name+"="+args[name])
+	}
+	return argumentsEnv("KUBELET_EXTRA_ARGS", flags)
+}
+
+// argumentsEnv sets a variable that a unit expands into exactly these arguments. systemd unquotes
+// twice: the file's value, and then each word of it.
+func argumentsEnv(name string, args []string) []byte {
 	escape := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
 	var words []string
-	for _, name := range slices.Sorted(maps.Keys(args)) {
-		words = append(words, `"`+escape.Replace("--"+name+"="+args[name])+`"`)
+	for _, arg := range args {
+		words = append(words, `"`+escape.Replace(arg)+`"`)
 	}
-	return []byte("KUBELET_EXTRA_ARGS=" + envQuote(strings.Join(words, " ")) + "\n")
+	return []byte(name + "=" + envQuote(strings.Join(words, " ")) + "\n")
 }

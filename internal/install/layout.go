@@ -118,8 +118,9 @@ func Questions(spec Spec) facts.Questions {
 	for _, file := range spec.Extra {
 		files = append(files, file.Path)
 	}
-	data := DataTrees(spec.Kubeadm, spec.Runtime)
-	for _, file := range slices.Concat(files, data, sharedTrees()) {
+	files = append(files, spec.runtimePaths()...)
+	data, shared := DataTrees(spec.Kubeadm, spec.Runtime), append(sharedTrees(), spec.Runtime.trees()...)
+	for _, file := range slices.Concat(files, data, shared) {
 		files = append(files, parents(file)...)
 	}
 	slices.Sort(files)
@@ -127,11 +128,14 @@ func Questions(spec Spec) facts.Questions {
 		Files:    slices.Compact(files),
 		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir},
 		Contents: []string{inventoryPath, resolvConf, resolvedConf},
-		Units:    append(units(), RegistryUnit),
+		Units:    append(slices.Concat(units(), spec.Runtime.units()), RegistryUnit),
 		Programs: []string{"nft", "conntrack"},
 		Modules:  moduleQuestions(spec.Host.Modules),
 		ListTop:  data,
-		ListAll:  sharedTrees(),
+		ListAll:  shared,
+
+		DockerImages: spec.Runtime.Docker(),
+		NVIDIA:       len(spec.Base.Under(nvidiaFolder)) > 0,
 	}
 }
 

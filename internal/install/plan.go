@@ -32,8 +32,11 @@ type Plan struct {
 	// stopped and drift say why units need attention although their files stay.
 	stopped, drift []string
 	images         []base.SystemImage
-	// imagesUnknown says that containerd was not there to ask.
+	store          imageStore
+	// imagesUnknown says that the store was not there to ask.
 	imagesUnknown bool
+	// driver is nil unless the GPU's driver is to be installed.
+	driver *nvidiaDriver
 }
 
 // goal is a Spec in the terms of a Plan.
@@ -42,8 +45,11 @@ type goal struct {
 	node, proxyCleaner string
 	files              []wanted
 	dataTrees          []string
-	running            []string
-	images             []base.SystemImage
+	// enabled are the units that start at boot.
+	enabled, running []string
+	images           []base.SystemImage
+	store            imageStore
+	driver           *nvidiaDriver
 }
 
 // NewPlan compares a node with its Spec.
@@ -53,8 +59,9 @@ func NewPlan(spec Spec, known *facts.Facts) (*Plan, error) {
 		return nil, err
 	}
 	want := goal{
-		owner: spec.Owner, node: spec.Self.Name, files: files, dataTrees: DataTrees(spec.Kubeadm, spec.Runtime),
-		running: []string{ContainerdUnit, hostTimer}, images: systemImages(spec.Base, spec.Self.Master),
+		owner: spec.Owner, node: spec.Self.Name, files: files, dataTrees: append(DataTrees(spec.Kubeadm, spec.Runtime), spec.Runtime.trees()...),
+		enabled: append(units(), spec.Runtime.units()...), running: slices.Concat([]string{ContainerdUnit}, spec.Runtime.units(), []string{hostTimer}),
+		images: systemImages(spec.Base, spec.Self.Master), store: spec.Runtime.store(), driver: spec.missingDriver(known),
 	}
 	if spec.Kubeadm.Proxy.Mode != "nftables" {
 		want.proxyCleaner = spec.Base.Image(base.KubeProxy).Ref
@@ -74,7 +81,8 @@ func systemImages(from *base.Base, master bool) []base.SystemImage {
 
 // optional reports whether a file exists only while the Clusterfile asks for it.
 func optional(path string) bool {
-	return strings.HasPrefix(path, registriesDir+"/") || slices.Contains([]string{cniConfigPath, firewalldIn, firewalldPods, hostDir + "/ufw"}, path)
+	return strings.HasPrefix(path, registriesDir+"/") || isDockerCA(path) || isToolkitFile(path) ||
+		slices.Contains([]string{cniConfigPath, firewalldIn, firewalldPods, hostDir + "/ufw"}, path)
 }
 
 func compare(want goal, known *facts.Facts) (*Plan, error) {
@@ -89,7 +97,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	inventory.claim(inventoryPath, known)
 
 	running := want.running
-	plan := &Plan{units: append([]string{hostUnit}, running...), drift: known.Drift}
+	plan := &Plan{units: append([]string{hostUnit}, running...), drift: known.Drift, store: want.store, driver: want.driver}
 	inventory.Files = slices.DeleteFunc(inventory.Files, func(path string) bool {
 		if !optional(path) || slices.ContainsFunc(want.files, func(file wanted) bool { return file.Path == path }) {
 			return false
@@ -113,10 +121,10 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 		plan.inventory = &file
 	}
 
-	if slices.ContainsFunc(units(), func(unit string) bool { return !known.Units[unit].Enabled }) {
+	if slices.ContainsFunc(want.enabled, func(unit string) bool { return !known.Units[unit].Enabled }) {
 		plan.restart = append(plan.restart, systemdItself)
 	}
-	for _, unit := range append(units(), systemdItself, firewallItself) {
+	for _, unit := range slices.Concat(want.enabled, []string{systemdItself, firewallItself}) {
 		if known.Has(path.Join(restartDir, unit)) {
 			plan.restart = append(plan.restart, unit)
 		}
@@ -125,10 +133,10 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	plan.restart = slices.Compact(plan.restart)
 	plan.stopped = slices.DeleteFunc(slices.Clone(running), func(unit string) bool { return known.Units[unit].Active })
 
-	// With other settings containerd may have another store.
+	// With other settings the runtime may have another store.
 	plan.images = want.images
-	if plan.imagesUnknown = !known.Units[ContainerdUnit].Active || slices.Contains(plan.restart, ContainerdUnit); !plan.imagesUnknown {
-		plan.images = missingImages(want.images, known.Images)
+	if plan.imagesUnknown = !known.Units[want.store.unit()].Active || slices.Contains(plan.restart, want.store.unit()); !plan.imagesUnknown {
+		plan.images = want.store.missing(want.images, known)
 	}
 	return plan, nil
 }
@@ -155,10 +163,6 @@ func withChecksums(files []wanted, known *facts.Facts) []wanted {
 	return missing
 }
 
-func missingImages(images []base.SystemImage, present map[string]string) []base.SystemImage {
-	return slices.DeleteFunc(images, func(i base.SystemImage) bool { return present[i.Ref] == i.Digest })
-}
-
 // Left describes the plan. It is empty when the node is as it should be.
 func (p *Plan) Left() []string {
 	var left []string
@@ -182,6 +186,9 @@ func (p *Plan) Left() []string {
 	}
 	add("remove", p.obsolete)
 	add("write", paths)
+	if p.driver != nil {
+		left = append(left, "install the NVIDIA driver")
+	}
 	add("restore", p.drift)
 	add("start", p.stopped)
 	add("reload", slices.DeleteFunc(slices.Clone(p.restart), func(unit string) bool { return slices.Contains(p.stopped, unit) }))

@@ -27,8 +27,8 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 		what     string
 		commands []infradriver.Command
 	}{
-		{"stopping Kubernetes", []infradriver.Command{script("reset-stop", inventory.ProxyCleaner)}},
-		{"restoring the network and the kernel's settings", []infradriver.Command{script("reset-undo")}},
+		{"stopping Kubernetes", inventory.stopCommands()},
+		{"restoring the network and the kernel's settings", []infradriver.Command{script("nvidia-driver", "remove"), script("reset-undo")}},
 		{"removing data", []infradriver.Command{trees}},
 		{"removing files", []infradriver.Command{
 			script("remove-files", append([]string{originalsDir}, files...)...), script("slipway-firewall", "remove"),
@@ -47,16 +47,29 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 	return node.Run(ctx, script("reset-finish", folders...))
 }
 
+func (i *Inventory) hasDocker() bool { return slices.Contains(i.Files, criDockerdEnv) }
+
+func (i *Inventory) stopCommands() []infradriver.Command {
+	if i.hasDocker() {
+		return []infradriver.Command{script("reset-docker", i.ProxyCleaner), script("reset-stop", "")}
+	}
+	return []infradriver.Command{script("reset-stop", i.ProxyCleaner)}
+}
+
 func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files []string) error {
 	gone := slices.DeleteFunc(slices.Concat(files, inventory.Trees), func(path string) bool {
 		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path)
 	})
-	known, err := facts.Gather(ctx, node, facts.Questions{Files: gone, Units: units()})
+	stopped := units()
+	if inventory.hasDocker() {
+		stopped = append(stopped, dockerUnits()...)
+	}
+	known, err := facts.Gather(ctx, node, facts.Questions{Files: gone, Units: stopped})
 	if err != nil {
 		return err
 	}
 	left := slices.DeleteFunc(gone, func(path string) bool { return !known.Has(path) })
-	for _, unit := range units() {
+	for _, unit := range stopped {
 		if known.Units[unit].Active {
 			left = append(left, unit)
 		}

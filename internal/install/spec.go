@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/kubeadm"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -54,6 +55,11 @@ func text(path string, mode fs.FileMode, content []byte, restarts ...string) wan
 	return wanted{infradriver.NewFile(path, mode, content), restarts}
 }
 
+// fromImage is a file of the base, to be installed at path.
+func fromImage(file image.File, path string, mode fs.FileMode, restarts ...string) wanted {
+	return wanted{infradriver.File{Path: path, Mode: mode, Size: file.Size, SHA256: file.SHA256, Open: file.Open}, restarts}
+}
+
 // sharedFiles are those that depend on neither the cluster nor the node's place in it.
 func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 	var files []wanted
@@ -62,9 +68,7 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 		if !ok || (placed.masterOnly && !master) {
 			continue
 		}
-		entry := wanted{File: infradriver.File{
-			Path: placed.path, Mode: file.Mode.Perm(), Size: file.Size, SHA256: file.SHA256, Open: file.Open,
-		}}
+		entry := fromImage(file, placed.path, file.Mode.Perm())
 		if placed.unit != "" {
 			entry.restarts = []string{placed.unit}
 		}
@@ -87,16 +91,16 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 }
 
 func (s Spec) files(known *facts.Facts) ([]wanted, error) {
-	containerd, err := containerdConfig(s.Base, s.Runtime, known)
+	containerd, err := containerdConfig(s.Base, s.Runtime, s.Host.GPU, known)
 	if err != nil {
 		return nil, err
 	}
-	registries, err := registryFiles(s.Runtime.Registries, s.Runtime.Mirror)
+	runtime, err := s.runtimeFiles()
 	if err != nil {
 		return nil, err
 	}
 	dns := podResolver(known, s.Self)
-	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), registries,
+	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime,
 		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known),
 		[]wanted{
 			containerd,
@@ -104,7 +108,7 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 			text(ConfigDir+"/kubelet.env", 0o600, kubeletEnv(s.Host.KubeletArgs), KubeletUnit),
 		})
 	if proxy := s.proxyEnv(known); proxy != nil || known.Has(ConfigDir+"/proxy.env") {
-		files = append(files, text(ConfigDir+"/proxy.env", 0o600, proxy, ContainerdUnit, KubeletUnit))
+		files = append(files, text(ConfigDir+"/proxy.env", 0o600, proxy, append(s.Runtime.units(), ContainerdUnit, KubeletUnit)...))
 	}
 	if s.Self.Master {
 		patches, _ := assets.ReadDir("assets/patches")

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"cmp"
 	"path"
 	"slices"
 
@@ -16,7 +15,7 @@ const RootKubeconfig = "/root/.kube/config"
 // DataTrees are the folders that hold a cluster's data on a node. Each must start out empty.
 func DataTrees(config *kubeadm.Config, runtime Runtime) []string {
 	trees := []string{
-		cmp.Or(runtime.DataRoot, DefaultDataRoot), path.Dir(KubeletConfig), config.KubeletRootDir(true), config.KubeletRootDir(false), path.Dir(manifestsKeep),
+		runtime.Root(), runtime.containerdRoot(), path.Dir(KubeletConfig), config.KubeletRootDir(true), config.KubeletRootDir(false), path.Dir(manifestsKeep),
 	}
 	if config.ExternalEtcd() == nil {
 		trees = append(trees, config.EtcdDataDir())

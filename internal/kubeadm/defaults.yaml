@@ -2,14 +2,12 @@
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 nodeRegistration:
-  criSocket: unix:///run/containerd/containerd.sock
   # The base image brings every system image, and a closed network has nowhere to pull from.
   imagePullPolicy: Never
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: JoinConfiguration
 nodeRegistration:
-  criSocket: unix:///run/containerd/containerd.sock
   imagePullPolicy: Never
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
@@ -39,7 +37,6 @@ scheduler:
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: systemd
-containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 # The host's own file may name a loopback resolver, which in a pod is the pod.
 resolvConf: /etc/slipway/resolv.conf
 ---

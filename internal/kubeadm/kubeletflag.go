@@ -23,11 +23,5 @@ func CheckKubeletFlag(name, value string) error {
 	case name == "root-dir" && !strings.HasPrefix(value, "/"):
 		return errors.New("must be an absolute path")
 	}
-	docs := object{}
-	docs.set(kindJoin+".nodeRegistration.kubeletExtraArgs", []any{arg(name, value)})
-	rules := slices.Concat(fixedRules(), ownKubeletFlag(rule{flag: "cluster-domain", reason: whyDomain}))
-	if problems := violations(docs, nil, rules); len(problems) > 0 {
-		return errors.New(problems[0].Message)
-	}
-	return nil
+	return checkFlag(name, value, slices.Concat(fixedRules(), ownKubeletFlag(rule{flag: "cluster-domain", reason: whyDomain})))
 }

@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	criSocket = "unix:///run/containerd/containerd.sock"
-	pkiDir    = pki.Dir + "/pki"
+	pkiDir = pki.Dir + "/pki"
 
 	apiServerArgs  = kindCluster + ".apiServer.extraArgs"
 	controllerArgs = kindCluster + ".controllerManager.extraArgs"
@@ -57,7 +56,7 @@ const (
 	whyName     = "Slipway names each node after its host"
 	whyPort     = "another API port on the nodes is not supported yet; spec.api.port sets the one that containers publish"
 	whyPKI      = "Slipway makes the certificates and kubeconfigs and keeps them in " + pki.Dir
-	whyRuntime  = "Slipway installs containerd from the base image and configures it"
+	whyRuntime  = "Slipway installs and configures containerd, or the runtime that spec.containerRuntime.type names"
 	whyImages   = "the base image holds the system images; choose another in spec.image"
 	whyJoin     = "Slipway joins nodes itself, with short-lived tokens and a verified CA"
 	whyPodCIDR  = "Slipway gives each node its pod CIDR, from spec.network.podSubnet"
@@ -84,8 +83,6 @@ func fixedRules() []rule {
 
 		ownField(kindKubelet+".staticPodPath", whyStatic, manifests).by(trimSlash),
 		ownField(kindKubelet+".cgroupDriver", whyRuntime, "systemd"),
-		ownField(kindKubelet+".containerRuntimeEndpoint", whyRuntime, criSocket).by(canonicalSocket),
-		ownField(kindKubelet+".imageServiceEndpoint", whyRuntime, criSocket).by(canonicalSocket),
 		ownField(kindKubelet+".authentication.x509.clientCAFile", whyPKI, pkiDir+"/ca.crt"),
 		ownField(kindKubelet+".rotateCertificates", whyRotation, "true"),
 		ownField(kindKubelet+".registerNode", whyRegister, "true"),
@@ -118,7 +115,6 @@ func fixedRules() []rule {
 			ownField(kind+".skipPhases", "Slipway chooses the phases; to leave out an add-on, set dns.disabled or proxy.disabled in ClusterConfiguration"),
 			ownField(kind+".patches", "Slipway writes kubeadm's patches itself; use extraArgs, extraEnvs, extraVolumes or KubeletConfiguration"),
 			ownField(kind+".nodeRegistration.name", whyName),
-			ownField(kind+".nodeRegistration.criSocket", whyRuntime, criSocket).by(canonicalSocket),
 		)
 	}
 	for _, master := range []string{kindInit, kindJoin + ".controlPlane"} {
@@ -138,8 +134,6 @@ func fixedRules() []rule {
 		{flag: "pod-infra-container-image", reason: whyImages},
 		{flag: "pod-manifest-path", reason: whyStatic, accepts: []string{manifests}, canonical: trimSlash},
 		{flag: "cgroup-driver", reason: whyRuntime, accepts: []string{"systemd"}},
-		{flag: "container-runtime-endpoint", reason: whyRuntime, accepts: []string{criSocket}, canonical: canonicalSocket},
-		{flag: "image-service-endpoint", reason: whyRuntime, accepts: []string{criSocket}, canonical: canonicalSocket},
 		{flag: "rotate-certificates", reason: whyRotation, accepts: []string{"true"}},
 		{flag: "client-ca-file", reason: whyPKI, accepts: []string{pkiDir + "/ca.crt"}},
 		{flag: "kubeconfig", reason: whyPKI, accepts: []string{pki.Dir + "/kubelet.conf"}},
@@ -148,7 +142,7 @@ func fixedRules() []rule {
 	} {
 		rules = append(rules, ownKubeletFlag(r)...)
 	}
-	return append(rules, certificateRules()...)
+	return slices.Concat(rules, certificateRules(), socketRules(containerdSocket, dockerSocket))
 }
 
 // certificateRules keep the control plane's flags on the files that the pki package makes.
@@ -207,7 +201,7 @@ func (s Settings) rules() []rule {
 	if s.SharedKernel {
 		rules = append(rules, ownField(kindProxy+".conntrack.maxPerCore", "container nodes share their host's kernel, whose limits they must not change", "0"))
 	}
-	return rules
+	return append(rules, socketRules(CRISocket(s.Docker))...)
 }
 
 func domainRules(domain string) []rule {
@@ -261,10 +255,6 @@ func isEmpty(value any) bool {
 }
 
 func trimSlash(path string) string { return strings.TrimSuffix(path, "/") }
-
-func canonicalSocket(socket string) string {
-	return strings.TrimPrefix(strings.TrimPrefix(socket, "unix://"), "/var")
-}
 
 func canonicalEndpoint(endpoint string) string {
 	return strings.ToLower(strings.Trim(strings.TrimSuffix(endpoint, ":"+strconv.Itoa(pki.APIPort)), "[]"))

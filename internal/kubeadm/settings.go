@@ -40,6 +40,8 @@ type Settings struct {
 	// SharedKernel says that some node is a container, so kube-proxy must leave the host-wide
 	// conntrack limit alone.
 	SharedKernel bool
+	// Docker says that kubelet speaks to cri-dockerd, not to containerd.
+	Docker bool
 	// AuditPolicy is the path of an audit policy on the masters. If set, audit logging is on.
 	AuditPolicy string
 }
@@ -93,6 +95,9 @@ func (s Settings) defaults() (object, error) {
 		kindCluster + ".dns.imageTag":              s.CoreDNSTag,
 		kindCluster + ".networking.podSubnet":      s.PodSubnet,
 		kindCluster + ".networking.serviceSubnet":  s.ServiceSubnet,
+		kindInit + ".nodeRegistration.criSocket":   CRISocket(s.Docker),
+		kindJoin + ".nodeRegistration.criSocket":   CRISocket(s.Docker),
+		kindKubelet + ".containerRuntimeEndpoint":  CRISocket(s.Docker),
 		kindProxy + ".clusterCIDR":                 s.PodSubnet,
 		kindProxy + ".mode":                        s.ProxyMode,
 	} {

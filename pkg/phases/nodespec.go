@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/kubeadm"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -60,10 +61,13 @@ func nodeSpec(task *run.Task) cluster.NodeSpec {
 			spec.Labels[corev1.LabelNodeExcludeBalancers] = ""
 		}
 	}
+	if member.Host.GPU == clusterfile.GPUNvidia {
+		spec.Labels[gpuLabel], spec.Labels[devicePluginLabel] = string(member.Host.GPU), "true"
+	}
 	maps.Copy(spec.Labels, member.Host.Labels)
 	// Older kubeadm needs this to upgrade a node, and writes it only at the very end of a join.
 	if version.MustParseGeneric(state.Record.Kubernetes).LessThan(version.MajorMinor(1, 34)) {
-		spec.Annotations = map[string]string{"kubeadm.alpha.kubernetes.io/cri-socket": "unix:///run/containerd/containerd.sock"}
+		spec.Annotations = map[string]string{"kubeadm.alpha.kubernetes.io/cri-socket": kubeadm.CRISocket(usesDocker(state.File))}
 	}
 	return spec
 }

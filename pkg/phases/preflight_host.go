@@ -76,7 +76,7 @@ func spaceNeeded(state *run.Cluster) map[string]int64 {
 	if etcd := state.Kubeadm.EtcdDataDir(); etcd != "" {
 		needed[etcd] = 300 << 20
 	}
-	needed[cmp.Or(state.File.Spec.ContainerRuntime.DataRoot, install.DefaultDataRoot)] = 1500 << 20
+	needed[install.Runtime{ContainerRuntime: state.File.Spec.ContainerRuntime}.Root()] = 1500 << 20
 	return needed
 }
 

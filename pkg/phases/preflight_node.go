@@ -27,7 +27,7 @@ func requiredPrograms() []string {
 
 // foreignPrograms show a runtime or a cluster, on a node that Slipway has not installed.
 func foreignPrograms() []string {
-	return []string{"containerd", "crio", "dockerd", "k0s", "k3s", "kubelet", "rke2"}
+	return []string{"containerd", "cri-dockerd", "crio", "dockerd", "k0s", "k3s", "kubelet", "rke2"}
 }
 
 // judgeMember returns all that stands in the way of installing one node, and picks its addresses.
@@ -74,6 +74,9 @@ func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Recor
 			problems = append(problems, waivable(state, check.name, err))
 		}
 	}
+	for _, err := range judgeGPU(member, from) {
+		problems = append(problems, waivable(state, "gpu", err))
+	}
 	return errors.Join(problems...)
 }
 
@@ -101,8 +104,10 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 	known := member.Facts
 	inventory, ours, err := install.ReadInventory(known)
 	ca, joined := known.Contents[run.CACertPath]
+	// A daemon that is not on the PATH, such as a snap's, still shows by its socket.
+	sockets := map[string]string{"containerd": containerdSocket, "dockerd": install.DockerSocket}
 	foreign := slices.DeleteFunc(foreignPrograms(), func(name string) bool {
-		return !known.Programs[name] && (name != "containerd" || !known.Has(containerdSocket))
+		return !known.Programs[name] && !known.Has(sockets[name])
 	})
 	trees := dataTrees(state)
 	leftovers := install.Leftovers(trees, known)

@@ -85,6 +85,7 @@ func mergeKubeadm(file *clusterfile.Clusterfile, from *base.Base, kernel kernelT
 		CertificateValidity: spec.PKI.Validity.Duration(),
 		ProxyMode:           kernel.proxyMode,
 		SharedKernel:        kernel.shared,
+		Docker:              usesDocker(file),
 	}
 	if spec.API.VIP.IsValid() {
 		settings.CertSANs = append(settings.CertSANs, spec.API.VIP.String())

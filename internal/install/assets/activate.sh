@@ -8,7 +8,7 @@ exec 8>/run/slipway-activate.lock
 flock 8
 # A file that was renamed into place has the label of its staging name.
 if [ -e /sys/fs/selinux/enforce ] && command -v restorecon >/dev/null; then
-	restorecon -iRF /usr/local/bin /opt/slipway /opt/cni /etc/slipway /etc/containerd /etc/cni /etc/systemd/system \
+	restorecon -iRF /usr/local/bin /opt/slipway /opt/cni /etc/slipway /etc/containerd /etc/docker /etc/cni /etc/systemd/system \
 		/etc/firewalld/policies -e /etc/slipway/originals
 fi
 if [ -e $markers/firewall ]; then
@@ -17,7 +17,7 @@ if [ -e $markers/firewall ]; then
 fi
 if [ -e $markers/systemd ]; then
 	systemctl enable --quiet --no-reload containerd.service kubelet.service \
-		slipway-haproxy.service slipway-host.service slipway-host.timer
+		slipway-haproxy.service slipway-host.service slipway-host.timer "$@"
 	systemctl daemon-reload
 	rm $markers/systemd
 fi

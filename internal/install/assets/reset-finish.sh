@@ -5,7 +5,7 @@ set -eu
 systemctl daemon-reload
 systemctl reset-failed containerd.service kubelet.service 'slipway-*' 2>/dev/null || true
 cd /run
-rm -rf slipway-restart slipway-activate.lock slipway-kubeadm.pid slipway-discovery.conf slipway-hosts
+rm -rf slipway-restart slipway-activate.lock slipway-nvidia.lock slipway-kubeadm.pid slipway-discovery.conf slipway-hosts
 cd /etc/slipway
 rm -rf originals undo joining kubeadm.yaml kubeadm-join.yaml hosts.before-reset .*.slipway-new
 rm inventory.json

@@ -1,0 +1,48 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// imageStore is the program that holds a node's system images.
+type imageStore interface {
+	unit() string
+	// list returns as much of the node's facts as missing needs.
+	list(ctx context.Context, node infradriver.Node) (*facts.Facts, error)
+	missing(images []base.SystemImage, known *facts.Facts) []base.SystemImage
+	load(ctx context.Context, node infradriver.Node, image base.SystemImage, archive io.Reader) error
+}
+
+type containerdStore struct{}
+
+func (containerdStore) unit() string { return ContainerdUnit }
+
+func (containerdStore) list(ctx context.Context, node infradriver.Node) (*facts.Facts, error) {
+	var listing bytes.Buffer
+	err := node.Run(ctx, infradriver.Command{Argv: []string{programDir + "/ctr", "-n", "k8s.io", "images", "ls"}, Stdout: &listing})
+	known := &facts.Facts{Images: map[string]string{}}
+	for line := range strings.Lines(listing.String()) {
+		if name, digest, ok := facts.PinnedImage(line); ok {
+			known.Images[name] = digest
+		}
+	}
+	return known, err
+}
+
+func (containerdStore) missing(images []base.SystemImage, known *facts.Facts) []base.SystemImage {
+	return slices.DeleteFunc(images, func(i base.SystemImage) bool { return known.Images[i.Ref] == i.Digest })
+}
+
+func (containerdStore) load(ctx context.Context, node infradriver.Node, image base.SystemImage, archive io.Reader) error {
+	cmd := script("import-image", image.Ref)
+	cmd.Stdin = archive
+	return node.Run(ctx, cmd)
+}
