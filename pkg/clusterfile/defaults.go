@@ -22,8 +22,8 @@ func (c *Clusterfile) applyDefaults(r *report) {
 	s := &c.Spec
 	s.Firewall = cmp.Or(s.Firewall, FirewallKeep)
 	s.Swap = cmp.Or(s.Swap, SwapOff)
-	s.ContainerRuntime.DataRoot = cmp.Or(s.ContainerRuntime.DataRoot, "/var/lib/containerd")
 	s.ContainerRuntime.Type = cmp.Or(s.ContainerRuntime.Type, RuntimeContainerd)
+	s.ContainerRuntime.DataRoot = cmp.Or(s.ContainerRuntime.DataRoot, s.ContainerRuntime.defaultDataRoot())
 	s.ClusterRegistry.Port = cmp.Or(s.ClusterRegistry.Port, defaultRegistryPort)
 	s.Network.Encapsulation = cmp.Or(s.Network.Encapsulation, EncapsulationAuto)
 	s.Network.CNI = cmp.Or(s.Network.CNI, CNIBuiltin)

@@ -18,14 +18,21 @@ func runtimeNames() []string { return []string{string(RuntimeContainerd), string
 
 func gpuNames() []string { return []string{string(GPUNvidia)} }
 
+func (c *ContainerRuntime) defaultDataRoot() string {
+	if c.Type == RuntimeDocker {
+		return "/var/lib/docker"
+	}
+	return "/var/lib/containerd"
+}
+
 // validate also cleans DataRoot.
 func (c *ContainerRuntime) validate(r *report) {
 	const parent = "spec.containerRuntime"
 	c.DataRoot = path.Clean(c.DataRoot)
 	if !path.IsAbs(c.DataRoot) || strings.ContainsFunc(c.DataRoot, unicode.IsControl) {
 		r.add(parent+".dataRoot", "%s must be an absolute path on the nodes", quote(c.DataRoot))
-	} else if isSystemFolder(c.DataRoot) {
-		r.add(parent+".dataRoot", "%s belongs to the system; containerd needs a folder of its own, such as /data/containerd", quote(c.DataRoot))
+	} else if isSystemFolder(c.DataRoot) && c.DataRoot != c.defaultDataRoot() {
+		r.add(parent+".dataRoot", "%s belongs to the system; the runtime needs a folder of its own, such as /data/containerd", quote(c.DataRoot))
 	}
 	if c.SandboxImage != "" {
 		validateImage(c.SandboxImage, parent+".sandboxImage", r)

@@ -55,6 +55,7 @@ func TestSchemaAndLoaderAcceptTheSamples(t *testing.T) {
 	example := readFile(t, "../../Clusterfile.example.yaml")
 	uncommented := regexp.MustCompile(`(?m)^( +)# `).ReplaceAllString(example, "$1")
 	samples := []string{example, uncommented, readFile(t, "testdata/full.yaml"), readFile(t, "testdata/metal.yaml"), withSpec(`ssh: {port: "22"}`, "env:")}
+	samples = append(samples, withPlugin("type: shell, action: pre-install | post-uninstall, data: b"))
 	for _, block := range blocks {
 		samples = append(samples, block[1])
 	}
@@ -88,6 +89,13 @@ func TestSchemaRejectsMistakes(t *testing.T) {
 		withSpec("env: [A]"),
 		withSpec("ssh: {bastion: {hots: a}}"),
 		withSpec("skipChecks: [clok]"),
+		withSpec("storage: lokal"),
+		withSpec("files: [{from: a, to: /a, mode: rwx}]"),
+		withConfig("path: a"),
+		withConfig("path: a, data: b, strategy: mrege"),
+		withPlugin("action: pre-instal, data: b"),
+		withPlugin("action: [pre-install|nope], data: b"),
+		withPlugin("action: pre-install, data: b, type: LABEL"),
 		withContainer("cuont: 1"),
 		withContainer("memory: 2GB"),
 	} {

@@ -82,7 +82,7 @@ type Spec struct {
 	DisableChecksumOffload bool `yaml:"disableChecksumOffload"`
 	// HostAliases are entries for /etc/hosts on every node.
 	HostAliases []HostAlias `yaml:"hostAliases"`
-	// SkipChecks waives preflight checks: clock, cpu, disk, firewall, kernel,
+	// SkipChecks waives preflight checks: clock, cpu, disk, firewall, gpu, kernel,
 	// machine-id, memory, ports or subnets.
 	SkipChecks []string `yaml:"skipChecks"`
 	// ContainerRuntime chooses the container runtime on the nodes, and holds its settings.
@@ -163,7 +163,8 @@ type ContainerRuntime struct {
 	Type RuntimeType `yaml:"type"`
 	// DockerArgs are further arguments for dockerd.
 	DockerArgs []string `yaml:"dockerArgs"`
-	// DataRoot is the folder for images and containers. Default: /var/lib/containerd.
+	// DataRoot is the folder for images and containers. Default: /var/lib/containerd,
+	// or for docker /var/lib/docker.
 	DataRoot string `yaml:"dataRoot"`
 	// SandboxImage is the pause image of pods. Default: the one in the base image.
 	SandboxImage string `yaml:"sandboxImage"`

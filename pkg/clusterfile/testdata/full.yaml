@@ -11,6 +11,27 @@ spec:
     - K=a=b;c, $(d) 'e'
     - GREETING=Grüße
     - EMPTY=
+  secretEnv:
+    - name: TOKEN
+    - name: DB_PASSWORD
+      fromEnv: SHOP_DB_PASSWORD
+    - name: LICENCE
+      fromFile: /run/secrets/licence
+  command:
+    - kubectl apply -f manifests
+  files:
+    - from: /srv/motd
+      to: /etc/motd
+    - from: /srv/certs
+      to: /etc/shop/
+      mode: 0640
+      scope: [master, 192.0.2.10-192.0.2.11, gpu=no]
+  clusterRegistry:
+    port: 5050
+  storage: none
+  containerRuntime:
+    type: docker
+    dockerArgs: [--log-level=warn]
   ssh:
     user: ops
     port: 2200
@@ -26,6 +47,7 @@ spec:
     port: 16443
     vip: 10.200.0.1
     certSANs: [api.example.com, "*.example.org", 192.0.2.1]
+    storeAdminConf: true
   pki:
     validity: 365d
   engine:
@@ -67,6 +89,31 @@ spec:
         - "[2001:db8::1]:22"
     - roles: [node]
       ips: [Worker.Example.com]
+      gpu: nvidia
       ssh:
         user: admin
         passwdEnv: ADMIN_PASSWORD
+---
+apiVersion: slipway/v1
+kind: Config
+metadata:
+  name: values
+spec:
+  path: charts/web/values.yaml
+  match: registry.example.com:5000/shop/web:1.0
+  strategy: merge
+  data: |
+    replicas: 3
+    greeting: Grüße
+---
+apiVersion: slipway/v1
+kind: Plugin
+metadata:
+  name: folders
+spec:
+  type: SHELL
+  action: [pre-init-host, post-clean-host]
+  scope: node
+  data: |
+    mkdir -p /srv/shop
+    echo "$GREETING" >/srv/shop/greeting
