@@ -95,6 +95,12 @@ func TestExternalRegistry(t *testing.T) {
 	}
 }
 
+func TestCRISocketFollowsTheRuntime(t *testing.T) {
+	const socket = "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: InitConfiguration\nnodeRegistration: {criSocket: unix:///run/containerd/containerd.sock}\n"
+	mustLoad(t, minimal+socket)
+	checkRefusals(t, []refusal{{withSpec("containerRuntime: {type: docker}") + socket, 11, "cri-dockerd"}})
+}
+
 func TestConfigPathsStayInside(t *testing.T) {
 	pieces := []string{"a", "b.yaml", "/", "/", ".", "..", `\`, " "}
 	random := rand.New(rand.NewPCG(5, 6))

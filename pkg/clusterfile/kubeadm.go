@@ -15,7 +15,7 @@ func (c *Clusterfile) Kubeadm() []byte { return slices.Clone(c.overridesYAML) }
 // completeKubeadm refuses overrides that contradict the spec, while their lines
 // are still known. Those that depend on the base image have to wait for it.
 func (c *Clusterfile) completeKubeadm(r *report) {
-	var settled kubeadm.Settings
+	settled := kubeadm.Settings{Docker: c.Spec.ContainerRuntime.Type == RuntimeDocker}
 	if !r.failed("metadata.name") {
 		settled.ClusterName = c.Metadata.Name
 	}

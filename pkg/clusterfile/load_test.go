@@ -136,6 +136,7 @@ func asUTF16(text string, order binary.AppendByteOrder) string {
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {
 	clean := readFile(t, "testdata/full.yaml")
+	cluster, blocks, _ := strings.Cut(clean, "---\n") // in a block of text, spaces are the author's
 	replace := func(oldnew ...string) string { return strings.NewReplacer(oldnew...).Replace(clean) }
 	for name, text := range map[string]string{
 		"CRLF":             replace("\n", "\r\n"),
@@ -145,7 +146,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"UTF-16 LE":        asUTF16(replace("\n", "\r\n"), binary.LittleEndian),
 		"UTF-16 BE":        asUTF16(clean, binary.BigEndian),
 		"empty documents":  "---\n---\n# nothing\n---\n" + clean + "...\n---\n",
-		"trailing spaces":  replace("\n", " \t\n"),
+		"trailing spaces":  strings.ReplaceAll(cluster, "\n", " \t\n") + "--- \n" + blocks,
 		"no last newline":  strings.TrimSpace(clean),
 		"quoted numbers":   replace("2200", `"2200"`, "count: 2", "count: '2'", "1.5", `"1.5"`, "cache: false", `cache: "False"`),
 		"other units":      replace("1.5", "1500m", "2Gi", "2048Mi", "365d", "8760h", "autoRemove: true", "autoRemove: yes"),

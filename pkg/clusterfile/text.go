@@ -28,6 +28,10 @@ func plainText(data []byte, r *report) (string, bool) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	// Files joined end to end have a mark at the start of each part.
 	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
+	// Otherwise a block of text at the end would depend on whether the editor ends the last line.
+	if !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
 
 	lines := strings.Split(text, "\n")
 	for i, line := range lines {
