@@ -47,6 +47,7 @@ is not there is no error.`,
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&options.SkipHooks, "skip-hooks", false, "run none of the cluster's hooks")
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "a `file` to take the cluster's context out of (default: your own)")
 	return cmd
 }

@@ -42,11 +42,10 @@ type Record struct {
 	Endpoint string `json:"endpoint,omitempty"`
 	DataRoot string `json:"dataRoot,omitempty"`
 	// ProxyMode and SharedKernel were chosen from the first nodes' facts, and stay.
-	ProxyMode    string       `json:"proxyMode"`
-	SharedKernel bool         `json:"sharedKernel"`
-	Nodes        []RecordNode `json:"nodes"`
-	// Runtime is empty for containerd.
-	Runtime clusterfile.RuntimeType `json:"runtime,omitempty"`
+	ProxyMode    string                  `json:"proxyMode"`
+	SharedKernel bool                    `json:"sharedKernel"`
+	Nodes        []RecordNode            `json:"nodes"`
+	Runtime      clusterfile.RuntimeType `json:"runtime,omitempty"`
 	// Served are the container images that the nodes can pull from the cluster's registry.
 	Served []ServedImage `json:"served,omitempty"`
 	// Owed are the hooks that must still run for what a run has begun.

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
-	"slices"
 	"sync"
 
 	"github.com/slipway/slipway/internal/image"
@@ -18,6 +16,8 @@ type Bases struct {
 
 	store   *image.Store
 	summary image.Summary
+	// spelling is the base's name in the Clusterfile.
+	spelling string
 	// outline stands for a base that is still to be fetched.
 	outline *base.Base
 
@@ -37,18 +37,18 @@ func NewBases(options BaseOptions) *Bases {
 	return &Bases{options: options, byArch: map[string]*base.Base{}}
 }
 
-// Choose finds the one base among a Clusterfile's images.
+// Choose finds the one base that names should hold.
 func (b *Bases) Choose(names []string) (err error) {
 	if b.store, err = image.Open(b.options.StoreDir); err != nil {
 		return err
 	}
+	b.summary, b.outline = image.Summary{}, nil
 	var problems Problems
 	for _, name := range names {
+		b.spelling = name
 		switch summary, err := b.store.Stat(name); {
 		case err != nil && !errors.Is(err, image.ErrNotFound):
 			return err
-		case err == nil && summary.Type != image.TypeBase:
-			problems.Addf("", "image %s is not a base image, and only those can be installed", name)
 		case b.summary.Name != "":
 			problems.Addf("", "%s comes after the base image %s: a cluster has exactly one", name, b.summary.Name)
 		case err != nil:
@@ -68,30 +68,22 @@ func (b *Bases) Any(ctx context.Context, task *Task) (*base.Base, error) {
 	if b.outline != nil {
 		return b.outline, nil
 	}
-	architectures := b.summary.Architectures()
-	if len(architectures) == 0 || slices.Contains(architectures, runtime.GOARCH) {
-		return b.For(ctx, task, runtime.GOARCH)
-	}
-	return b.For(ctx, task, architectures[0])
+	return b.For(ctx, task, likeliest(b.summary))
 }
 
-// For returns the base for an architecture.
+// For returns the base for an architecture, with the patches and Configs over it.
 func (b *Bases) For(ctx context.Context, task *Task, arch string) (*base.Base, error) {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	if loaded := b.byArch[arch]; loaded != nil {
 		return loaded, nil
 	}
-	var payload *image.Payload
-	var err error
-	if b.options.ReadOnly {
-		payload, err = b.store.Peek(ctx, b.summary.Name, arch)
-	} else {
-		payload, err = b.store.Payload(ctx, b.summary.Name, arch, func(done, total int64) {
-			task.Bytes("unpacking "+b.summary.Name, done, total)
-		})
-	}
+	payload, err := b.options.open(ctx, task, b.store, b.summary.Name, arch)
 	if err != nil {
+		return nil, err
+	}
+	if err := task.Cluster().overlay(ctx, task, payload); err != nil {
+		_ = payload.Close() // only a read lock is at stake
 		return nil, err
 	}
 	loaded, err := base.Read(payload)

@@ -20,9 +20,15 @@ type Cluster struct {
 	File   *clusterfile.Clusterfile
 	Driver infradriver.Driver
 	Bases  *Bases
+	Images *Images
 	// Waived names the checks that the user does not want.
-	Waived []string
+	Waived    []string
+	SkipHooks bool
 
+	// Kubernetes, the base's version, Secrets and Copies are from Check.
+	Kubernetes string
+	Secrets    clusterfile.Env
+	Copies     []Copy
 	// Kubeadm is from Check, and made again by Preflight with the facts.
 	Kubeadm *kubeadm.Config
 
@@ -48,6 +54,9 @@ type Cluster struct {
 	// Fresh says that this run created the first machines of the cluster, and Initialised that
 	// the control plane works. Between the two, a failure leaves nothing worth keeping.
 	Fresh, Initialised atomic.Bool
+
+	saving sync.Mutex
+	saved  *cluster.Record
 }
 
 // Member is one node of the run.
@@ -61,9 +70,25 @@ type Member struct {
 	Client *cluster.API
 	// InEtcd says that this run has seen the master become a voting member. Membership guards it.
 	InEtcd bool
+	// Hooks are those due here, from Preflight or Find.
+	Hooks []Hook
+	// Hooked says that a hook has run since Facts were gathered, and Fresher has newer ones. Only
+	// the member's own tasks use the two.
+	Hooked  bool
+	Fresher *facts.Facts
+	// Bootstrapped says that this run has installed the node.
+	Bootstrapped atomic.Bool
 
 	name, recordedUID string
 	authority         *pki.Authority
+}
+
+// Hook is one run of a hook.
+type Hook struct {
+	cluster.OwedHook
+	Program string
+	// Owed says that the record lists it until it has run.
+	Owed bool
 }
 
 // Machines returns the machines of members.
@@ -84,5 +109,8 @@ func (c *Cluster) Close() {
 	}
 	if c.Bases != nil {
 		c.Bases.Close()
+	}
+	if c.Images != nil {
+		c.Images.Close()
 	}
 }

@@ -29,6 +29,12 @@ func (m *Member) Inventory(cluster string) (install.Inventory, bool) {
 	return inventory, found && err == nil && (inventory.Cluster == cluster || inventory.Cluster == "")
 }
 
+// Installed reports whether the named cluster has begun to install the node.
+func (m *Member) Installed(cluster string) bool {
+	inventory, ours := m.Inventory(cluster)
+	return ours && inventory.Cluster != ""
+}
+
 // Login is how the record knows an SSH host. It is zero for a container.
 func (m *Member) Login() cluster.Login {
 	return cluster.Login{Address: m.Host.Address, Port: m.Host.Port}

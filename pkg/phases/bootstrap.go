@@ -1,9 +1,11 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
+	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
@@ -15,6 +17,7 @@ func Bootstrap() Phase {
 	return Phase{
 		Name:  "Bootstrap",
 		Nodes: EveryNode,
+		Waits: hookNames(clusterfile.PreInstall, clusterfile.PreScaleUp),
 		Left: func(ctx context.Context, public *Task) ([]string, error) {
 			task := public.inner()
 			if known := task.Member().Facts; known == nil || !task.Cluster().Bases.Has(known.Arch) {
@@ -32,7 +35,9 @@ func Bootstrap() Phase {
 			if err != nil {
 				return err
 			}
-			return plan.Apply(ctx, task.Node(), task)
+			err = plan.Apply(ctx, task.Node(), task)
+			task.Member().Bootstrapped.Store(err == nil)
+			return err
 		},
 	}
 }
@@ -51,11 +56,20 @@ func bootstrapPlan(ctx context.Context, task *run.Task) (*install.Plan, error) {
 	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env = member.Host.Sysctls, member.Host.KubeletArgs, member.Host.Env
 	spec.Network = networkOf(state)
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == member.Name() })]
-	spec.Host.GPU = member.Host.GPU
+	spec.Host.GPU, spec.Extra = member.Host.GPU, state.CopiesFor(member)
 	if err := addRegistry(task, &spec); err != nil {
 		return nil, err
 	}
-	return install.NewPlan(spec, member.Facts)
+	if member.Hooked && member.Fresher == nil {
+		asked, err := questions(state, from)
+		if err != nil {
+			return nil, err
+		}
+		if member.Fresher, err = facts.Gather(ctx, task.Node(), asked); err != nil {
+			return nil, err
+		}
+	}
+	return install.NewPlan(spec, cmp.Or(member.Fresher, member.Facts))
 }
 
 // sharedSpec has what is the same for every node, and known before any is looked at.

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -14,15 +15,50 @@ import (
 func Check() Phase {
 	return Phase{
 		Name: "Check",
-		Left: func(ctx context.Context, task *Task) ([]string, error) { return nil, check(ctx, task.inner()) },
+		Left: func(ctx context.Context, public *Task) ([]string, error) {
+			task := public.inner()
+			err := check(ctx, task)
+			var left []string
+			for _, name := range task.Cluster().Images.Missing {
+				left = append(left, "pull "+name)
+			}
+			return left, err
+		},
+		Do: func(ctx context.Context, public *Task) error {
+			task := public.inner()
+			if err := task.Cluster().Images.Pull(ctx, task); err != nil {
+				return err
+			}
+			return check(ctx, task)
+		},
 	}
 }
 
 func check(ctx context.Context, task *run.Task) error {
 	state := task.Cluster()
-	if err := state.Bases.Choose(state.File.Spec.Image); err != nil {
+	var secretsErr, copiesErr error
+	state.Secrets, secretsErr = state.File.Secrets()
+	state.Copies, copiesErr = run.ReadCopies(state.File.Spec.Files)
+	if err := errors.Join(secretsErr, copiesErr); err != nil {
+		return run.Invalid{Err: err}
+	}
+	if err := state.Images.Find(state.File.Spec.Image); err != nil {
 		return err
 	}
+	if len(state.Images.Bases) > 0 {
+		if err := state.Bases.Choose(state.Images.Bases); err != nil {
+			return err
+		}
+	}
+	// A missing image may be a patch, so the rest is judged once it is here.
+	if state.Images.WillPull() {
+		return nil
+	}
+	return checkSettings(ctx, task)
+}
+
+func checkSettings(ctx context.Context, task *run.Task) error {
+	state := task.Cluster()
 	from, err := state.Bases.Any(ctx, task)
 	if err != nil {
 		return err
@@ -31,7 +67,11 @@ func check(ctx context.Context, task *run.Task) error {
 		return run.Invalid{Err: err}
 	}
 
-	var problems run.Problems
+	state.Kubernetes = from.Versions.Kubernetes
+	problems, err := checkImages(ctx, task, from)
+	if err != nil {
+		return err
+	}
 	hosts := state.File.Hosts()
 	trial := cluster.Record{}
 	for _, host := range hosts {

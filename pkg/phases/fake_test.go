@@ -61,7 +61,8 @@ func (w workshop) check(spec, documents string) (*run.Cluster, error) {
 	text := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\nspec: {image: [%q], %s}\n%s", fakebase.Name, spec, documents)
 	file, err := clusterfile.Load(strings.NewReader(text), clusterfile.LoadOptions{})
 	must(w.t, err)
-	state := &run.Cluster{File: file, Bases: run.NewBases(run.BaseOptions{StoreDir: w.store, ReadOnly: true, Offline: true})}
+	store := run.BaseOptions{StoreDir: w.store, ReadOnly: true, Offline: true}
+	state := &run.Cluster{File: file, Bases: run.NewBases(store), Images: run.NewImages(store)}
 	w.t.Cleanup(state.Close)
 	return state, check(w.t.Context(), run.NewTask(state, nil, silent{}, false))
 }

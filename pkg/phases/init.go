@@ -17,7 +17,7 @@ const initName = "Init"
 // Init makes the cluster's PKI and brings up the control plane on the first master.
 func Init() Phase {
 	return withSteps(
-		Phase{Name: initName, Nodes: func(t *Task) bool { return t.inner().Member() == t.inner().Cluster().Leader }},
+		Phase{Name: initName, Nodes: leads},
 		step{name: "issue certificates", left: certificatesLeft, do: issueCertificates},
 		step{name: "start the control plane", left: controlPlaneLeft, do: startControlPlane},
 		awaitAPI(),
@@ -30,6 +30,8 @@ func Init() Phase {
 		}},
 	)
 }
+
+func leads(task *Task) bool { return task.inner().Member() == task.inner().Cluster().Leader }
 
 // kubeadmInit runs the named phases of `kubeadm init`. Slipway does the work of the others itself.
 func kubeadmInit(ctx context.Context, task *run.Task, wanted ...string) error {

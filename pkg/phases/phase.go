@@ -19,6 +19,9 @@ type Phase struct {
 	Nodes func(task *Task) bool
 	// Waits names earlier phases that must have ended well on all their nodes first.
 	Waits []string
+	// Follows names earlier phases that must have ended first, well or not. A phase for the whole
+	// cluster runs in spite of their failures.
+	Follows []string
 	// Left lists what is left to do, from the real state of things, and changes nothing. In a dry
 	// run a node may not exist yet, and earlier phases have not been done.
 	Left func(ctx context.Context, task *Task) ([]string, error)

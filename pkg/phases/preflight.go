@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
@@ -58,10 +59,14 @@ func createMachines(ctx context.Context, public *Task) error {
 	needed := slices.DeleteFunc(slices.Clone(state.Members), func(m *run.Member) bool {
 		return m.Err != nil || m.State == infradriver.Running
 	})
-	err := state.Driver.Create(ctx, run.Machines(needed), infradriver.Setup{
+	from, err := state.Bases.Any(ctx, task)
+	if err != nil {
+		return err
+	}
+	err = state.Driver.Create(ctx, run.Machines(needed), infradriver.Setup{
 		Progress: task,
 		Template: &infradriver.Template{
-			Key:     install.TemplateKey(state.Bases.Summary().Digest),
+			Key:     install.TemplateKey(state.Bases.Summary().Digest + from.Digest),
 			Prepare: func(ctx context.Context, node infradriver.Node) error { return prepareTemplate(ctx, task, node) },
 		},
 	})
@@ -110,7 +115,13 @@ func prepareTemplate(ctx context.Context, task *run.Task, node infradriver.Node)
 // questions is all that any phase asks about a node.
 func questions(state *run.Cluster, from *base.Base) (facts.Questions, error) {
 	spec, err := sharedSpec(state, from)
+	for _, each := range state.Copies {
+		spec.Extra = append(spec.Extra, each.File)
+	}
 	asked := install.Questions(spec)
+	for _, patch := range state.Images.OfType(image.TypePatch) {
+		asked.Contents = append(asked.Contents, patchMark(patch.Name))
+	}
 	asked.Files = slices.Concat(asked.Files, manifests(state.Kubeadm), externalEtcdFiles(state),
 		[]string{kubeletConf, bootstrapConf, install.RootKubeconfig, containerdSocket})
 	asked.Contents = append(asked.Contents, run.CACertPath)
@@ -151,7 +162,8 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	for _, member := range state.Members {
 		problems.Add(member.Label(), judgeMember(state, member, previous, from))
 	}
-	problems = slices.Concat(problems, judgeTogether(state), judgeChange(state, previous, from), judgeWipedMasters(ctx, state), judgeReach(ctx, task))
+	problems = slices.Concat(problems, judgeTogether(state), judgeArchitectures(state), judgeCopies(state),
+		judgeChange(state, previous, from), judgeWipedMasters(ctx, state), judgeReach(ctx, task))
 	if len(problems) > 0 {
 		return problems
 	}
@@ -161,6 +173,10 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if state.Record.Served, err = servedImages(ctx, task, previous); err != nil {
 		return err
 	}
+	if err := recordImages(ctx, task, previous); err != nil {
+		return err
+	}
+	planHooks(state, previous)
 	state.Record.Follow(previous)
 	return judgeTunnels(state).Err()
 }

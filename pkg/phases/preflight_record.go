@@ -15,6 +15,7 @@ import (
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 const masterLeftOut = "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster"
@@ -54,6 +55,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	if previous.Endpoint == spec.API.Endpoint {
 		fixed("api.vip", previous.VIP.String(), spec.API.VIP.String())
 	}
+	fixed("containerRuntime.type", string(cmp.Or(previous.Runtime, clusterfile.RuntimeContainerd)), string(cmp.Or(spec.ContainerRuntime.Type, clusterfile.RuntimeContainerd)))
 	fixed("containerRuntime.dataRoot", previous.DataRoot, spec.ContainerRuntime.DataRoot)
 	if running, err := version.ParseGeneric(previous.Kubernetes); err == nil && version.MustParseGeneric(from.Versions.Kubernetes).LessThan(running) {
 		problems.Addf("", "the cluster runs Kubernetes %s, and %s is older: name the newer base", previous.Kubernetes, from.Name)
@@ -130,7 +132,7 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		Images:     []cluster.RecordImage{{Name: image.Name, Digest: image.Digest}},
 		Kubernetes: from.Versions.Kubernetes, Kubeadm: state.Kubeadm.Digest(),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
-		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot,
+		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot, Runtime: spec.ContainerRuntime.Type,
 		ProxyMode: string(state.Kubeadm.Proxy.Mode), SharedKernel: traitsOf(state, previous, from).shared,
 	}
 	if previous != nil && state.Leader.Started() {

@@ -5,8 +5,11 @@ import (
 
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
+
+const cleanName = "Clean"
 
 // Find opens the cluster's machines, whether or not the Clusterfile lists them.
 func Find() Phase {
@@ -16,7 +19,10 @@ func Find() Phase {
 			state := task.inner().Cluster()
 			record, err := state.Survey(ctx, task.inner())
 			state.Record, state.Members, state.Strays = record, append([]*run.Member{}, state.All()...), nil
-			return nil, err
+			if err != nil || state.SkipHooks {
+				return nil, err
+			}
+			return nil, planResetHooks(task.inner())
 		},
 	}
 }
@@ -24,7 +30,8 @@ func Find() Phase {
 // Remove destroys the machines that Slipway created, and what they shared.
 func Remove() Phase {
 	return Phase{
-		Name: "Remove",
+		Name:    "Remove",
+		Follows: []string{cleanName},
 		// A cluster that was cut off before its first node may still have a network.
 		Left: func(context.Context, *Task) ([]string, error) {
 			return []string{"remove the cluster's containers, volumes and network"}, nil
@@ -46,7 +53,8 @@ func Remove() Phase {
 // to another cluster, or to none, is left alone.
 func Clean() Phase {
 	return Phase{
-		Name: "Clean",
+		Name:  cleanName,
+		Waits: hookNames(clusterfile.PreReset, clusterfile.PreCleanHost),
 		Nodes: func(public *Task) bool {
 			task := public.inner()
 			return !task.Member().Disposable && task.Cluster().Holds(task.Member())

@@ -52,6 +52,18 @@ func withSteps(phase Phase, steps ...step) Phase {
 	return phase
 }
 
+// onlyIf returns a step that is never left unless it applies.
+func onlyIf(applies func(*run.Task) bool, s step) step {
+	left := s.left
+	s.left = func(ctx context.Context, task *run.Task) (bool, error) {
+		if !applies(task) {
+			return false, nil
+		}
+		return left(ctx, task)
+	}
+	return s
+}
+
 // ifServing returns a test that asks the API. While there is none, the step counts as left.
 func ifServing(left func(context.Context, *run.Task) (bool, error)) func(context.Context, *run.Task) (bool, error) {
 	return func(ctx context.Context, task *run.Task) (bool, error) {

@@ -5,22 +5,53 @@ import (
 	"io"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
+const (
+	verifyName        = "Verify"
+	verifyNetworkName = "VerifyNetwork"
+)
+
 // Verify waits until each node is usable: Ready, and answered by cluster DNS at its Service address.
-// It changes nothing.
+// Without the builtin pod network, it waits only until the node has registered. It changes nothing.
 func Verify() Phase {
 	return withSteps(
-		Phase{Name: "Verify", Nodes: EveryNode, Waits: []string{initName}},
+		Phase{Name: verifyName, Nodes: EveryNode, Waits: []string{initName}},
 		step{name: "wait for the controller manager", waits: true, left: ifServing(controllersLeft), do: awaitControllers},
-		step{name: "wait for the node", waits: true, left: ifServing(readinessLeft), do: awaitReadiness},
-		step{name: "wait for cluster DNS", waits: true, left: dnsLeft, do: awaitDNS},
+		onlyIf(func(task *run.Task) bool { return !hasPodNetwork(task) },
+			step{name: "wait for kubelet", waits: true, left: ifServing(registrationLeft), do: awaitRegistration}),
+		onlyIf(hasPodNetwork, waitForNode()),
+		onlyIf(hasPodNetwork, waitForDNS()),
 	)
+}
+
+// VerifyNetwork does the rest of Verify's waiting after Guest, if an application is to bring the
+// pod network.
+func VerifyNetwork() Phase {
+	return withSteps(
+		Phase{Name: verifyNetworkName, Waits: []string{initName, guestName}, Nodes: func(public *Task) bool {
+			task := public.inner()
+			return !hasPodNetwork(task) && len(task.Cluster().Images.OfType(image.TypeApplication)) > 0
+		}},
+		waitForNode(),
+		waitForDNS(),
+	)
+}
+
+func waitForNode() step {
+	return step{name: "wait for the node", waits: true, left: ifServing(readinessLeft), do: awaitReadiness}
+}
+
+func waitForDNS() step {
+	return step{name: "wait for cluster DNS", waits: true, left: dnsLeft, do: awaitDNS}
 }
 
 func controllersLeft(ctx context.Context, task *run.Task) (bool, error) {
@@ -45,19 +76,29 @@ func hasPodNetwork(task *run.Task) bool {
 	return task.Cluster().File.Spec.Network.CNI != clusterfile.CNINone
 }
 
+func registrationLeft(ctx context.Context, task *run.Task) (bool, error) {
+	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
+	return !cluster.Registered(node), err
+}
+
+func awaitRegistration(ctx context.Context, task *run.Task) error {
+	return awaitNode(ctx, task, "kubelet to register", cluster.Registered)
+}
+
 func readinessLeft(ctx context.Context, task *run.Task) (bool, error) {
 	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
-	if !hasPodNetwork(task) {
-		return !cluster.Registered(node), err
-	}
 	return !cluster.Schedulable(node), err
 }
 
 func awaitReadiness(ctx context.Context, task *run.Task) error {
-	what, done := "the node to be Ready", cluster.Schedulable
+	what := "the node to be Ready"
 	if !hasPodNetwork(task) {
-		what, done = "kubelet to register", cluster.Registered
+		what += ", which with network.cni: none takes an application that installs a pod network"
 	}
+	return awaitNode(ctx, task, what, cluster.Schedulable)
+}
+
+func awaitNode(ctx context.Context, task *run.Task, what string, done func(*corev1.Node) bool) error {
 	return await(ctx, task, what, []string{install.KubeletUnit, install.ContainerdUnit}, func(ctx context.Context) error {
 		return task.Cluster().API.AwaitNode(ctx, task.Member().Name(), done)
 	})
@@ -65,7 +106,7 @@ func awaitReadiness(ctx context.Context, task *run.Task) error {
 
 func dnsLeft(ctx context.Context, task *run.Task) (bool, error) {
 	addons := task.Cluster().Kubeadm.Cluster
-	if !hasPodNetwork(task) || addons.DNS.Disabled || addons.Proxy.Disabled {
+	if addons.DNS.Disabled || addons.Proxy.Disabled {
 		return false, nil
 	}
 	if task.Member().Facts == nil || !task.Member().Facts.Has(install.KubeletConfig) {

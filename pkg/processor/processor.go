@@ -4,6 +4,7 @@ package processor
 import (
 	"context"
 
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -13,13 +14,23 @@ func ApplyPhases() []phases.Phase {
 	return []phases.Phase{
 		phases.Check(),
 		phases.Preflight(),
+		phases.Hooks(clusterfile.PreInstall),
+		phases.Hooks(clusterfile.PreScaleUp),
+		phases.Hooks(clusterfile.PreInitHost),
 		phases.Bootstrap(),
+		phases.Patch(),
 		phases.Init(),
 		phases.JoinMasters(),
 		phases.JoinNodes(),
 		phases.Registry(),
 		phases.Addons(),
 		phases.Verify(),
+		phases.Hooks(clusterfile.PostInitHost),
+		phases.Hooks(clusterfile.PreGuest),
+		phases.Guest(),
+		phases.VerifyNetwork(),
+		phases.Hooks(clusterfile.PostInstall),
+		phases.Hooks(clusterfile.PostScaleUp),
 	}
 }
 
@@ -28,8 +39,12 @@ func resetPhases(confirm phases.Phase) []phases.Phase {
 	return []phases.Phase{
 		phases.Find(),
 		confirm,
-		phases.Remove(),
+		phases.Hooks(clusterfile.PreReset),
+		phases.Hooks(clusterfile.PreCleanHost),
 		phases.Clean(),
+		phases.Hooks(clusterfile.PostCleanHost),
+		phases.Hooks(clusterfile.PostReset),
+		phases.Remove(),
 	}
 }
 
@@ -60,6 +75,8 @@ type Options struct {
 	DryRun bool
 	// KeepOnFailure keeps the containers of a first create that fails before Init is done.
 	KeepOnFailure bool
+	// SkipHooks makes Reset run no hooks.
+	SkipHooks bool
 	// Offline forbids downloads.
 	Offline bool
 	// Verbose makes kubeadm say more, in events of kind EventDebug.

@@ -57,7 +57,7 @@ func checkPipeline(pipeline []phases.Phase) error {
 		if phase.Name == "" || phase.Left == nil || slices.Contains(earlier, phase.Name) {
 			return fmt.Errorf("phase %q needs a name of its own and a Left function", phase.Name)
 		}
-		for _, name := range phase.Waits {
+		for _, name := range slices.Concat(phase.Waits, phase.Follows) {
 			if !slices.Contains(earlier, name) {
 				return fmt.Errorf("phase %s waits for %s, which does not come before it", phase.Name, name)
 			}
@@ -72,7 +72,7 @@ func (r *runner) run(ctx context.Context, pipeline []phases.Phase) error {
 	if err := checkPipeline(pipeline); err != nil {
 		return &Error{Code: CodeInvalid, Err: err}
 	}
-	for rest := pipeline; len(rest) > 0 && len(r.failures) == 0; {
+	for rest := pipeline; len(rest) > 0 && r.mayStart(rest[0]); {
 		length := slices.IndexFunc(rest, func(p phases.Phase) bool { return p.Nodes == nil })
 		if length < 0 {
 			length = len(rest)
@@ -100,6 +100,13 @@ func (r *runner) run(ctx context.Context, pipeline []phases.Phase) error {
 		}
 	}
 	return first
+}
+
+// mayStart reports whether all failures so far are in phases that a phase for the whole cluster only follows.
+func (r *runner) mayStart(phase phases.Phase) bool {
+	return !slices.ContainsFunc(r.failures, func(failure *Error) bool {
+		return phase.Nodes != nil || !slices.Contains(phase.Follows, failure.Phase)
+	})
 }
 
 // walk lets each node go through per-node phases at its own pace.
@@ -146,7 +153,8 @@ func (r *runner) walk(ctx context.Context, pipeline []phases.Phase) {
 // await waits for what the stage needs, and reports whether all of that ended well.
 func (r *runner) await(current *stage, stages []*stage, member *run.Member) bool {
 	for _, awaited := range stages {
-		if !slices.Contains(current.Waits, awaited.Name) {
+		needed := slices.Contains(current.Waits, awaited.Name)
+		if len(awaited.nodes) == 0 || (!needed && !slices.Contains(current.Follows, awaited.Name)) {
 			continue
 		}
 		if !awaited.nodes[member] && !current.follows(stages, awaited, member) {
@@ -155,7 +163,9 @@ func (r *runner) await(current *stage, stages []*stage, member *run.Member) bool
 		awaited.ended.Wait()
 		select {
 		case <-awaited.failed:
-			return false
+			if needed {
+				return false
+			}
 		default:
 		}
 	}

@@ -57,11 +57,14 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 		driver = lockingDriver{driver, locks}
 		s.closers = append(s.closers, unlock, func() { lose(nil) }, locks.Release)
 	}
-	bases := run.NewBases(run.BaseOptions{StoreDir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline})
+	store := run.BaseOptions{StoreDir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline}
 	s.runner = runner{
-		cluster: &run.Cluster{File: file, Driver: driver, Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), Bases: bases},
-		events:  events,
-		opts:    opts,
+		cluster: &run.Cluster{
+			File: file, Driver: driver, Bases: run.NewBases(store), Images: run.NewImages(store),
+			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks,
+		},
+		events: events,
+		opts:   opts,
 	}
 	s.closers = append(s.closers, s.cluster.Close)
 	return ctx, s, nil

@@ -1,0 +1,73 @@
+package app
+
+import (
+	"cmp"
+	"encoding/base64"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Env is the variables of a command, hook or template. Each field beats those before it.
+type Env struct {
+	image clusterfile.Env
+	// Supplied describes the cluster and the node.
+	Supplied clusterfile.Env
+	// Given is from the Clusterfile and the command line.
+	Given   clusterfile.Env
+	Secrets clusterfile.Env
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
+// over adds an image's ENV. Its PATH is a builder's default, which means nothing on a node.
+func (e Env) over(entries []string) Env {
+	e.image = clusterfile.Env{}
+	for _, entry := range entries {
+		if name, value, ok := strings.Cut(entry, "="); ok && name != "PATH" {
+			e.image[name] = value
+		}
+	}
+	return e
+}
+
+func (e Env) all() clusterfile.Env {
+	all := clusterfile.Env{}
+	for _, layer := range []clusterfile.Env{e.image, e.Supplied, e.Given, e.Secrets} {
+		maps.Copy(all, layer)
+	}
+	return all
+}
+
+// masker hides the secrets, line by line and in the encoding of a Kubernetes Secret.
+func (e Env) masker() *strings.Replacer {
+	var forms []string
+	for _, value := range e.Secrets {
+		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(value)))
+		for line := range strings.Lines(value) {
+			forms = append(forms, strings.TrimSpace(line))
+		}
+	}
+	// The longest goes first, or one secret that starts another would leave the rest showing.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	var pairs []string
+	for _, form := range forms {
+		if form != "" {
+			pairs = append(pairs, form, "***")
+		}
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+type maskedError struct {
+	message string
+	cause   error
+}
+
+func (e maskedError) Error() string { return e.message }
+func (e maskedError) Unwrap() error { return e.cause }
+
+func (e Env) maskError(err error) error { return maskedError{e.masker().Replace(err.Error()), err} }

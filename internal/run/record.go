@@ -1,0 +1,46 @@
+package run
+
+import (
+	"context"
+	"sync"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// SaveRecord stores the next generation of the record, in the API and on the masters. c.Record,
+// which other tasks may be reading, stays as it is; the changes of one run add up.
+func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*cluster.Record)) error {
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	if c.saved == nil {
+		c.saved = c.Record
+	}
+	next, err := cluster.DecodeRecord(c.saved.Encode())
+	if err != nil {
+		return err
+	}
+	change(next)
+	if next.Follow(c.saved); next.Generation == c.saved.Generation {
+		return nil
+	}
+	if err := c.API.StoreRecord(ctx, next); err != nil {
+		return err
+	}
+	c.saved = next
+	file := infradriver.NewFile(install.RecordPath, 0o600, next.Encode())
+	var writing sync.WaitGroup
+	for _, member := range c.All() {
+		if !member.Host.IsMaster() || member.Err != nil || !(member.Installed(c.File.Metadata.Name) || member.Bootstrapped.Load()) {
+			continue
+		}
+		writing.Go(func() {
+			if err := task.Logged(member.Node, member.Label()+": ").WriteFiles(ctx, file); err != nil {
+				task.Warn(member.Label() + " keeps an older copy of the record until the next apply: " + err.Error())
+			}
+		})
+	}
+	writing.Wait()
+	return nil
+}
