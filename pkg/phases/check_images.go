@@ -23,7 +23,14 @@ func checkImages(ctx context.Context, task *run.Task, from *base.Base) (run.Prob
 	}
 	var problems run.Problems
 	var payloads []*image.Payload
+	patches := map[string]string{}
 	for _, each := range state.Images.Listed {
+		if each.Type == image.TypePatch {
+			if other := patches[app.Dir(each.Name)]; other != "" {
+				problems.Addf("", "%s and %s are two versions of one patch: keep one", other, each.Name)
+			}
+			patches[app.Dir(each.Name)] = each.Name
+		}
 		payload, err := state.Images.Payload(ctx, task, each, "")
 		if err != nil {
 			return nil, err

@@ -39,7 +39,7 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 	driver, events := opts.Driver, &emitter{handle: opts.Events}
 	if driver == nil {
 		own := infradriver.New(file, infradriver.Options{
-			CacheDir: s.home.Cache(), KnownHosts: s.home.KnownHosts(), Offline: opts.Offline, ReadOnly: opts.DryRun,
+			CacheDir: s.home.Cache(), StoreDir: s.home.Images(), KnownHosts: s.home.KnownHosts(), Offline: opts.Offline, ReadOnly: opts.DryRun,
 			Prompt: opts.Prompt, Log: reporter{emitter: events}.Log,
 		})
 		driver = own

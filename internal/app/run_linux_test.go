@@ -1,0 +1,73 @@
+package app
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// localNode runs commands on this machine.
+type localNode struct{ infradriver.Node }
+
+func (localNode) Run(ctx context.Context, cmd infradriver.Command) error {
+	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
+	process.Stdin, process.Stdout = cmd.Stdin, cmd.Stdout
+	err := process.Run()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		return &infradriver.CommandError{ExitCode: exit.ExitCode()}
+	}
+	return err
+}
+
+func output(t *testing.T, dir, program string, env Env) (string, error) {
+	var logged []string
+	err := Run(t.Context(), localNode{}, dir, program, env, func(line string) { logged = append(logged, line) })
+	return strings.Join(logged, "\n"), err
+}
+
+func TestValuesReachCommandsByteForByte(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 7))
+	pieces := []string{"a=b;c, $(d) 'e'", "\n", `"`, "`x`", `\`, "$K", " ", "*", "--", "\xff", "%s"}
+	for range 15 {
+		var value string
+		for range random.IntN(5) {
+			value += pieces[random.IntN(len(pieces))]
+		}
+		dir, env := t.TempDir(), Env{Given: clusterfile.Env{"K": value, "program": "x", "line": "x"}}
+		line := expand(`printf '%s|' "$K" "$(K)" '<$(K)>' $'\x41$(K)\x42' >out`, env.all())
+		if _, err := output(t, dir, line, env); err != nil {
+			t.Fatal(err)
+		}
+		got, _ := os.ReadFile(filepath.Join(dir, "out"))
+		same(t, line, string(got), value+"|"+value+"|<"+value+">|A"+value+"B|")
+	}
+}
+
+func TestExpandLeavesTheRestToTheShell(t *testing.T) {
+	same(t, "line", expand(`a $(K) $(date) $$(K) $K`, clusterfile.Env{"K": "v"}), `a ${K} $(date) $(K) $K`)
+}
+
+func TestAFailureShowsTheEndOfTheOutputWithoutSecrets(t *testing.T) {
+	env := Env{Secrets: clusterfile.Env{"S": "hunter2\nsecond half", "T": "hunter"}}
+	logged, err := output(t, "/", `seq 100; echo "$S" >&2; printf %s "$S" | base64; exit 7`, env)
+	if err == nil || !strings.HasPrefix(err.Error(), "exited with 7:\n84\n") || !strings.HasSuffix(err.Error(), "100\n***\n***\n***") {
+		t.Errorf("got %v", err)
+	}
+	if !strings.HasPrefix(logged, "1\n2\n") || strings.Contains(logged, "hunter") {
+		t.Errorf("logged %s", logged)
+	}
+}
+
+func TestAProgramMayNameItsInterpreter(t *testing.T) {
+	if logged, err := output(t, "/", "#!/bin/sh -e\nfalse\necho went on", Env{}); err == nil || logged != "" {
+		t.Errorf("got %q, %v", logged, err)
+	}
+}
