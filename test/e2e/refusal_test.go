@@ -34,7 +34,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 		{"too many aliases", aliases + oneMaster, "", 2, []string{"aliases"}},
 		{"too long a range", "\n  hosts: [{roles: [master], ips: [127.0.0.1-127.255.0.0]}]", "", 2, []string{"1024"}},
 		{"small pod subnet", "\n  network: {podSubnet: 100.64.0.0/24}" + masterAndWorker, "", 2, []string{"podSubnet"}},
-		{"missing base", "\n  image: [e2e/absent:1]" + oneMaster, "", 3, []string{"e2e/absent:1", "not in the store"}},
+		{"missing base", "\n  image: [127.0.0.1:9/absent:1]" + oneMaster, "", 3, []string{"127.0.0.1:9/absent:1", "not in the store"}},
 		{"missing node image", "\n  hosts: [{roles: [master], container: {image: '127.0.0.1:9/absent:1'}}]", "", 3, []string{"127.0.0.1:9/absent:1"}},
 		{"no engine", oneMaster, "DOCKER_HOST=unix://" + filepath.Join(t.TempDir(), "absent.sock"), 3, []string{"engine", "absent.sock"}},
 		{"several problems", "\n  hosts: [{roles: [master], container: {cpus: 999, ports: ['18081:80'], mounts: ['/no/such/folder:/x']}}]", "", 3,

@@ -1,0 +1,2 @@
+tag: none
+currency: unset
