@@ -24,6 +24,7 @@ func ApplyPhases() []phases.Phase {
 		phases.JoinNodes(),
 		phases.Registry(),
 		phases.Addons(),
+		phases.GPUs(),
 		phases.Verify(),
 		phases.Hooks(clusterfile.PostInitHost),
 		phases.Hooks(clusterfile.PreGuest),

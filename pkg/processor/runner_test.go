@@ -199,3 +199,16 @@ func TestEventsFollowTheWork(t *testing.T) {
 		t.Errorf("times are out of order: %v", b.events)
 	}
 }
+
+func TestAPhaseThatOnlyFollowsAnotherOutlivesItsFailure(t *testing.T) {
+	b := newBench(t, 1).started()
+	fail := func(context.Context, *phases.Task) error { return errors.New("broken") }
+	perNode, whole := phase("Guest", masters, succeed), phase("Remove", nil, succeed)
+	perNode.Follows, whole.Follows = []string{"Join"}, []string{"Join"}
+	err := b.run(t.Context(), phase("Join", workers, fail), perNode, phase("After", masters, succeed, "Join"), whole, phase("Last", nil, succeed))
+	if failure, ok := errors.AsType[*Error](err); !ok || failure.Phase != "Join" {
+		t.Errorf("got %v", err)
+	}
+	b.wantStory(master, "Guest waiting, Guest started, Guest done, After waiting")
+	b.wantStory("", "Remove started, Remove done")
+}
