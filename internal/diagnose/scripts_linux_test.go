@@ -39,7 +39,7 @@ func (n *rootedNode) write(name, content string) {
 }
 
 func (n *rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	cmd.Argv[2] = strings.NewReplacer("/var/", n.root+"/var/", "/run/", n.root+"/run/").Replace(cmd.Argv[2])
+	cmd.Argv[2] = strings.NewReplacer("/var/", n.root+"/var/", "/etc/", n.root+"/etc/", "/run/", n.root+"/run/").Replace(cmd.Argv[2])
 	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
 	shell.Env, shell.Stdout = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH")}, cmd.Stdout
 	return shell.Run()
@@ -78,5 +78,17 @@ func TestLogsShowTheEndOfTheLastStartAfterCancellation(t *testing.T) {
 	}
 	if got := Logs(ctx, node, 1, Everything); !strings.HasPrefix(got, "--- journal\n") || !strings.HasSuffix(got, "--- etcd\nthree and last") {
 		t.Errorf("got:\n%s", got)
+	}
+}
+
+func TestLogsOfADockerNode(t *testing.T) {
+	node := newNode(t)
+	node.write("etc/slipway/cri-dockerd.env", "")
+	node.write("var/log/pods/kube-system_etcd-m_uid/etcd/0.log", `{"log":"flag \"a\" is not defined\n","stream":"stderr","time":"2026-01-02T03:04:05Z"}`+"\n")
+	got := Logs(t.Context(), node, 2, "etcd", "containerd.service")
+	for _, want := range []string{"--- etcd\nflag \"a\" is not defined\n--- containerd\n", "--- docker\n", "--- cri-dockerd\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
 	}
 }

@@ -62,7 +62,9 @@ type Facts struct {
 	Images map[string]string
 	// DockerImages has the ID of each image in Docker, by the short name that Docker shows.
 	DockerImages map[string]string
-	NVIDIA       NVIDIA
+	// ImagesListed and DockerImagesListed are false if the program did not answer.
+	ImagesListed, DockerImagesListed bool
+	NVIDIA                           NVIDIA
 	// Drift names the settings that a reboot would restore but that do not hold now.
 	Drift []string
 }
@@ -70,8 +72,8 @@ type Facts struct {
 // NVIDIA is the state of a node's GPUs, and of what their driver needs.
 type NVIDIA struct {
 	// Device says that the node has a GPU, Loaded that the driver's module is in the kernel, and
-	// Works that nvidia-smi lists a GPU.
-	Device, Loaded, Works bool
+	// Works that nvidia-smi lists a GPU. Silent says that it gave no answer in time.
+	Device, Loaded, Works, Silent bool
 	// Headers are those of the running kernel. Compiler includes make.
 	Headers, Compiler   bool
 	Nouveau, SecureBoot bool

@@ -54,10 +54,15 @@ free_space() {
 	echo "disk $(stat -f -c '%S %b %a' "$existing") $1"
 }
 
-docker_images() {
-	[ -S /run/docker.sock ] && timeout 10 /usr/local/bin/docker --host unix:///run/docker.sock \
-		images --no-trunc --format 'docker-image {{.Repository}}:{{.Tag}} {{.ID}}'
-} 2>/dev/null
+# listing KEY COMMAND... prints the command's lines, and says if they are all. A busy program
+# that gives no answer in time must not look like one that has nothing.
+listing() {
+	key=$1
+	shift
+	lines=$(timeout 10 "$@" 2>/dev/null) || return 0
+	[ -z "$lines" ] || printf '%s\n' "$lines" | sed "s/^/$key /"
+	echo "listed $key"
+}
 
 nvidia_traits() {
 	# NVIDIA's vendor number, and the PCI class of display and 3D controllers.
@@ -66,7 +71,8 @@ nvidia_traits() {
 	done
 	[ -d /sys/module/nvidia ] && echo loaded
 	[ -d /sys/module/nouveau ] && echo nouveau
-	timeout 60 nvidia-smi -L >/dev/null && echo works
+	timeout 60 nvidia-smi -L >/dev/null
+	case $? in 0) echo works ;; 124) echo silent ;; esac
 	[ -e "/lib/modules/$(uname -r)/build/Makefile" ] && echo headers
 	command -v cc >/dev/null && command -v make >/dev/null && echo compiler
 	# Four bytes of attributes come before the variable's value.
@@ -85,7 +91,7 @@ for question; do
 	module:*) has_module "${subject%=*}" "${subject#*=}" && echo "module ${subject%=*}" ;;
 	disk:*) free_space "$subject" ;;
 	sysctl:*) [ -w "/proc/sys/$subject" ] && echo "sysctl $subject" ;;
-	docker-images:) docker_images ;;
+	docker-images:) listing docker-image /usr/local/bin/docker --host unix:///run/docker.sock images --no-trunc --format '{{.Repository}}:{{.Tag}} {{.ID}}' ;;
 	nvidia:) echo "nvidia $(nvidia_traits | tr '\n' ' ')" ;;
 	top:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" -maxdepth 1 2>/dev/null | sed 's/^/entry /' ;;
 	all:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" 2>/dev/null | sed 's/^/entry /' ;;
@@ -113,7 +119,7 @@ done
 }
 
 if [ -S /run/containerd/containerd.sock ] && [ -x /usr/local/bin/ctr ]; then
-	timeout 10 /usr/local/bin/ctr -n k8s.io images ls 2>/dev/null | sed 's/^/image /'
+	listing image /usr/local/bin/ctr -n k8s.io images ls
 fi
 for keeper in /opt/slipway/bin/slipway-host /opt/slipway/bin/slipway-firewall; do
 	[ -x $keeper ] && $keeper check 2>/dev/null | sed 's/^/drift /'

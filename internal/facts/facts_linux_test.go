@@ -125,3 +125,40 @@ func TestTheListOfChecksumsVouchesOnlyForOlderFiles(t *testing.T) {
 		same(t, map[string]File{program.Path: {0o700, 5, want}}, node.gather(Questions{Files: []string{program.Path, node.root + "/gone"}}).Files)
 	}
 }
+
+func TestAListingThatFailsIsNotAnEmptyOne(t *testing.T) {
+	node := newNode(t)
+	for program, want := range map[string]Facts{
+		"echo a:1 sha256:1; exit 124": {},
+		"true":                        {DockerImagesListed: true},
+		"echo a:1 sha256:1":           {DockerImagesListed: true, DockerImages: map[string]string{"a:1": "sha256:1"}},
+	} {
+		node.write("usr/local/bin/docker", "#!/bin/sh\n"+program)
+		known := node.gather(Questions{DockerImages: true})
+		same(t, want, Facts{ImagesListed: known.ImagesListed, DockerImagesListed: known.DockerImagesListed, DockerImages: known.DockerImages})
+	}
+}
+
+func TestGatherFindsGPUsAndWhatTheirDriverNeeds(t *testing.T) {
+	const secureBoot = "sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c"
+	node := newNode(t)
+	want := func(want NVIDIA, files map[string]string) {
+		t.Helper()
+		for name, content := range files {
+			node.write(name, content)
+		}
+		same(t, want, node.gather(Questions{NVIDIA: true}).NVIDIA)
+	}
+	// The card's sound device is NVIDIA's too.
+	want(NVIDIA{Compiler: true}, map[string]string{
+		"bin/cc": "", "bin/make": "", "bin/nvidia-smi": "#!/bin/sh\nexit 9", secureBoot: "\x01\x00\x00\x00\x00",
+		"sys/bus/pci/devices/1/vendor": "0x10de\n", "sys/bus/pci/devices/1/class": "0x040300\n",
+	})
+	want(NVIDIA{Compiler: true, Device: true, Nouveau: true, SecureBoot: true, Silent: true}, map[string]string{
+		"bin/nvidia-smi": "#!/bin/sh\nexit 124", secureBoot: "\x06\x00\x00\x00\x01", "sys/module/nouveau/refcnt": "",
+		"sys/bus/pci/devices/2/vendor": "0x10de\n", "sys/bus/pci/devices/2/class": "0x030200\n",
+	})
+	want(NVIDIA{Compiler: true, Device: true, Nouveau: true, SecureBoot: true, Loaded: true, Works: true}, map[string]string{
+		"bin/nvidia-smi": "#!/bin/sh\necho GPU 0", "sys/module/nvidia/refcnt": "",
+	})
+}

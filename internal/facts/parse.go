@@ -145,10 +145,13 @@ func (p *parser) take(key, value string) (understood bool) {
 		}
 		name, id, _ := strings.Cut(value, " ")
 		p.DockerImages[name] = id
+	case "listed":
+		p.ImagesListed = p.ImagesListed || value == "image"
+		p.DockerImagesListed = p.DockerImagesListed || value == "docker-image"
 	case "nvidia":
 		has := func(word string) bool { return slices.Contains(strings.Fields(value), word) }
 		p.NVIDIA = NVIDIA{
-			Device: has("device"), Loaded: has("loaded"), Works: has("works"), Headers: has("headers"),
+			Device: has("device"), Loaded: has("loaded"), Works: has("works"), Silent: has("silent"), Headers: has("headers"),
 			Compiler: has("compiler"), Nouveau: has("nouveau"), SecureBoot: has("secure-boot"),
 		}
 	case "drift":

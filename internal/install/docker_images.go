@@ -23,12 +23,28 @@ import (
 // maxManifest is the most that registries accept.
 const maxManifest = 4 << 20
 
+// dockerCommand names the socket, since root may have chosen another engine for the client.
+func dockerCommand(args ...string) infradriver.Command {
+	return infradriver.Command{Argv: append([]string{programDir + "/docker", "--host", "unix://" + DockerSocket}, args...)}
+}
+
 type dockerStore struct{}
 
 func (dockerStore) unit() string { return dockerUnit }
 
+func (dockerStore) answered(known *facts.Facts) bool { return known.DockerImagesListed }
+
 func (dockerStore) list(ctx context.Context, node infradriver.Node) (*facts.Facts, error) {
-	return facts.Gather(ctx, node, facts.Questions{DockerImages: true})
+	var listing bytes.Buffer
+	cmd := dockerCommand("images", "--no-trunc", "--format", "{{.Repository}}:{{.Tag}} {{.ID}}")
+	cmd.Stdout = &listing
+	err := node.Run(ctx, cmd)
+	known := &facts.Facts{DockerImages: map[string]string{}}
+	for line := range strings.Lines(listing.String()) {
+		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
+		known.DockerImages[name] = id
+	}
+	return known, err
 }
 
 // missing goes by the tag, which Docker sets only after it has loaded all of an image.
@@ -47,7 +63,9 @@ func (dockerStore) load(ctx context.Context, node infradriver.Node, image base.S
 		writer.CloseWithError(err)
 		converted <- err
 	}()
-	err := node.Run(ctx, infradriver.Command{Argv: []string{programDir + "/docker", "--host", "unix://" + DockerSocket, "load", "--quiet"}, Stdin: reader})
+	cmd := dockerCommand("load", "--quiet")
+	cmd.Stdin = reader
+	err := node.Run(ctx, cmd)
 	reader.CloseWithError(io.ErrClosedPipe)
 	if cause := <-converted; cause != nil && !errors.Is(cause, io.ErrClosedPipe) {
 		return fmt.Errorf("read the image %s: %w", image.Ref, cause)

@@ -74,11 +74,14 @@ type fakeNode struct {
 	spec  Spec
 	mutex sync.Mutex
 	// stepsLeft is negative for no limit.
-	stepsLeft int
-	machine   facts.Facts
-	files     map[string]storedFile
-	units     map[string]facts.Unit
-	images    map[string]string
+	stepsLeft    int
+	machine      facts.Facts
+	files        map[string]storedFile
+	units        map[string]facts.Unit
+	images       map[string]string
+	dockerImages map[string]string
+	// busy keeps the lists of images out of the facts.
+	busy bool
 	// history has each write and each start of a unit.
 	history []string
 }
@@ -86,7 +89,7 @@ type fakeNode struct {
 func newNode(t *testing.T, spec Spec) *fakeNode {
 	node := &fakeNode{
 		t: t, spec: spec, stepsLeft: -1, files: map[string]storedFile{}, units: map[string]facts.Unit{}, images: map[string]string{},
-		machine: facts.Facts{CgroupV2: true},
+		dockerImages: map[string]string{}, machine: facts.Facts{CgroupV2: true},
 	}
 	for _, address := range spec.Self.Addresses {
 		node.machine.Addresses = append(node.machine.Addresses, facts.Address{Prefix: address, Link: "eth0", MTU: 1450})
@@ -157,6 +160,10 @@ func (n *fakeNode) Run(_ context.Context, cmd infradriver.Command) error {
 		for name, digest := range n.images {
 			fmt.Fprintln(cmd.Stdout, name, "type", digest, "io.cri-containerd.pinned=pinned")
 		}
+	case programDir + "/docker":
+		return n.docker(cmd)
+	case "nvidia-driver":
+		n.machine.NVIDIA.Works = true
 	default:
 		return fmt.Errorf("unexpected command %s", cmd)
 	}
@@ -170,7 +177,7 @@ func (n *fakeNode) activate(wanted []string) error {
 		return found
 	}
 	if marked(systemdItself) {
-		for _, unit := range units() {
+		for _, unit := range append(units(), wanted...) {
 			n.units[unit] = facts.Unit{Active: n.units[unit].Active, Enabled: true}
 		}
 	}
@@ -201,7 +208,13 @@ func (n *fakeNode) gather() *facts.Facts {
 		}
 	}
 	if n.units[ContainerdUnit].Active {
-		known.Images = maps.Clone(n.images)
+		known.Images, known.ImagesListed = maps.Clone(n.images), !n.busy
+	}
+	if n.units[dockerUnit].Active && asked.DockerImages {
+		known.DockerImages, known.DockerImagesListed = maps.Clone(n.dockerImages), !n.busy
+	}
+	if n.busy {
+		known.Images, known.DockerImages = nil, nil
 	}
 	return &known
 }

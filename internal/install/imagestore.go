@@ -15,7 +15,9 @@ import (
 // imageStore is the program that holds a node's system images.
 type imageStore interface {
 	unit() string
-	// list returns as much of the node's facts as missing needs.
+	// answered reports whether the facts have the store's images.
+	answered(known *facts.Facts) bool
+	// list returns as much of the node's facts as missing needs, however long that takes.
 	list(ctx context.Context, node infradriver.Node) (*facts.Facts, error)
 	missing(images []base.SystemImage, known *facts.Facts) []base.SystemImage
 	load(ctx context.Context, node infradriver.Node, image base.SystemImage, archive io.Reader) error
@@ -24,6 +26,8 @@ type imageStore interface {
 type containerdStore struct{}
 
 func (containerdStore) unit() string { return ContainerdUnit }
+
+func (containerdStore) answered(known *facts.Facts) bool { return known.ImagesListed }
 
 func (containerdStore) list(ctx context.Context, node infradriver.Node) (*facts.Facts, error) {
 	var listing bytes.Buffer

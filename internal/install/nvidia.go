@@ -75,10 +75,10 @@ type nvidiaDriver struct {
 	flags     []string
 }
 
-// missingDriver is nil if the node needs no driver, or the images have none.
+// missingDriver is nil unless the node surely lacks a driver that works, and the images have one.
 func (s Spec) missingDriver(known *facts.Facts) *nvidiaDriver {
 	file, found := s.Base.File(NVIDIAInstaller)
-	if !found || s.Host.GPU != clusterfile.GPUNvidia || known.NVIDIA.Works {
+	if !found || s.Host.GPU != clusterfile.GPUNvidia || known.NVIDIA.Works || known.NVIDIA.Silent {
 		return nil
 	}
 	driver := &nvidiaDriver{installer: infradriver.File{Size: file.Size, Open: file.Open}}

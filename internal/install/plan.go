@@ -135,7 +135,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 
 	// With other settings the runtime may have another store.
 	plan.images = want.images
-	if plan.imagesUnknown = !known.Units[want.store.unit()].Active || slices.Contains(plan.restart, want.store.unit()); !plan.imagesUnknown {
+	if plan.imagesUnknown = !want.store.answered(known) || slices.Contains(plan.restart, want.store.unit()); !plan.imagesUnknown {
 		plan.images = want.store.missing(want.images, known)
 	}
 	return plan, nil

@@ -57,6 +57,9 @@ func judgeGPU(member *run.Member, from *base.Base) []error {
 	if member.Host.GPU != clusterfile.GPUNvidia || gpu.Works {
 		return nil
 	}
+	if gpu.Silent {
+		return []error{errors.New("nvidia-smi gives no answer in a minute: try again, or reboot the node")}
+	}
 	if !gpu.Device {
 		return []error{errors.New("the node has no NVIDIA GPU: move it to a group without `gpu`")}
 	}
