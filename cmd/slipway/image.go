@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/bundle"
 )
 
 func (a *app) imageCommand() *cobra.Command {
@@ -22,7 +23,8 @@ func (a *app) imageCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.imageBaseCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand())
+	cmd.AddCommand(a.imageBaseCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand(),
+		a.imageSaveCommand(), a.imageLoadCommand(), a.imagePushCommand(), a.imagePullCommand())
 	return cmd
 }
 
@@ -36,15 +38,25 @@ func withStore(run func(cmd *cobra.Command, store *image.Store, args []string) e
 		switch err = run(cmd, store, args); {
 		case errors.Is(err, image.ErrInvalidName):
 			return invalid(err)
-		case errors.Is(err, image.ErrNotFound):
+		case errors.Is(err, image.ErrNotFound), errors.Is(err, image.ErrNoPlatform):
 			return refused(err)
 		}
 		return err
 	}
 }
 
+const shortDigest = len("sha256:") + 12
+
+func writeContainerImages(w io.Writer, heading string, images []bundle.ContainerImage) {
+	if len(images) > 0 {
+		fmt.Fprintf(w, "\n%s\tDIGEST\n", heading)
+	}
+	for _, each := range images {
+		fmt.Fprintf(w, "%s\t%.*s\n", each.Name, shortDigest, each.Digest)
+	}
+}
+
 func writeImages(w io.Writer, images ...image.Summary) {
-	const shortDigest = len("sha256:") + 12
 	fmt.Fprintln(w, "NAME\tTYPE\tPLATFORMS\tSIZE\tDIGEST")
 	for _, each := range images {
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%.*s\n",
@@ -65,32 +77,6 @@ func (a *app) imageListCommand() *cobra.Command {
 				return err
 			}
 			return show(a, append([]image.Summary{}, images...), func(w io.Writer) { writeImages(w, images...) })
-		}),
-	}
-}
-
-func (a *app) imageInspectCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "inspect IMAGE",
-		Short:   "Show what an image holds",
-		Example: "  slipway image inspect kubernetes:v1.34.3",
-		Args:    cobra.ExactArgs(1),
-		RunE: withStore(func(_ *cobra.Command, store *image.Store, args []string) error {
-			details, err := store.Inspect(args[0])
-			if err != nil {
-				return err
-			}
-			return show(a, details, func(w io.Writer) {
-				writeImages(w, details.Summary)
-				fmt.Fprintln(w, "\nCOMPONENT\tVERSION")
-				for _, component := range details.Components {
-					fmt.Fprintf(w, "%s\t%s\n", component.Name, component.Version)
-				}
-				fmt.Fprintln(w, "\nFILE\tMODE\tSIZE")
-				for _, file := range details.Files {
-					fmt.Fprintf(w, "%s\t%04o\t%s\n", file.Path, file.Mode.Perm(), humanize.IBytes(uint64(file.Size)))
-				}
-			})
 		}),
 	}
 }

@@ -6,6 +6,9 @@ import (
 
 	"github.com/containerd/errdefs"
 	"github.com/distribution/reference"
+
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // DefaultNodeImage is the image of container nodes unless they name another. It is built, never pulled.
@@ -13,6 +16,8 @@ const DefaultNodeImage = "slipway/node:1"
 
 // ImageOptions says how an image that the engine lacks may be obtained.
 type ImageOptions struct {
+	// Store is looked in first, even when Offline. It may be nil.
+	Store *image.Store
 	// Offline refuses to pull or build.
 	Offline bool
 	// PlainHTTP lists the registries that may be reached without TLS, spelt as in
@@ -30,6 +35,21 @@ type ImageOptions struct {
 	Step  func(string)
 	Bytes func(label string, done, total int64)
 	Log   func(string)
+}
+
+// OptionsFor takes the engine's settings in a Clusterfile.
+func OptionsFor(settings clusterfile.Engine) ImageOptions {
+	return ImageOptions{
+		PlainHTTP: settings.PlainHTTP, MaxParallel: settings.MaxParallelDownloads,
+		BuildFrom: settings.Build.From, AptMirror: settings.Build.AptMirror,
+	}
+}
+
+func (o ImageOptions) bytes(label string) func(done, total int64) {
+	if o.Bytes == nil {
+		return nil
+	}
+	return func(done, total int64) { o.Bytes(label, done, total) }
 }
 
 func (o ImageOptions) step(text string) {
@@ -85,7 +105,7 @@ func (e *Engine) ImageID(ctx context.Context, ref string) (id string, found bool
 	return "", false, nil
 }
 
-// EnsureImage returns the ID of ref, after pulling or building it if the engine
+// EnsureImage returns the ID of ref, after loading, pulling or building it if the engine
 // lacks it. Create containers from the ID: the engine may not know a reference by digest.
 func (e *Engine) EnsureImage(ctx context.Context, ref string, opts ImageOptions) (id string, err error) {
 	id, found, err := e.ImageID(ctx, ref)
@@ -93,9 +113,14 @@ func (e *Engine) EnsureImage(ctx context.Context, ref string, opts ImageOptions)
 		return id, err
 	}
 	name, err := parseImageName(ref)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", err
+	}
+	switch stored, err := e.loadStored(ctx, name, opts); {
+	case err != nil:
+		return "", fmt.Errorf("take %s from the image store: %w", ref, err)
+	case stored:
+		return e.madeImageID(ctx, name.tag())
 	case opts.Offline:
 		return "", offlineError(ref)
 	case name.short() == DefaultNodeImage:
@@ -109,7 +134,7 @@ func (e *Engine) EnsureImage(ctx context.Context, ref string, opts ImageOptions)
 
 func offlineError(ref string) error {
 	return fmt.Errorf("the container engine lacks the image %s, and --offline forbids fetching it; "+
-		"run once without --offline, or bring it from another machine with `docker save` and `docker load`", ref)
+		"run once without --offline, or bring it from another machine with `slipway image save -f` and `slipway image load`", ref)
 }
 
 // madeImageID is ImageID for an image that was just loaded or built.

@@ -8,45 +8,26 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/moby/moby/client"
 )
 
-// archive is a downloaded image, with its layers in temporary files.
-type archive struct {
+// loadable is an image on its way into the engine.
+type loadable struct {
 	tag      string
 	manifest *v1.Manifest
-	config   []byte
-	layers   map[v1.Hash]*os.File
-}
-
-func (a archive) reserve(layer v1.Hash) error {
-	file, err := os.CreateTemp("", "slipway-layer-")
-	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a folder with room for the image", err)
-	}
-	// A file without a name cannot be left behind by a killed run. Windows refuses this.
-	_ = os.Remove(file.Name())
-	a.layers[layer] = file
-	return nil
-}
-
-func (a archive) discard() {
-	for _, file := range a.layers {
-		_ = file.Close()
-		_ = os.Remove(file.Name())
-	}
+	// add puts the configuration or a layer in out, under path.
+	add func(out *tar.Writer, path string, blob v1.Descriptor) error
 }
 
 // write produces the format of `docker save`, which every engine loads.
-func (a archive) write(w io.Writer) error {
-	layerName := func(layer v1.Hash) string { return layer.Hex + ".tar" }
-	entry := tarball.Descriptor{Config: a.manifest.Config.Digest.Hex + ".json", RepoTags: []string{a.tag}}
-	for _, layer := range a.manifest.Layers {
-		entry.Layers = append(entry.Layers, layerName(layer.Digest))
+func (l loadable) write(w io.Writer) error {
+	entry := tarball.Descriptor{Config: l.manifest.Config.Digest.Hex + ".json", RepoTags: []string{l.tag}}
+	for _, layer := range l.manifest.Layers {
+		entry.Layers = append(entry.Layers, layer.Digest.Hex+".tar")
 	}
 	index, err := json.Marshal(tarball.Manifest{entry})
 	if err != nil {
@@ -57,11 +38,14 @@ func (a archive) write(w io.Writer) error {
 	if err := addFile(out, "manifest.json", bytes.NewReader(index)); err != nil {
 		return err
 	}
-	if err := addFile(out, entry.Config, bytes.NewReader(a.config)); err != nil {
+	if err := l.add(out, entry.Config, l.manifest.Config); err != nil {
 		return err
 	}
-	for layer, file := range a.layers {
-		if err := addFile(out, layerName(layer), file); err != nil {
+	for i, path := range entry.Layers {
+		if slices.Index(entry.Layers, path) < i {
+			continue
+		}
+		if err := l.add(out, path, l.manifest.Layers[i]); err != nil {
 			return err
 		}
 	}
@@ -83,7 +67,7 @@ func addFile(out *tar.Writer, name string, content io.ReadSeeker) error {
 	return err
 }
 
-func (e *Engine) load(ctx context.Context, content archive, opts ImageOptions) error {
+func (e *Engine) load(ctx context.Context, content loadable, opts ImageOptions) error {
 	r, w := io.Pipe()
 	written := make(chan struct{})
 	go func() {

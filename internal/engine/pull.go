@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"archive/tar"
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -31,16 +33,13 @@ func (e *Engine) pull(ctx context.Context, name imageName, opts ImageOptions) er
 	if err != nil {
 		return err
 	}
-	content := archive{tag: name.tag(), manifest: image.Manifest, config: image.RawConfig, layers: map[v1.Hash]*os.File{}}
+	content := layerFiles{}
 	defer content.discard()
 
-	progress := &download.Counter{}
-	if opts.Bytes != nil {
-		progress.Report = func(done, total int64) { opts.Bytes(name.short(), done, total) }
-	}
+	progress := &download.Counter{Report: opts.bytes(name.short())}
 	var distinct []int
 	for i, layer := range image.Layers {
-		if content.layers[layer.Digest] != nil {
+		if content[layer.Digest] != nil {
 			continue
 		}
 		if err := content.reserve(layer.Digest); err != nil {
@@ -54,7 +53,7 @@ func (e *Engine) pull(ctx context.Context, name imageName, opts ImageOptions) er
 	for _, i := range distinct {
 		layer, mediaType := image.Layers[i], image.Manifest.Layers[i].MediaType
 		downloads.Go(func() error {
-			if err := copyLayer(downloadCtx, layer, mediaType, content.layers[layer.Digest], progress); err != nil {
+			if err := copyLayer(downloadCtx, layer, mediaType, content[layer.Digest], progress); err != nil {
 				return fmt.Errorf("layer %.12s: %w", layer.Digest.Hex, err)
 			}
 			return nil
@@ -65,7 +64,33 @@ func (e *Engine) pull(ctx context.Context, name imageName, opts ImageOptions) er
 	}
 
 	opts.step("loading " + name.short())
-	return e.load(ctx, content, opts)
+	return e.load(ctx, loadable{tag: name.tag(), manifest: image.Manifest, add: func(out *tar.Writer, path string, blob v1.Descriptor) error {
+		if blob.Digest == image.Manifest.Config.Digest {
+			return addFile(out, path, bytes.NewReader(image.RawConfig))
+		}
+		return addFile(out, path, content[blob.Digest])
+	}}, opts)
+}
+
+// layerFiles holds downloaded layers in temporary files.
+type layerFiles map[v1.Hash]*os.File
+
+func (l layerFiles) reserve(layer v1.Hash) error {
+	file, err := os.CreateTemp("", "slipway-layer-")
+	if err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with room for the image", err)
+	}
+	// A file without a name cannot be left behind by a killed run. Windows refuses this.
+	_ = os.Remove(file.Name())
+	l[layer] = file
+	return nil
+}
+
+func (l layerFiles) discard() {
+	for _, file := range l {
+		_ = file.Close()
+		_ = os.Remove(file.Name())
+	}
 }
 
 // copyLayer reads a layer to its end, which is where its digest is checked.

@@ -1,6 +1,7 @@
 package image
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -102,4 +103,19 @@ func setEntry(index *v1.IndexManifest, entry v1.Descriptor) {
 	} else {
 		index.Manifests = append(index.Manifests, entry)
 	}
+}
+
+// Check reads the layers of an image whose Blobs have been added, and returns
+// why its files could not be used. A node image's are left to the engine.
+func (w *Writer) Check(ctx context.Context, img Named) error {
+	if img.Summary().Type == TypeNode {
+		return nil
+	}
+	stored := storedImage{name: img.Name, variants: img.Tree.variants}
+	for _, v := range stored.variants {
+		if _, err := w.store.payload(ctx, stored, v.arch, w.store.scanLayers); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -53,6 +53,9 @@ type Summary struct {
 type Details struct {
 	Summary
 	Labels       map[string]string `json:"labels"`
+	Env          []string          `json:"env"`
+	Entrypoint   []string          `json:"entrypoint"`
+	Cmd          []string          `json:"cmd"`
 	Components   []Component       `json:"components"`
 	SystemImages []SystemImage     `json:"systemImages"`
 	Files        []File            `json:"files"`
@@ -171,7 +174,12 @@ func (s *Store) Inspect(name string) (Details, error) {
 	if err != nil {
 		return Details{}, err
 	}
-	payload, err := s.payload(context.Background(), img, img.variants[0].arch, s.scanLayers)
+	first := img.variants[0]
+	// A node image's files are a whole system's, and no payload.
+	if first.isNode() {
+		first.manifest = &v1.Manifest{}
+	}
+	payload, err := s.payload(context.Background(), storedImage{name: img.name, variants: []variant{first}}, first.arch, s.scanLayers)
 	if err != nil {
 		return Details{}, err
 	}
@@ -182,6 +190,9 @@ func (s *Store) Inspect(name string) (Details, error) {
 	return Details{
 		Summary:      img.summary(),
 		Labels:       payload.Labels,
+		Env:          append([]string{}, payload.Env...),
+		Entrypoint:   append([]string{}, payload.Entrypoint...),
+		Cmd:          append([]string{}, payload.Cmd...),
 		Components:   componentsOf(payload.Labels),
 		SystemImages: systemImages,
 		Files:        payload.Files,
@@ -190,7 +201,7 @@ func (s *Store) Inspect(name string) (Details, error) {
 
 func (img storedImage) summary() Summary {
 	summary := Summary{Name: img.name, Digest: img.digest.String(), Type: TypeOf(img.variants[0].config.Labels)}
-	if img.variants[0].manifest.Annotations[LabelType] == string(TypeNode) {
+	if img.variants[0].isNode() {
 		summary.Type = TypeNode
 	}
 	sizes := map[v1.Hash]int64{}

@@ -67,7 +67,7 @@ func (s *Store) openLayer(layer v1.Descriptor, meter io.Writer) (*layerReader, e
 		return nil, err
 	}
 	r := &layerReader{blob: blob, raw: bufio.NewReaderSize(io.TeeReader(blob, meter), bufferSize)}
-	if r.decompressor, err = decompress(r.raw); err != nil {
+	if r.decompressor, err = Decompress(r.raw); err != nil {
 		defer blob.Close()
 		return nil, r.explain(err)
 	}
@@ -75,8 +75,8 @@ func (s *Store) openLayer(layer v1.Descriptor, meter io.Writer) (*layerReader, e
 	return r, nil
 }
 
-// decompress goes by content, as media types are often wrong about it.
-func decompress(r *bufio.Reader) (io.ReadCloser, error) {
+// Decompress reads plain, gzip or zstd data. It goes by content, as media types are often wrong about it.
+func Decompress(r *bufio.Reader) (io.ReadCloser, error) {
 	magic, err := r.Peek(len(zstdMagic))
 	switch {
 	case err != nil && !errors.Is(err, io.EOF):

@@ -30,7 +30,8 @@ type Tree struct {
 	// Blobs has each configuration and layer once.
 	Blobs []v1.Descriptor
 
-	variants []variant
+	variants      []variant
+	documentsSize int64
 }
 
 // Document is a manifest or an index, byte for byte.
@@ -78,6 +79,9 @@ func ReadTree(root v1.Descriptor, source TreeSource) (Tree, error) {
 // Root is what the image's name leads to.
 func (t Tree) Root() Document { return t.Manifests[len(t.Manifests)-1] }
 
+// DocumentsSize counts the bytes of the manifests and configurations, which the tree holds in memory.
+func (t Tree) DocumentsSize() int64 { return t.documentsSize }
+
 // Summary describes the tree as the store would under that name.
 func (t Tree) Summary(name string) Summary {
 	return storedImage{name: name, digest: t.Root().Descriptor.Digest, variants: t.variants}.summary()
@@ -109,7 +113,6 @@ type treeWalk struct {
 	listed     map[v1.Hash]int64
 	passedOver []string
 	visited    int
-	bytesRead  int64
 }
 
 // visit returns the descriptor that stands for blob in the tree, if any does.
@@ -222,7 +225,7 @@ func (w *treeWalk) read(blob v1.Descriptor) ([]byte, error) {
 	if err := checkDescriptor(blob); err != nil {
 		return nil, err
 	}
-	if w.bytesRead += blob.Size; blob.Size > maxDocumentSize || w.bytesRead > maxTreeSize {
+	if w.tree.documentsSize += blob.Size; blob.Size > maxDocumentSize || w.tree.documentsSize > maxTreeSize {
 		return nil, fmt.Errorf("its manifests and configurations exceed %d MiB each or %d MiB together", maxDocumentSize>>20, maxTreeSize>>20)
 	}
 	r, err := w.Open(blob)

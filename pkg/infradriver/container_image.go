@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/slipway/slipway/internal/engine"
+	store "github.com/slipway/slipway/internal/image"
 )
 
 const (
@@ -28,11 +29,7 @@ const (
 func (d *containerDriver) nodeImage(ctx context.Context, ref string, setup Setup) (string, error) {
 	settings := d.spec.Engine
 	ref = cmp.Or(ref, engine.DefaultNodeImage)
-	id, err := d.engine.EnsureImage(ctx, ref, engine.ImageOptions{
-		Offline: d.opts.Offline, PlainHTTP: settings.PlainHTTP, MaxParallel: settings.MaxParallelDownloads,
-		BuildFrom: settings.Build.From, AptMirror: settings.Build.AptMirror,
-		Step: setup.Progress.Await, Bytes: setup.Progress.Bytes, Log: setup.Progress.Log,
-	})
+	id, err := d.ensureImage(ctx, ref, setup.Progress)
 	if err != nil || setup.Template == nil || (settings.Cache != nil && !*settings.Cache) {
 		return id, err
 	}
@@ -59,6 +56,17 @@ func (d *containerDriver) nodeImage(ctx context.Context, ref string, setup Setup
 	}
 	d.pruneCache(ctx, setup.Progress)
 	return cached, nil
+}
+
+func (d *containerDriver) ensureImage(ctx context.Context, ref string, progress Progress) (id string, err error) {
+	opts := engine.OptionsFor(d.spec.Engine)
+	opts.Offline, opts.Step, opts.Bytes, opts.Log = d.opts.Offline, progress.Await, progress.Bytes, progress.Log
+	if d.opts.StoreDir != "" {
+		if opts.Store, err = store.Open(d.opts.StoreDir); err != nil {
+			return "", err
+		}
+	}
+	return d.engine.EnsureImage(ctx, ref, opts)
 }
 
 func (d *containerDriver) prepareImage(ctx context.Context, ref, id, cached string, setup Setup) (err error) {

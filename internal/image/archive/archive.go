@@ -1,0 +1,45 @@
+// Package archive writes images as one file, an OCI layout in a tar archive, and reads such
+// files and those of `docker save`. No path in an archive is ever used on disk.
+package archive
+
+import (
+	"context"
+	"io"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+)
+
+// format is the version of the archives that Write makes.
+const format = 1
+
+const (
+	formatFile = "slipway-archive.json"
+	layoutFile = "oci-layout"
+	indexFile  = "index.json"
+	// dockerFile lists the images of `docker save`.
+	dockerFile = "manifest.json"
+	blobsDir   = "blobs/sha256/"
+
+	bufferSize = 256 << 10
+)
+
+type formatRecord struct {
+	Format int `json:"format"`
+	// Index is the digest of the index file, the one thing that no other digest covers.
+	Index string `json:"index"`
+}
+
+func blobPath(digest v1.Hash) string { return blobsDir + digest.Hex }
+
+// cancellable fails once its context has ended.
+type cancellable struct {
+	ctx context.Context
+	io.Reader
+}
+
+func (c cancellable) Read(p []byte) (int, error) {
+	if c.ctx.Err() != nil {
+		return 0, context.Cause(c.ctx)
+	}
+	return c.Reader.Read(p)
+}
