@@ -15,6 +15,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/internal/engine"
 	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/archive"
@@ -117,7 +118,9 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	result, err := track(a, "Save", func(work tracker) (saved, error) {
 		if file != nil {
 			opts := bundle.Options{Archs: archs, CacheDir: home.Find("").Cache(), Offline: request.offline, Progress: work.bytes, Log: work.log}
-			if items, err = bundle.Gather(ctx, store, file, opts); err != nil {
+			if items, err = bundle.Gather(ctx, store, file, opts); errors.Is(err, engine.ErrUnavailable) {
+				return saved{}, refused(err)
+			} else if err != nil {
 				return saved{}, err
 			}
 		}

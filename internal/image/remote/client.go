@@ -30,20 +30,23 @@ type Options struct {
 	// PlainHTTP lists the registries, as host or host:port, that may be reached without TLS.
 	// One on the loopback interface always may.
 	PlainHTTP []string
+	// MirrorsOnly never reads from a registry itself if it has mirrors.
+	MirrorsOnly bool
 }
 
 // Client talks to registries. It is safe for concurrent use.
 type Client struct {
-	registries []clusterfile.Registry
-	plainHTTP  []string
-	transport  http.RoundTripper
+	registries  []clusterfile.Registry
+	plainHTTP   []string
+	mirrorsOnly bool
+	transport   http.RoundTripper
 	// pause is the wait before the first retry.
 	pause time.Duration
 }
 
 // New connects to nothing yet.
 func New(opts Options) (*Client, error) {
-	c := &Client{registries: opts.Registries, plainHTTP: slices.Clone(opts.PlainHTTP), pause: time.Second}
+	c := &Client{registries: opts.Registries, plainHTTP: slices.Clone(opts.PlainHTTP), mirrorsOnly: opts.MirrorsOnly, pause: time.Second}
 	for _, host := range opts.PlainHTTP {
 		if _, err := name.NewRegistry(host, name.StrictValidation); err != nil {
 			return nil, fmt.Errorf("%q is not a registry for plain HTTP: write host or host:port, as in an image's name", host)

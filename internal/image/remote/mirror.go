@@ -31,6 +31,9 @@ func (c *Client) sources(ref name.Reference) ([]source, error) {
 		}
 		sources = append(sources, found)
 	}
+	if c.mirrorsOnly && len(sources) > 0 {
+		return sources, nil
+	}
 	return append(sources, source{ref: ref, downloader: c.downloader()}), nil
 }
 
