@@ -288,6 +288,6 @@ func TestOfflineRefusesWithTheCure(t *testing.T) {
 	fake.images[defaultBuildFrom] = "sha256:debian"
 	for _, ref := range []string{DefaultNodeImage, "registry.example/node:1"} {
 		_, err := e.EnsureImage(t.Context(), ref, ImageOptions{Offline: true})
-		wantError(t, err, ref, "without --offline", "docker load")
+		wantError(t, err, ref, "without --offline", "slipway image load")
 	}
 }
