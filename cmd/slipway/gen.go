@@ -1,5 +1,87 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
 
-func (a *app) genCommand() *cobra.Command { return &cobra.Command{Use: "gen", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+type genFlags struct {
+	target
+	masters, nodes string
+	images         []string
+}
+
+// generated is the result of gen.
+type generated struct {
+	Clusterfile string   `json:"clusterfile"`
+	Notices     []string `json:"notices"`
+}
+
+func (a *app) genCommand() *cobra.Command {
+	var flags genFlags
+	cmd := &cobra.Command{
+		Use:   "gen [IMAGE...]",
+		Short: "Write a Clusterfile from flags, or convert one of sealos or sealer",
+		Long: `Gen prints a commented Clusterfile. With no flags it describes one master in a container.
+With -f it converts a file of sealos or sealer, and lists what differs. It opens no connection.`,
+		Example: "  slipway gen --masters 1 --nodes 2 > Clusterfile\n" +
+			"  slipway gen " + clusterfile.DefaultImage + " example/shop:1.0 --masters 192.0.2.10-192.0.2.12 --ssh-user ops\n" +
+			"  slipway gen -f Clusterfile.sealos > Clusterfile",
+		RunE: func(_ *cobra.Command, images []string) error { return a.gen(flags, images) },
+	}
+	flags.addFlags(cmd)
+	set := cmd.Flags()
+	set.StringVar(&flags.masters, "masters", "", "the masters, as a `count` of containers or a list of addresses (default 1)")
+	set.StringVar(&flags.nodes, "nodes", "", "the workers, as a `count` of containers or a list of addresses")
+	set.StringArrayVar(&flags.images, "image", nil, "an `image`, the base first (default "+clusterfile.DefaultImage+")")
+	for _, flag := range []string{"masters", "nodes", "image"} {
+		cmd.MarkFlagsMutuallyExclusive("file", flag)
+	}
+	return cmd
+}
+
+func (f *genFlags) clusterfile(a *app, images []string) (*clusterfile.Clusterfile, error) {
+	if f.file != "" && len(images) > 0 {
+		return nil, invalid(errors.New("give either images or -f; the file names its own images"))
+	}
+	if f.file != "" {
+		return f.load(a)
+	}
+	file, err := clusterfile.FromFlags(f.name, slices.Concat(f.images, images), cmp.Or(f.masters, "1"), f.nodes)
+	if err != nil {
+		return nil, invalid(err)
+	}
+	return f.withLogin(file), nil
+}
+
+func (a *app) gen(flags genFlags, images []string) error {
+	file, err := flags.clusterfile(a, images)
+	if err != nil {
+		return err
+	}
+	text, err := file.Commented()
+	if err != nil {
+		return err
+	}
+	// The --ssh flags are applied after validation, and could make a file that does not load.
+	if _, err := clusterfile.Load(bytes.NewReader(text), clusterfile.LoadOptions{Filename: "the new Clusterfile"}); err != nil {
+		return invalid(err)
+	}
+	notices := a.showNotices(file)
+	if file.HasPasswords() {
+		fmt.Fprintln(a.stderr, "warning: the new file holds the passwords of the old one; keep it private, or use passwdEnv or passwdFile")
+	}
+	if a.output == "json" {
+		return writeJSON(a.stdout, generated{string(text), notices})
+	}
+	// Not through show, whose table would change the tabs in a Config's data.
+	_, err = a.stdout.Write(text)
+	return err
+}

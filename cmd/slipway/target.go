@@ -17,6 +17,10 @@ type target struct {
 	file, name      string
 	sshUser, sshKey string
 	sshPort         uint16
+
+	valueFiles, set, envEntries []string
+	// env is envEntries, once checkFlags has accepted them.
+	env clusterfile.Env
 }
 
 func (t *target) addFlags(cmd *cobra.Command) {
@@ -25,11 +29,27 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&t.sshUser, "ssh-user", "", "the SSH `user`; overrides the Clusterfile's")
 	cmd.Flags().StringVar(&t.sshKey, "ssh-key", "", "the SSH private key `file`; overrides the Clusterfile's")
 	cmd.Flags().Uint16Var(&t.sshPort, "ssh-port", 0, "the SSH `port`; overrides the Clusterfile's")
+	cmd.Flags().StringArrayVar(&t.valueFiles, "values", nil, "a YAML `file` of .Values for a Clusterfile that is a template; later ones win")
+	cmd.Flags().StringArrayVar(&t.set, "set", nil, "one of the .Values, as `a.b=c`; overrides --values")
+	cmd.Flags().StringArrayVar(&t.envEntries, "env", nil, "a variable, as `NAME=value`; overrides the Clusterfile's")
+	cmd.PreRunE = func(*cobra.Command, []string) error { return t.checkFlags() }
+}
+
+func (t *target) checkFlags() (err error) {
+	if t.file == "" && len(t.valueFiles)+len(t.set) > 0 {
+		return invalid(errors.New("--values and --set fill in a Clusterfile: name one with -f"))
+	}
+	if t.env, err = clusterfile.ParseEnv(t.envEntries); err != nil {
+		return invalid(err)
+	}
+	return nil
 }
 
 // load reads the Clusterfile that -f names.
 func (t *target) load(a *app) (*clusterfile.Clusterfile, error) {
-	source, options := a.stdin, clusterfile.LoadOptions{Filename: "standard input", Dir: ".", Name: t.name}
+	source, options := a.stdin, clusterfile.LoadOptions{
+		Filename: "standard input", Dir: ".", Name: t.name, ValueFiles: t.valueFiles, Set: t.set, Env: t.env,
+	}
 	if t.file != "-" {
 		opened, err := os.Open(t.file)
 		if err != nil {
@@ -45,8 +65,10 @@ func (t *target) load(a *app) (*clusterfile.Clusterfile, error) {
 	return t.withLogin(file), nil
 }
 
+// withLogin applies the flags that override a cluster, wherever it came from.
 func (t *target) withLogin(file *clusterfile.Clusterfile) *clusterfile.Clusterfile {
 	file.OverrideSSH(t.sshUser, t.sshKey, t.sshPort)
+	file.OverrideEnv(t.env)
 	return file
 }
 

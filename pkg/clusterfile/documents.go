@@ -109,7 +109,7 @@ func (e *expander) mergeKeys(mapping *yaml.Node) []*yaml.Node {
 		first, repeated := lines[key.Value]
 		switch {
 		case key.Kind != yaml.ScalarNode:
-			e.report.addAt(key.Line, "", "a key must be a word; fill in any {{ template }}, and put a value that starts with { or [ in quotes")
+			e.report.addAt(key.Line, "", "a key must be a word; put a value that starts with { or [ in quotes, or give a template its --values")
 			e.garbled = true
 		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			sources = append(sources, value.Content...)

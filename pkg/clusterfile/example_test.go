@@ -55,3 +55,22 @@ spec:
 	// demo.yaml:7: spec.hosts[0].roles[0]: unknown role "mastre"; did you mean "master"?
 	// demo.yaml:8: spec.hosts[0].container: unknown field "cuont"; did you mean "count"?
 }
+
+func ExampleLoad_template() {
+	const file = `apiVersion: slipway/v1
+kind: Cluster
+metadata: {name: {{ .Values.name }}}
+spec:
+  image: kubernetes:v1.34.3
+  hosts:
+    - roles: [master]
+      container: {count: {{ .Values.masters | default 1 }}}
+`
+	c, err := clusterfile.Load(strings.NewReader(file), clusterfile.LoadOptions{Set: []string{"name=shop"}})
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println(c.Hosts()[0].Name)
+	// Output: shop-master-1
+}

@@ -2,6 +2,8 @@ package clusterfile
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"slices"
 	"strings"
 )
@@ -65,4 +67,34 @@ func flagFor(path string) string {
 		return "--masters"
 	}
 	return path
+}
+
+// ParseEnv reads the NAME=value entries of --env. A later one of the same name wins.
+func ParseEnv(entries []string) (Env, error) {
+	var env Env
+	for i, entry := range entries {
+		// The entry is not shown, as it may be private.
+		if env.set(entry) != nil {
+			return nil, fmt.Errorf("--env number %d must be NAME=value, with a name of letters, digits and _ that has no digit first", i+1)
+		}
+	}
+	return env, nil
+}
+
+// OverrideEnv applies --env: the variables go into the spec, and beat those of the groups.
+func (c *Clusterfile) OverrideEnv(env Env) {
+	if len(env) == 0 {
+		return
+	}
+	if c.Spec.Env == nil {
+		c.Spec.Env = Env{}
+	}
+	maps.Copy(c.Spec.Env, env)
+	for i := range c.Spec.Hosts {
+		group := &c.Spec.Hosts[i]
+		maps.DeleteFunc(group.Env, func(name, _ string) bool { _, beaten := env[name]; return beaten })
+		if len(group.Env) == 0 {
+			group.Env = nil
+		}
+	}
 }

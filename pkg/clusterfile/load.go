@@ -12,9 +12,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/slipway/slipway/pkg/clusterfile/internal/dialect"
 )
 
 // LoadOptions say where a Clusterfile comes from.
@@ -25,6 +27,12 @@ type LoadOptions struct {
 	Dir string
 	// Name, if set, replaces metadata.name.
 	Name string
+	// ValueFiles are the paths of YAML files that give a template its .Values. Later ones win.
+	ValueFiles []string
+	// Set lists values in the syntax of Helm's --set, such as a.b=c. They beat ValueFiles.
+	Set []string
+	// Env beats spec.env and the env of the groups.
+	Env Env
 }
 
 // LoadFile loads the Clusterfile at path; its relative paths start beside it.
@@ -37,19 +45,21 @@ func LoadFile(path string) (*Clusterfile, error) {
 	return Load(f, LoadOptions{Filename: path, Dir: filepath.Dir(path)})
 }
 
-// Load reads a Clusterfile, applies the defaults and validates it. Any error is an [*Error].
+// Load reads a Clusterfile of Slipway, sealos or sealer, renders it if it is a template, applies
+// the defaults and validates it. Any error is an [*Error].
 func Load(r io.Reader, opts LoadOptions) (*Clusterfile, error) {
 	report := newReport(cmp.Or(opts.Filename, "Clusterfile"))
 	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if err != nil {
 		return nil, unreadable(report.file, err)
 	}
-	c := read(data, report)
+	c := read(data, opts, report)
 	if c != nil {
 		if opts.Name != "" {
 			c.Metadata.Name = opts.Name
 			report.lines["metadata.name"] = 0
 		}
+		c.OverrideEnv(opts.Env)
 		c.complete(opts.Dir, report)
 	}
 	if err := report.err(); err != nil {
@@ -68,40 +78,84 @@ func unreadable(file string, err error) error {
 
 // read decodes the file in its dialect. It returns nil, having reported why, if
 // there is no cluster to validate.
-func read(data []byte, r *report) *Clusterfile {
-	if len(data) > maxFileBytes {
-		r.addAt(0, "", "the file is larger than the limit of %d MiB", maxFileBytes>>20)
-		return nil
-	}
-	text, ok := plainText(data, r)
+func read(data []byte, opts LoadOptions, r *report) *Clusterfile {
+	text, ok := limitedText(data, r)
 	if !ok {
 		return nil
 	}
-	docs, ok := readDocuments(text, r)
-	if !ok {
-		return nil
-	}
-	for _, doc := range docs {
-		if tool, line := foreignDialect(doc); tool != "" {
-			r.problems = nil // it is not to be judged by our rules
-			r.addAt(line, "apiVersion", "this is a %s Clusterfile, which Slipway does not read yet; write it as %s (see docs/clusterfile.md)", tool, APIVersion)
+	var origin lineOrigins
+	if opts.hasValues() || isTemplate(text) {
+		if text, origin, ok = renderTemplate(text, opts, r); !ok {
 			return nil
 		}
+	}
+	roots, err := parseYAML(text)
+	if err != nil {
+		explainSyntax(text, err, r)
+		origin.moveProblems(r.problems)
+		return nil
+	}
+	origin.moveNodes(roots)
+	if from := dialect.Of(roots); from != dialect.Native {
+		return readDialect(from, roots, opts.Env, r)
+	}
+	docs, ok := expandDocuments(roots, r)
+	if !ok {
+		return nil
 	}
 	return readV1(docs, r)
 }
 
-// foreignDialect names the other tool that a document was written for, if any.
-func foreignDialect(doc *yaml.Node) (tool string, line int) {
-	version, line := lookup(doc, "apiVersion")
-	group, _, _ := strings.Cut(version, "/")
-	switch {
-	case strings.HasSuffix(group, "sealos.io"):
-		return "sealos", line
-	case strings.HasPrefix(group, "sealer.") || group == "zlink.aliyun.com":
-		return "sealer", line
+func limitedText(data []byte, r *report) (string, bool) {
+	if len(data) > maxFileBytes {
+		r.addAt(0, "", "the file is larger than the limit of %d MiB", maxFileBytes>>20)
+		return "", false
 	}
-	return "", 0
+	return plainText(data, r)
+}
+
+// expandDocuments is the second half of readDocuments, for trees that have been changed since parsing.
+func expandDocuments(roots []*yaml.Node, r *report) ([]*yaml.Node, bool) {
+	e := expander{report: r}
+	var docs []*yaml.Node
+	for _, root := range roots {
+		doc, err := e.expand(root, 0)
+		if err != nil {
+			r.addAt(max(e.aliasLine, root.Line), "", "%v", err)
+			return nil, false
+		}
+		docs = append(docs, doc)
+	}
+	return slices.DeleteFunc(docs, isNull), !e.garbled
+}
+
+// readDialect reads the documents of a sealos or sealer file as those of slipway/v1.
+func readDialect(from dialect.Dialect, roots []*yaml.Node, env Env, r *report) *Clusterfile {
+	var notices []dialect.Note
+	for _, root := range roots {
+		notices = append(notices, dialect.DropRepeatedKeys(root)...)
+	}
+	docs, ok := expandDocuments(roots, r)
+	if !ok {
+		return nil
+	}
+	translated := dialect.Translate(from, docs, env)
+	for _, refusal := range translated.Refusals {
+		r.addAt(refusal.Line, refusal.Path, "%s", refusal.Message)
+	}
+	if len(translated.Refusals) > 0 {
+		return nil
+	}
+	c := readV1(translated.Documents, r)
+	if c == nil {
+		return nil
+	}
+	for _, notice := range append(notices, translated.Notices...) {
+		c.notices = append(c.notices, Problem{File: r.file, Line: notice.Line, Path: notice.Path, Message: notice.Message})
+	}
+	slices.SortStableFunc(c.notices, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
+	c.notices = slices.Compact(c.notices)
+	return c
 }
 
 // complete does what follows decoding, for every dialect and for flags alike.

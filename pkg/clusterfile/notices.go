@@ -1,17 +1,46 @@
 package clusterfile
 
-import "fmt"
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+)
 
-// Notices returns what is allowed in the file but probably not meant, a sentence each.
+// Notices returns, a sentence each, what Slipway does differently from the tool that the file
+// was written for, and then what is allowed in the file but probably not meant.
 func (c *Clusterfile) Notices() []string {
+	var notices []string
+	for _, notice := range c.notices {
+		notices = append(notices, notice.String())
+	}
+	for _, image := range c.Spec.Image {
+		if isUnsupportedBase(image) {
+			notices = append(notices, fmt.Sprintf("apply will refuse %s: Slipway installs Kubernetes 1.%d to 1.%d; name one of those in spec.image, such as %s",
+				image, oldestMinor, newestMinor, DefaultImage))
+		}
+	}
 	masters := 0
 	for _, host := range c.Hosts() {
 		if host.IsMaster() {
 			masters++
 		}
 	}
-	if masters == 0 || masters%2 == 1 {
-		return nil
+	if masters > 0 && masters%2 == 0 {
+		notices = append(notices, fmt.Sprintf("%d masters survive no more failures than %d, because a majority must be up; an odd number is better", masters, masters-1))
 	}
-	return []string{fmt.Sprintf("%d masters survive no more failures than %d, because a majority must be up; an odd number is better", masters, masters-1)}
+	return notices
+}
+
+// The releases of Kubernetes 1 that there are bases for.
+const oldestMinor, newestMinor = 31, 37
+
+var baseName = regexp.MustCompile(`^kubernetes:v1\.(\d{1,4})\.\d+`)
+
+func isUnsupportedBase(image string) bool {
+	match := baseName.FindStringSubmatch(image)
+	if match == nil {
+		return false
+	}
+	minor, _ := strconv.Atoi(match[1]) // it is a few digits
+	return minor < oldestMinor || minor > newestMinor
 }

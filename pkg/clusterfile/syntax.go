@@ -57,7 +57,7 @@ func explainSyntax(text string, failure error, r *report) {
 	case strings.HasPrefix(strings.TrimSpace(lines[at]), "```"):
 		r.addAt(at+1, "", "this line is a Markdown code fence; remove it")
 	case strings.Contains(lines[at], "{{"):
-		r.addAt(at+1, "", "templates are not rendered; fill in the {{ }}, or put the value in quotes if it is meant")
+		r.addAt(at+1, "", "a file is a template only if it uses .Values or is given --values or --set; put the value in quotes if the {{ is meant")
 	default:
 		r.addAt(at+1, "", "not valid YAML: %s; check the indentation, and put values with punctuation in quotes", message)
 	}
