@@ -4,7 +4,7 @@ source "$HACK/lib/apt.sh"
 source "$HACK/lib/cache.sh"
 
 DEFAULT_KUBERNETES=v1.34.3
-BUILT_PARTS=(etcd coredns pause containerd runc cni helm registry)
+BUILT_PARTS=(etcd coredns pause containerd runc cni helm registry local-path-provisioner)
 
 # parts [KUBERNETES_VERSION] prints the folder.
 parts() {
@@ -36,6 +36,7 @@ gather_parts() {
 	done
 	debian=$(recipe debian-programs)
 	add_part "$debian"
+	add_busybox "$debian/test/busybox"
 	add_libraries "$debian/lib" "$OUT"/bin/*
 }
 
