@@ -1,5 +1,144 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
 
-func (a *app) imageBuildCommand() *cobra.Command { return &cobra.Command{Use: "build", Hidden: true} }
+	"github.com/spf13/cobra"
+
+	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/build"
+	"github.com/slipway/slipway/internal/image/remote"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/processor"
+)
+
+func (a *app) imageBuildCommand() *cobra.Command {
+	var (
+		opts                                     build.Options
+		platforms, buildArgs, plainHTTP, mirrors []string
+	)
+	cmd := &cobra.Command{
+		Use:   "build -t NAME [CONTEXT]",
+		Short: "Build an application or patch image from a Kubefile",
+		Long: `Build follows the Kubefile in the folder CONTEXT (default: this one), and puts the image in the
+store. It embeds the container images that manifests/, charts/ and images/shim/ name, so that
+a cluster needs no registry. docs/building.md describes the Kubefile and the search.`,
+		Example: `  slipway image build -t example/shop:1.0
+  slipway image build -t example/shop:1.0 --platform linux/amd64,linux/arm64 --build-arg VERSION=1.0 ./shop
+  slipway image build -t example/shop:1.0 --mirror docker.io=https://mirror.example`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: withStore(func(cmd *cobra.Command, store *image.Store, args []string) error {
+			if opts.Name == "" {
+				return invalid(errors.New("the image needs a name: add, for example, -t example/shop:1.0"))
+			}
+			opts.Context, opts.CacheDir = append(args, ".")[0], home.Find("").Cache()
+			for _, platform := range platforms {
+				opts.Architectures = append(opts.Architectures, architectureOf(platform))
+			}
+			var err error
+			if opts.Args, err = parseBuildArgs(buildArgs); err != nil {
+				return invalid(err)
+			}
+			registries, err := parseMirrors(mirrors)
+			if err != nil {
+				return invalid(err)
+			}
+			if opts.Registries, err = remote.New(remote.Options{Registries: registries, MirrorsOnly: true, PlainHTTP: plainHTTP}); err != nil {
+				return invalid(err)
+			}
+			return a.buildImage(cmd, store, opts)
+		}),
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&opts.Name, "tag", "t", "", "the image's `name`")
+	flags.StringVarP(&opts.Kubefile, "file", "f", "", "the `path` of the Kubefile (default: Kubefile, Sealfile, Dockerfile or Containerfile in CONTEXT)")
+	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture)")
+	flags.StringArrayVar(&buildArgs, "build-arg", nil, "`NAME=value` for an ARG, or NAME to take it from the environment; may be repeated")
+	flags.StringSliceVar(&plainHTTP, "plain-http", nil, "a registry's `host` that may be reached without TLS; may be repeated")
+	flags.StringArrayVar(&mirrors, "mirror", nil, "`HOST=URL` fetches the images of that registry from URL instead; may be repeated")
+	return cmd
+}
+
+func parseBuildArgs(entries []string) (map[string]string, error) {
+	args := map[string]string{}
+	for _, entry := range entries {
+		name, value, given := strings.Cut(entry, "=")
+		if name == "" {
+			return nil, errors.New("a --build-arg has no name: write NAME=value")
+		}
+		if !given {
+			value, given = os.LookupEnv(name)
+		}
+		if given {
+			args[name] = value
+		}
+	}
+	return args, nil
+}
+
+// parseMirrors does not repeat a faulty address, which may hold a password.
+func parseMirrors(entries []string) ([]clusterfile.Registry, error) {
+	var registries []clusterfile.Registry
+	for _, entry := range entries {
+		host, address, _ := strings.Cut(entry, "=")
+		mirror, err := url.Parse(address)
+		switch {
+		case err != nil || host == "" || strings.ContainsAny(host, "/@ ") || mirror.Host == "" || mirror.Scheme != "http" && mirror.Scheme != "https":
+			return nil, errors.New("--mirror takes HOST=URL, such as docker.io=https://mirror.example")
+		case mirror.User != nil:
+			return nil, fmt.Errorf("--mirror takes no login: run `docker login %s`", mirror.Host)
+		}
+		i := slices.IndexFunc(registries, func(r clusterfile.Registry) bool { return r.Host == host })
+		if i < 0 {
+			i, registries = len(registries), append(registries, clusterfile.Registry{Host: host})
+		}
+		registries[i].Mirrors = append(registries[i].Mirrors, address)
+	}
+	return registries, nil
+}
+
+// buildImage shows the progress of a build, and then its result.
+func (a *app) buildImage(cmd *cobra.Command, store *image.Store, opts build.Options) error {
+	display := a.display()
+	say := func(event processor.Event) {
+		event.Time, event.Phase = time.Now(), "Build"
+		display.Handle(event)
+	}
+	opts.Warn = func(message string) { say(processor.Event{Kind: processor.EventWarning, Message: message}) }
+	opts.Progress = func(step string, done, total int64) {
+		say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
+	}
+	say(processor.Event{Kind: processor.EventStarted})
+	result, err := build.Build(cmd.Context(), store, opts)
+	if err != nil {
+		say(processor.Event{Kind: processor.EventFailed, Message: "no image was built"})
+		display.Close()
+		if errors.As(err, new(build.InputError)) {
+			return invalid(err)
+		}
+		return err
+	}
+	say(processor.Event{Kind: processor.EventDone})
+	display.Close()
+	return show(a, result, func(w io.Writer) { writeBuilt(w, result) })
+}
+
+func writeBuilt(w io.Writer, result build.Result) {
+	writeImages(w, result.Summary)
+	if len(result.Images) == 0 {
+		fmt.Fprintln(w, "\nIt embeds no container images.")
+		return
+	}
+	fmt.Fprintln(w, "\nEMBEDDED\tPLATFORMS\tDIGEST")
+	for _, each := range result.Images {
+		fmt.Fprintf(w, "%s\t%s\t%s\n", each.Name, strings.Join(each.Platforms, ","), each.Digest)
+	}
+}

@@ -1,0 +1,193 @@
+package scan
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"helm.sh/helm/v4/pkg/chart/common"
+	values "helm.sh/helm/v4/pkg/chart/common/util"
+	"helm.sh/helm/v4/pkg/chart/loader/archive"
+	chart "helm.sh/helm/v4/pkg/chart/v2"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
+	"helm.sh/helm/v4/pkg/engine"
+	"helm.sh/helm/v4/pkg/ignore"
+)
+
+const (
+	valuesSuffix = ".values.yaml"
+	// maxChartSize is Helm's own limit.
+	maxChartSize = 100 << 20
+)
+
+func (s *search) charts(ctx context.Context) {
+	paths := s.files.under(ChartsDir)
+	var dirs []string
+	for _, name := range paths {
+		if path.Base(name) == chartutil.ChartfileName {
+			dirs = append(dirs, path.Dir(name))
+		}
+	}
+	// What lies within a chart, subcharts included, is that chart's to render.
+	outside := slices.DeleteFunc(append(slices.Clone(dirs), paths...), func(name string) bool {
+		return strings.Contains(name, "/._") || slices.ContainsFunc(dirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
+	})
+
+	unused := slices.DeleteFunc(slices.Clone(outside), func(name string) bool { return !strings.HasSuffix(name, valuesSuffix) })
+	for _, name := range outside {
+		var loaded *chart.Chart
+		var err error
+		stem := strings.TrimSuffix(strings.TrimSuffix(name, ".tgz"), ".tar.gz")
+		switch {
+		case slices.Contains(dirs, name):
+			loaded, err = s.loadFolder(name)
+		case stem != name:
+			loaded, err = loadArchive(s.files[name])
+		default:
+			continue
+		}
+		if err == nil {
+			valuesFile := s.valuesFile(stem, loaded)
+			unused = slices.DeleteFunc(unused, func(name string) bool { return name == valuesFile })
+			err = s.chart(ctx, name, loaded, valuesFile)
+		}
+		s.note(name, err)
+	}
+	for _, name := range unused {
+		s.warn(name, "no chart beside it has that name, so the search for images does not use it")
+	}
+}
+
+// valuesFile goes by the name of the folder or archive, or else by the chart's own. It need not exist.
+func (s *search) valuesFile(stem string, loaded *chart.Chart) string {
+	for _, name := range []string{stem, path.Join(path.Dir(stem), loaded.Name()), stem + ".tgz"} {
+		if _, ok := s.files[name+valuesSuffix]; ok {
+			return name + valuesSuffix
+		}
+	}
+	return stem + valuesSuffix
+}
+
+func loadArchive(file File) (*chart.Chart, error) {
+	r, err := file.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return loader.LoadArchive(r)
+}
+
+// loadFolder stands in for Helm's, which would follow links out of the context.
+func (s *search) loadFolder(dir string) (*chart.Chart, error) {
+	rules, err := s.helmIgnore(dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", ignore.HelmIgnore, err)
+	}
+	var files []*archive.BufferedFile
+	var size int64
+	for _, name := range s.files.under(dir) {
+		within := name[len(dir)+1:]
+		if isIgnored(rules, within) {
+			continue
+		}
+		if size += s.files[name].Size; size > maxChartSize {
+			return nil, fmt.Errorf("it is larger than Helm's limit of %d MiB", maxChartSize>>20)
+		}
+		data, err := s.files[name].bytes()
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", within, err)
+		}
+		files = append(files, &archive.BufferedFile{Name: within, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
+	}
+	return loader.LoadFiles(files)
+}
+
+func (s *search) helmIgnore(dir string) (rules *ignore.Rules, err error) {
+	var content string
+	if file, ok := s.files[dir+"/"+ignore.HelmIgnore]; ok {
+		if content, err = file.Text(); err != nil {
+			return nil, err
+		}
+	}
+	if rules, err = ignore.Parse(strings.NewReader(content)); err == nil {
+		rules.AddDefaults()
+	}
+	return rules, err
+}
+
+// kindOfFile is all that Helm's rules ask of a file.
+type kindOfFile struct {
+	fs.FileInfo
+	dir bool
+}
+
+func (k kindOfFile) IsDir() bool { return k.dir }
+
+func isIgnored(rules *ignore.Rules, file string) bool {
+	for name := file; name != "."; name = path.Dir(name) {
+		if rules.Ignore(name, kindOfFile{dir: name != file}) {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, valuesFile string) error {
+	for _, needed := range loaded.Metadata.Dependencies {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(c *chart.Chart) bool { return c.Name() == needed.Name }) {
+			return fmt.Errorf("its dependency %s is missing: run `helm dependency build %s`", needed.Name, place)
+		}
+	}
+	given := map[string]any{}
+	if file, ok := s.files[valuesFile]; ok {
+		content, err := file.Text()
+		if err == nil {
+			given, err = loader.LoadValues(strings.NewReader(content))
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", valuesFile, err)
+		}
+	}
+	rendered, err := renderChart(ctx, loaded, given)
+	if err != nil {
+		return fmt.Errorf("%w; values that the chart needs go in %s", err, valuesFile)
+	}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if path.Base(name) != chartutil.NotesName {
+			_, within, _ := strings.Cut(name, "/")
+			s.note(place+"/"+within, s.objects(place+"/"+within, rendered[name]))
+		}
+	}
+	return nil
+}
+
+func renderChart(ctx context.Context, loaded *chart.Chart, given map[string]any) (map[string]string, error) {
+	if err := chartutil.ProcessDependencies(loaded, given); err != nil {
+		return nil, err
+	}
+	// A schema may refer to addresses on the network, and ask for values that only apply has.
+	const skipSchema = true
+	release := common.ReleaseOptions{Name: loaded.Name(), Namespace: "default", Revision: 1, IsInstall: true}
+	all, err := values.ToRenderValuesWithSchemaValidation(loaded, given, release, nil, skipSchema)
+	if err != nil {
+		return nil, err
+	}
+	// Passwords and the like come with the command that installs the chart.
+	lenient := template.FuncMap{
+		"fail": func(string) string { return "" },
+		"required": func(_ string, value any) any {
+			if value == nil || value == "" {
+				return unknown
+			}
+			return value
+		},
+	}
+	return engine.Engine{CustomTemplateFuncs: lenient}.RenderWithContext(ctx, loaded, all)
+}

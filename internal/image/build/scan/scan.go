@@ -1,0 +1,158 @@
+// Package scan finds the container images that an application's manifests, charts and lists name.
+package scan
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/distribution/reference"
+
+	"github.com/slipway/slipway/internal/image/build/text"
+)
+
+// The folders that are searched.
+const (
+	ManifestsDir = "manifests"
+	ChartsDir    = "charts"
+	ListsDir     = "images/shim"
+	ArchivesList = "images/skopeo/tar.txt"
+)
+
+const (
+	maxFileSize = 32 << 20
+	// unknown stands for a value that only apply will have. It can be any part of an image's name.
+	unknown  = "slipwayunknownvalue"
+	listCure = "list the image in a file under " + ListsDir + "/ to embed it"
+)
+
+// File is a file that may be searched.
+type File struct {
+	Size int64
+	Open func() (io.ReadCloser, error)
+}
+
+// Files are by path, with forward slashes.
+type Files map[string]File
+
+// Found is a container image that a file names.
+type Found struct {
+	// Name has a host, and either a tag or a digest.
+	Name string
+	// Written is the name as Place has it.
+	Written, Place string
+}
+
+// Result has each image once, in order of name.
+type Result struct {
+	Images   []Found
+	Warnings []string
+	// Problems are files that could not be searched.
+	Problems []string
+}
+
+type search struct {
+	Result
+	files Files
+	env   map[string]string
+}
+
+// Search renders templates with env, which has NAME=value entries. It opens no connection.
+func Search(ctx context.Context, files Files, env []string) Result {
+	s := &search{files: files, env: map[string]string{}}
+	for _, entry := range env {
+		name, value, _ := strings.Cut(entry, "=")
+		s.env[name] = value
+	}
+	for _, path := range files.under(ManifestsDir) {
+		s.note(path, s.manifest(path))
+	}
+	s.charts(ctx)
+	for _, path := range files.under(ListsDir) {
+		s.note(path, s.list(path))
+	}
+	slices.SortStableFunc(s.Images, func(a, b Found) int { return cmp.Compare(a.Name, b.Name) })
+	s.Images = slices.CompactFunc(s.Images, func(a, b Found) bool { return a.Name == b.Name })
+	return s.Result
+}
+
+func (s *search) note(place string, problem error) {
+	if problem != nil {
+		s.Problems = append(s.Problems, fmt.Sprintf("%s: %v", place, problem))
+	}
+}
+
+func (s *search) warn(place, format string, args ...any) {
+	if warning := place + ": " + fmt.Sprintf(format, args...); !slices.Contains(s.Warnings, warning) {
+		s.Warnings = append(s.Warnings, warning)
+	}
+}
+
+func (f Files) under(dir string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool { return !strings.HasPrefix(path, dir+"/") })
+}
+
+func (f File) bytes() ([]byte, error) {
+	if f.Size > maxFileSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
+	}
+	r, err := f.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(io.LimitReader(r, maxFileSize))
+}
+
+// Text reads the whole file.
+func (f File) Text() (string, error) {
+	data, err := f.bytes()
+	if err != nil {
+		return "", err
+	}
+	return text.Decode(data)
+}
+
+// fullName spells a name as the kubelet pulls it: beside a digest, a tag does not count.
+func fullName(written string) (string, error) {
+	named, err := reference.ParseDockerRef(written)
+	if err != nil {
+		return "", fmt.Errorf("%.200q is not the name of an image", written)
+	}
+	return named.String(), nil
+}
+
+// add takes what is known to be meant as an image.
+func (s *search) add(place, written string) {
+	if strings.Contains(strings.ToLower(written), unknown) {
+		s.warn(place, "the image %q is not known until apply; give its variables a default, or %s", strings.ReplaceAll(written, unknown, "?"), listCure)
+		return
+	}
+	name, err := fullName(written)
+	if err != nil {
+		s.warn(place, "%v; if a command fills it in, %s", err, listCure)
+		return
+	}
+	s.Images = append(s.Images, Found{Name: name, Written: written, Place: place})
+}
+
+func (s *search) list(path string) error {
+	// Such as .gitkeep, .DS_Store and editors' swap files.
+	if strings.Contains(path, "/.") {
+		return nil
+	}
+	content, err := s.files[path].Text()
+	for line, written := range text.Entries(content) {
+		place := fmt.Sprintf("%s:%d", path, line)
+		if name, err := fullName(written); err != nil {
+			s.note(place, fmt.Errorf("%w: write one on each line, such as nginx:1.27", err))
+		} else {
+			s.Images = append(s.Images, Found{Name: name, Written: written, Place: place})
+		}
+	}
+	return err
+}
