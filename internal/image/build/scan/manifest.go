@@ -1,6 +1,8 @@
 package scan
 
 import (
+	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"regexp"
@@ -13,9 +15,9 @@ import (
 const templateSuffix = ".tmpl"
 
 var (
-	action = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
-	// variable finds both .NAME and, as index takes it, "NAME".
-	variable   = regexp.MustCompile(`[."]([A-Za-z_]\w*)`)
+	action     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	variable   = regexp.MustCompile(`[\s({$-](?:\.Env)?\.(\w+)`)
+	notSet     = regexp.MustCompile(`(\w+)"? is not set`)
 	onlyAField = regexp.MustCompile(`^\{\{-?\s*(?:\.Env)?\.(\w+)\s*-?\}\}$`)
 	imageLine  = regexp.MustCompile(`(?m)^(?:[^#\n]*[\s{,"])?image"?:[ \t]*["']?([^\s"',}#]+)`)
 	overrides  = regexp.MustCompile(`(?m)^images:`)
@@ -47,21 +49,31 @@ func (s *search) manifest(name string) error {
 	return err
 }
 
-// template renders with a stand-in for each variable that the image leaves to apply.
+// template renders with a stand-in for each variable that the image leaves to apply. Only those
+// that an error names get one, so that the defaults of the others apply.
 func (s *search) template(name, content string) error {
 	env := maps.Clone(s.env)
 	rendered, err := renderWith(name, content, env)
-	for err != nil && addUnknown(env, content, err) {
+	for err != nil {
+		lacking := notSet.FindStringSubmatch(err.Error())
+		if lacking == nil || env[lacking[1]] != "" {
+			break
+		}
+		env[lacking[1]] = unknown
 		rendered, err = renderWith(name, content, env)
 	}
 	if err == nil {
 		err = s.objects(name, rendered)
 	}
-	if len(env) == len(s.env) {
+	fault, isFault := errors.AsType[*render.Error](err)
+	switch {
+	case isFault && strings.HasPrefix(fault.Message, "not a valid template"), isFault && !s.needsApply(content):
+		return fmt.Errorf("line %d: %s", fault.Line, fault.Message)
+	case !s.needsApply(content) && len(env) == len(s.env):
 		return err
 	}
 
-	// The stand-ins may have spoilt the text, or hidden a branch that apply will take.
+	// Apply may take other branches, and the stand-ins may have spoilt the text.
 	s.lines(name, action.ReplaceAllStringFunc(content, func(text string) string {
 		if field := onlyAField.FindStringSubmatch(text); field != nil && s.env[field[1]] != "" {
 			return s.env[field[1]]
@@ -71,34 +83,30 @@ func (s *search) template(name, content string) error {
 	return nil
 }
 
+// needsApply reports whether a template uses a variable that has no value yet.
+func (s *search) needsApply(content string) bool {
+	used := variable.FindAllStringSubmatch(strings.Join(action.FindAllString(content, -1), " "), -1)
+	return slices.ContainsFunc(used, func(match []string) bool { return s.env[match[1]] == "" })
+}
+
 func renderWith(name, content string, env map[string]string) (string, error) {
 	data := map[string]any{}
 	for name, value := range env {
 		data[name] = value
 	}
 	data["Env"] = env
-	return render.Text(name, content, data, render.Options{})
+	return render.Text(name, content, data, render.Options{Getenv: func(name string) (string, bool) {
+		value, set := env[name]
+		return value, set
+	}})
 }
 
-// addUnknown gives a stand-in to a variable of the template that an error names. Others must stay
-// unset, so that their defaults apply.
-func addUnknown(env map[string]string, content string, failure error) bool {
-	named := variable.FindAllStringSubmatch(strings.ReplaceAll(failure.Error(), " ", ` "`), -1)
-	for _, used := range variable.FindAllStringSubmatch(strings.Join(action.FindAllString(content, -1), " "), -1) {
-		name := used[1]
-		if _, set := env[name]; !set && name != "Env" && slices.ContainsFunc(named, func(word []string) bool { return word[1] == name }) {
-			env[name] = unknown
-			return true
-		}
-	}
-	return false
-}
-
-// lines searches text that cannot be read as YAML.
-func (s *search) lines(place, content string, warnOfUnknown bool) {
+// lines searches text that cannot be read as YAML. If nothing else has searched it, every image
+// field counts as a container's.
+func (s *search) lines(place, content string, onlySearch bool) {
 	for _, match := range imageLine.FindAllStringSubmatch(content, -1) {
-		if written := match[1]; warnOfUnknown || !strings.Contains(written, unknown) {
-			s.imageField(place, "", written)
+		if written := match[1]; onlySearch || isVersioned(written) && !strings.Contains(written, unknown) {
+			s.add(place, written)
 		}
 	}
 }

@@ -1,0 +1,168 @@
+package scan
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"io"
+	"maps"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+type tree = map[string]string
+
+func pod(images ...string) string {
+	text := "kind: Pod\nspec:\n  containers:\n"
+	for _, image := range images {
+		text += "  - image: " + image + "\n"
+	}
+	return text
+}
+
+func chartFiles(dir, name string, more tree) tree {
+	files := tree{
+		dir + "/Chart.yaml":         "apiVersion: v2\nversion: 1.0.0\nappVersion: '7'\nname: " + name + "\n",
+		dir + "/values.yaml":        "tag: ''\n",
+		dir + "/templates/pod.yaml": pod(`"{{ .Chart.Name }}:{{ .Values.tag | default .Chart.AppVersion }}"`),
+	}
+	for path, content := range more {
+		if path == dir+"/Chart.yaml" {
+			content = files[path] + content
+		}
+		files[path] = content
+	}
+	return files
+}
+
+func with(a, b tree) tree {
+	maps.Copy(a, b)
+	return a
+}
+
+func packed(t *testing.T, files tree) string {
+	var out bytes.Buffer
+	compressor := gzip.NewWriter(&out)
+	archive := tar.NewWriter(compressor)
+	for path, content := range files {
+		if err := archive.WriteHeader(&tar.Header{Name: path, Size: int64(len(content))}); err != nil {
+			t.Fatal(err)
+		}
+		_, _ = io.WriteString(archive, content)
+	}
+	archive.Close()
+	compressor.Close()
+	return out.String()
+}
+
+func TestSearch(t *testing.T) {
+	digest := "@sha256:" + strings.Repeat("a", 64)
+	const dependencies = "dependencies: [{name: db, version: 1.0.0}, {name: cache, version: 1.0.0, condition: cache.enabled}]\n"
+	for name, c := range map[string]struct {
+		files                    tree
+		images, warning, problem string
+	}{
+		"names are completed": {
+			files:  tree{"manifests/a/b.yml": pod("a", "b:1"+digest, "r.example:5000/c:1", "docker.io/library/a:latest"), "manifests/notes.md": pod("no"), "other/a.yaml": pod("no")},
+			images: "a:latest b" + digest + " r.example:5000/c:1",
+		},
+		"lists, JSON and every kind of container": {
+			files: tree{"manifests/a.json": `{"kind":"List","items":[{"spec":{"jobTemplate":{"initContainers":[{"image":"a"}],"ephemeralContainers":[{"image":"b"}]}}}]}
+				{"spec":{"volumes":[{"image":{"reference":"c:1"}}]}}`},
+			images: "a:latest b:latest c:1",
+		},
+		"as people save them": {
+			files:  tree{"manifests/a.yaml": "\ufeff---\r\n# note\r\n---\r\nx: &i a:1\r\ncontainers:\r\n- {image: *i, name: a, name: b}\r\n---\r\n", "manifests/._a.yaml": "\x00"},
+			images: "a:1",
+		},
+		"custom resources": {
+			files: tree{"manifests/a.yaml": "kind: Database\nmetadata: {labels: {image: 'no:1'}}\nspec: {image: 'a:1', icon: {image: img/logo.png}, web: {image: 'https://x.example/a'}, b: {image: r.example/b}}\n" +
+				"---\nkind: ConfigMap\ndata: {image: 'no:2'}"},
+			images: "a:1", warning: `"r.example/b" has no tag`,
+		},
+		"a placeholder":       {files: tree{"manifests/a.yaml": pod("$IMAGE", "a:1")}, images: "a:1", warning: `"$IMAGE" is not the name of an image`},
+		"broken YAML":         {files: tree{"manifests/a.yaml": "a: 1\n---\nb: [\n"}, problem: "manifests/a.yaml: document 2"},
+		"a misnamed template": {files: tree{"manifests/a.yaml": "{{ if .A }}\n" + pod("a:1")}, images: "a:1", warning: "does not end in .tmpl"},
+		"kustomize":           {files: tree{"manifests/kustomization.yaml": "images:\n- name: a\n"}, warning: "kustomize"},
+		"a template": {
+			files:  tree{"manifests/a.yaml.tmpl": pod("a:{{ .TAG }}", `b:{{ .B | default "3" }}`, "c:{{ .Env.TAG }}") + "x: {{ .PASSWORD | b64enc }}", "manifests/a.yaml": pod("replaced")},
+			images: "a:2 b:3 c:2",
+		},
+		"a name that only apply knows": {files: tree{"manifests/a.yaml.tmpl": pod("a:{{ .LATER }}", "b")}, images: "b:latest", warning: `"a:?" is not known until apply`},
+		"a branch that apply may take": {files: tree{"manifests/a.yaml.tmpl": "{{ if .GPU }}\n" + pod("a:1", "b:{{ .TAG }}") + "# image: no:1\n{{ end }}"}, images: "a:1 b:2"},
+		"a branch that ENV rules out":  {files: tree{"manifests/a.yaml.tmpl": "{{ if eq .TAG \"1\" }}\n" + pod("a:1") + "{{ end }}"}},
+		"a stand-in that fails": {
+			files:  tree{"manifests/a.yaml.tmpl": "ip: {{ ipAt .CIDR 1 }}\n" + pod("a", `"b:{{ .TAG }}"`, "{{ .LATER }}")},
+			images: "a:latest b:2", warning: "not known until apply",
+		},
+		"a broken template": {files: tree{"manifests/a.yaml.tmpl": "\n{{ if .A }}"}, problem: "manifests/a.yaml.tmpl: line 2: not a valid template"},
+		"a list":            {files: tree{"images/shim/a": "# note\r\n a:1 \t# why\r\n\r\nb", "images/shim/.DS_Store": "\x00"}, images: "a:1 b:latest"},
+		"a broken list":     {files: tree{"images/shim/a": "\na:1 b:2"}, problem: "images/shim/a:2"},
+		"a chart with hooks and values": {
+			files: chartFiles("charts/shop", "web", tree{
+				"charts/shop.values.yaml":         "tag: '8'",
+				"charts/shop/templates/hook.yaml": "metadata: {annotations: {helm.sh/hook: pre-install}}\nx: {{ required `give it` .Values.password }}{{ lookup `v1` `Secret` `a` `b` | len }}\n" + pod("hook:1"),
+				"charts/shop/templates/NOTES.txt": "not: [yaml", "charts/shop/templates/.pod.yaml.swp": "{{",
+				"charts/shop/.helmignore": "old/\n", "charts/shop/templates/old/a.yaml": pod("old"),
+			}),
+			images: "hook:1 web:8",
+		},
+		"subcharts": {
+			files: with(chartFiles("charts/web", "web", tree{
+				"charts/web/Chart.yaml": dependencies, "charts/web.values.yaml": "db: {tag: '9'}\ncache: {enabled: false}",
+				"charts/web/charts/db-1.0.0.tgz": packed(t, chartFiles("db", "db", nil)),
+			}), chartFiles("charts/web/charts/cache", "cache", nil)),
+			images: "db:9 web:7",
+		},
+		"a packed chart": {
+			files:  tree{"charts/web-1.0.0.tgz": packed(t, chartFiles("web", "web", nil)), "charts/web.values.yaml": "tag: '8'", "charts/wbe.values.yaml": ""},
+			images: "web:8", warning: "charts/wbe.values.yaml: no chart",
+		},
+		"a missing subchart": {files: chartFiles("charts/web", "web", tree{"charts/web/Chart.yaml": dependencies}), problem: "helm dependency build"},
+		"a failing chart":    {files: chartFiles("charts/web", "web", tree{"charts/web/templates/a.yaml": "{{ .Values.a.b }}"}), problem: "go in charts/web.values.yaml"},
+		"a broken archive":   {files: tree{"charts/web.tgz": "text"}, problem: "charts/web.tgz: "},
+	} {
+		t.Run(name, func(t *testing.T) {
+			files := Files{}
+			for path, content := range c.files {
+				files[path] = File{Size: int64(len(content)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }}
+			}
+			got := Search(t.Context(), files, []string{"TAG=2"})
+			var names []string
+			for _, found := range got.Images {
+				names = append(names, strings.TrimPrefix(found.Name, "docker.io/library/"))
+			}
+			if diff := cmp.Diff(c.images, strings.Join(names, " ")); diff != "" {
+				t.Error(diff)
+			}
+			wantOne(t, got.Warnings, c.warning)
+			wantOne(t, got.Problems, c.problem)
+		})
+	}
+}
+
+func wantOne(t *testing.T, got []string, want string) {
+	t.Helper()
+	if len(got) != min(len(want), 1) || !strings.Contains(strings.Join(got, ""), want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestIgnored(t *testing.T) {
+	ignored, err := ParseIgnored("# note\na\nb:*\nr.example/*\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for written, want := range map[string]bool{
+		"docker.io/library/a:latest": true, "a:1": false, "b:1": true, "docker.io/b": true, "team/b:1": false, "r.example/x/y:1": true, "rxexample.org/x:1": false,
+	} {
+		if name, _ := fullName(written); ignored.Has(Found{Name: name, Written: written}) != want {
+			t.Errorf("%s: want %v", written, want)
+		}
+	}
+	if _, err := ParseIgnored("a\nNot An Image"); err == nil || !strings.Contains(err.Error(), ".sealignore:2") {
+		t.Errorf("got %v", err)
+	}
+}
