@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/slipway/slipway/internal/home"
@@ -132,7 +133,8 @@ func (a *app) buildImage(cmd *cobra.Command, store *image.Store, opts build.Opti
 }
 
 func writeBuilt(w io.Writer, result build.Result) {
-	writeImages(w, result.Summary)
+	fmt.Fprintln(w, "NAME\tTYPE\tPLATFORMS\tSIZE\tDIGEST")
+	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", result.Name, result.Type, strings.Join(result.Platforms, ","), humanize.IBytes(uint64(result.Size)), result.Digest)
 	if len(result.Images) == 0 {
 		fmt.Fprintln(w, "\nIt embeds no container images.")
 		return

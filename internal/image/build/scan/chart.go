@@ -160,7 +160,7 @@ func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, v
 		return fmt.Errorf("%w; values that the chart needs go in %s", err, valuesFile)
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if path.Base(name) != chartutil.NotesName {
+		if !strings.HasSuffix(name, "NOTES.txt") {
 			_, within, _ := strings.Cut(name, "/")
 			s.note(place+"/"+within, s.objects(place+"/"+within, rendered[name]))
 		}
