@@ -63,6 +63,7 @@ func (e InputError) Unwrap() error { return e.error }
 type builder struct {
 	Options
 	store    *image.Store
+	writer   *image.Writer
 	folder   *folder
 	kubefile *kubefile.File
 	warnings []string
@@ -96,6 +97,10 @@ func Build(ctx context.Context, store *image.Store, opts Options) (Result, error
 		}
 		variants = append(variants, v)
 	}
+	if b.writer, err = store.NewWriter(); err != nil {
+		return Result{}, err
+	}
+	defer b.writer.Close()
 	if err := b.embed(ctx, variants); err != nil {
 		return Result{}, err
 	}

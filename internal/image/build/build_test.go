@@ -86,7 +86,8 @@ func TestBadInputIsRefusedAndStoresNothing(t *testing.T) {
 		{"LABEL sealos.io.type=rootfs", nil, "must be built FROM a base"},
 		{"LABEL sealos.io.type=patch slipway.type=application", nil, "two types"},
 		{"LABEL slipway.format=2", nil, "Slipway's to set"},
-		{"", files{"images/skopeo/tar.txt": ""}, "images/skopeo/tar.txt is not supported"},
+		{"", files{"images/skopeo/tar.txt": "a.tar"}, "images/skopeo/tar.txt:1: write docker-archive:"},
+		{"", files{"images/skopeo/tar.txt": "oci-archive:../../../a.tar@a:1"}, "outside the context"},
 		{"", files{"manifests/a.yaml": "a: ["}, "manifests/a.yaml"},
 	} {
 		context := copyContext(c.body)

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -23,10 +22,9 @@ import (
 // embed fetches the container images that the variants want, and adds them to their files.
 func (b *builder) embed(ctx context.Context, variants []*variant) error {
 	containers := containersOf(variants)
-	var cache *download.Cache
 	if len(containers) > 0 {
-		var err error
-		if cache, err = download.OpenCache(ctx, filepath.Join(b.CacheDir, "downloads")); err != nil {
+		cache, err := download.OpenCache(ctx, filepath.Join(b.CacheDir, "downloads"))
+		if err != nil {
 			return err
 		}
 		defer cache.Close()
@@ -35,14 +33,14 @@ func (b *builder) embed(ctx context.Context, variants []*variant) error {
 		}
 	}
 	for _, v := range variants {
-		if err := v.embed(containers, cache); err != nil {
+		if err := v.embed(containers); err != nil {
 			return InputError{err}
 		}
 	}
 	return nil
 }
 
-func (v *variant) embed(containers []*container, cache *download.Cache) error {
+func (v *variant) embed(containers []*container) error {
 	var entries []embedded.Entry
 	var files []file
 	for _, c := range containers {
@@ -59,7 +57,7 @@ func (v *variant) embed(containers []*container, cache *download.Cache) error {
 		for _, blob := range p.blobs {
 			files = append(files, file{
 				path: embedded.BlobPath(blob.Digest), mode: 0o644, size: blob.Size, sha256: blob.Digest.Hex, origin: blob.Digest.String(),
-				open: func() (io.ReadCloser, error) { return os.Open(cache.Path(blob.Digest)) },
+				open: func() (io.ReadCloser, error) { return c.open(blob) },
 			})
 		}
 	}

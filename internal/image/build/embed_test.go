@@ -1,12 +1,15 @@
 package build
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway/slipway/internal/embedded"
 	"github.com/slipway/slipway/internal/image"
@@ -129,4 +132,26 @@ func TestACopiedRegistryFolderIsCheckedAndKept(t *testing.T) {
 	context[blobs[slices.IndexFunc(blobs, func(f image.File) bool { return "sha256:"+f.SHA256 != digest })].Path] = "cut"
 	_, err := f.try("a", context.write(t))
 	wantError(t, err, "old:1", "does not match its digest")
+}
+
+func TestAnArchiveStandsInForTheRegistry(t *testing.T) {
+	f := newFixture(t)
+	img := f.container("amd64", 100)
+	var saved bytes.Buffer
+	must(t, tarball.Write(name.MustParseReference("built:here"), img, &saved))
+	context := listOf("web:1")
+	context["images/skopeo/tar.txt"], context["images/skopeo/web.tar"] = "docker-archive:web.tar@web:1\n", saved.String()
+	wantEqual(t, names(f.build("a", context)), []string{"web:1"})
+	images, err := embedded.Read(f.payload("a", "amd64"))
+	must(t, err)
+	config, err := img.ConfigName()
+	must(t, err)
+	wantEqual(t, images[0].Blobs[0].Digest, config)
+
+	_, err = f.try("a", context.write(t), "arm64")
+	wantError(t, err, "web:1 (in images/skopeo/tar.txt:1): it has no image for linux/arm64")
+	context["images/skopeo/web.tar"] = saved.String()[:saved.Len()/2]
+	context["images/skopeo/tar.txt"] += "oci-archive:absent.tar@db:1"
+	_, err = f.try("a", context.write(t))
+	wantError(t, err, "2 of 2", "images/skopeo/web.tar: ", "absent.tar is not a file in the context")
 }

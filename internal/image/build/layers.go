@@ -85,13 +85,7 @@ func (f file) writeTo(archive *tar.Writer) error {
 }
 
 // commit writes once each layer that architectures share.
-func (b *builder) commit(ctx context.Context, variants []*variant) (_ image.Summary, err error) {
-	writer, err := b.store.NewWriter()
-	if err != nil {
-		return image.Summary{}, err
-	}
-	defer func() { err = errors.Join(err, writer.Close()) }()
-
+func (b *builder) commit(ctx context.Context, variants []*variant) (image.Summary, error) {
 	var distinct []layer
 	var sources []image.LayerSource
 	for _, v := range variants {
@@ -101,7 +95,7 @@ func (b *builder) commit(ctx context.Context, variants []*variant) (_ image.Summ
 			}
 		}
 	}
-	written, err := writer.AddLayers(ctx, sources, b.progress("writing layers"))
+	written, err := b.writer.AddLayers(ctx, sources, b.progress("writing layers"))
 	if err != nil {
 		return image.Summary{}, err
 	}
@@ -110,7 +104,7 @@ func (b *builder) commit(ctx context.Context, variants []*variant) (_ image.Summ
 	for _, v := range variants {
 		var layers []image.Layer
 		if v.parent.Name != "" {
-			if layers, _, err = writer.LayersOf(v.parent.Name, v.arch); err != nil {
+			if layers, _, err = b.writer.LayersOf(v.parent.Name, v.arch); err != nil {
 				return image.Summary{}, err
 			}
 		}
@@ -119,5 +113,5 @@ func (b *builder) commit(ctx context.Context, variants []*variant) (_ image.Summ
 		}
 		all = append(all, image.Variant{Arch: v.arch, Config: v.config, Layers: layers})
 	}
-	return writer.CommitAll(b.Name, all)
+	return b.writer.CommitAll(b.Name, all)
 }

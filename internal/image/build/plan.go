@@ -120,9 +120,23 @@ func (b *builder) wanted(ctx context.Context, v *variant) ([]scan.Found, error) 
 	if b.warn(result.Warnings...); len(result.Problems) > 0 {
 		return nil, joinLines(result.Problems)
 	}
-	return slices.DeleteFunc(result.Images, func(found scan.Found) bool {
-		return ignored.Has(found) || slices.ContainsFunc(carried, func(img embedded.Image) bool { return img.Name() == found.Name })
-	}), nil
+	archived, err := b.archived()
+	if err != nil {
+		return nil, err
+	}
+	fetched := slices.DeleteFunc(result.Images, func(found scan.Found) bool {
+		return slices.ContainsFunc(archived, isNamed(found.Name)) ||
+			slices.ContainsFunc(carried, func(img embedded.Image) bool { return img.Name() == found.Name })
+	})
+	return slices.DeleteFunc(append(archived, fetched...), ignored.Has), nil
+}
+
+func (b *builder) archived() ([]scan.Found, error) {
+	content, err := b.folder.text(scan.ArchivesList)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", scan.ArchivesList, err)
+	}
+	return scan.ParseArchives(content)
 }
 
 // searchable has the context's folders, as sealos searches those whether or not they are copied,
@@ -145,9 +159,6 @@ func (b *builder) searchable(t *tree) (scan.Files, error) {
 	}
 	for _, f := range t.added {
 		files[f.path] = scan.File{Size: f.size, Open: f.open}
-	}
-	if _, err := b.folder.root.Lstat(scan.ArchivesList); err == nil {
-		return nil, fmt.Errorf("%s is not supported: push its archives to a registry, list their names under %s/, and remove it", scan.ArchivesList, scan.ListsDir)
 	}
 	return files, nil
 }

@@ -20,7 +20,6 @@ const (
 	ManifestsDir = "manifests"
 	ChartsDir    = "charts"
 	ListsDir     = "images/shim"
-	ArchivesList = "images/skopeo/tar.txt"
 )
 
 const (
@@ -45,6 +44,8 @@ type Found struct {
 	Name string
 	// Written is the name as Place has it.
 	Written, Place string
+	// Archive is the file that holds the image, if no registry does.
+	Archive string
 }
 
 // Result has each image once, in order of name.
