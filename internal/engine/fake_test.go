@@ -65,6 +65,7 @@ type fakeEngine struct {
 	received    map[string][]byte
 	buildQuery  url.Values
 	buildOutput string
+	exports     int
 }
 
 func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -82,6 +83,9 @@ func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		for _, image := range manifest {
 			f.images[image.RepoTags[0]] = "sha256:" + strings.TrimSuffix(image.Config, ".json")
 		}
+	case "/images/get":
+		f.exports++
+		_, _ = w.Write(f.archive)
 	case "/build":
 		f.receive(r.Body)
 		f.buildQuery = r.URL.Query()

@@ -120,7 +120,7 @@ func TestInspect(t *testing.T) {
 	got, err := json.Marshal(details)
 	check(t, err)
 	want := fmt.Sprintf(`{"name":"base:1","digest":%q,"type":"rootfs","platforms":["linux/arm64"],"size":%d,`, summary.Digest, summary.Size) +
-		`"labels":{"slipway.type":"rootfs","slipway.version.etcd":"3.10"},"components":[{"name":"etcd","version":"3.10"}],"systemImages":[],` +
+		`"labels":{"slipway.type":"rootfs","slipway.version.etcd":"3.10"},"env":[],"entrypoint":[],"cmd":[],"components":[{"name":"etcd","version":"3.10"}],"systemImages":[],` +
 		`"files":[{"path":"empty","mode":488,"size":0,"sha256":"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"}]}`
 	if diff := cmp.Diff(want, string(got)); diff != "" {
 		t.Error(diff)

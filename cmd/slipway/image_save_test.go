@@ -1,0 +1,91 @@
+package main
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/testdata/sample"
+)
+
+func userWithShop(t *testing.T) user {
+	u := newUser(t)
+	t.Chdir(u.dir)
+	sample.StoreAt(t, home.Find("").Images()).Put(t, "example/shop:1.0", []string{"amd64", "arm64"})
+	return u
+}
+
+func TestSaveNamesItsArchiveAndLoadReadsIt(t *testing.T) {
+	u := userWithShop(t)
+	stdout, _ := u.run(0, "image", "save", "example/shop:1.0")
+	content, err := os.ReadFile("shop-1.0.tar")
+	check(t, err)
+	sum := fmt.Sprintf("%x", sha256.Sum256(content))
+	if !strings.HasSuffix(stdout, "\n"+sum+"  shop-1.0.tar\n") {
+		t.Errorf("printed %s", stdout)
+	}
+	for _, flag := range []string{"--to", "-o", "--output"} {
+		if got := result[saved](u, 0, "image", "save", "example/shop:1.0", "docker.io/example/shop:1.0", flag, "other.tar"); got.File != "other.tar" || got.SHA256 != sum {
+			t.Errorf("with %s: %+v", flag, got)
+		}
+	}
+	if piped, report := u.run(0, "image", "save", "example/shop:1.0", "--to", "-"); piped != string(content) || !strings.Contains(report, sum) {
+		t.Errorf("standard output differs from the file; the report is %s", report)
+	}
+
+	u.run(0, "image", "rm", "example/shop:1.0")
+	u.stdin = string(content[:len(content)/2])
+	u.fails(3, "standard input was not loaded: it is cut short", "image", "load", "-")
+	u.stdin = string(content)
+	if loaded := result[[]image.Summary](u, 0, "image", "load", "-"); len(loaded) != 1 || len(loaded[0].Platforms) != 2 {
+		t.Errorf("loaded %+v", loaded)
+	}
+	if stdout, _ := u.run(0, "image", "inspect", "example/shop:1.0"); !strings.Contains(stdout, "ENV\nCOLOR=red\n\nCOMMAND\nsh install.sh\n") {
+		t.Errorf("inspect printed %s", stdout)
+	}
+}
+
+func TestSaveChoosesThePlatformOfAClusterfile(t *testing.T) {
+	u := userWithShop(t)
+	write := func(images, group string) {
+		check(t, os.WriteFile("Clusterfile", fmt.Appendf(nil,
+			"apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\nspec: {image: [%s], hosts: [{roles: [master], %s}]}\n", images, group), 0o600))
+	}
+	args := []string{"image", "save", "-f", "Clusterfile", "--offline"}
+	write("example/shop:1.0", "ips: [192.0.2.1]")
+	for platform, flags := range map[string][]string{"linux/amd64": nil, "linux/arm64": {"--platform", "arm64"}} {
+		if got := result[saved](u, 0, append(args, flags...)...); got.File != "demo.tar" || fmt.Sprint(got.Images[0].Platforms) != "["+platform+"]" {
+			t.Errorf("with %q: %+v", flags, got)
+		}
+	}
+	u.fails(3, "build or pull it with --platform linux/s390x", append(args, "--platform", "linux/s390x")...)
+	u.fails(2, "is the Clusterfile", append(args, "--to", "Clusterfile")...)
+	write("kubernetes:v1.34.3", "ips: [192.0.2.1]")
+	u.fails(3, "--offline forbids", args...)
+	write("example/shop:1.0", "container: {}")
+	u.fails(3, "no container engine", args...)
+	u.fails(3, "point DOCKER_HOST at one", append(args, "--platform", "arm64")...)
+	if left, _ := filepath.Glob(".slipway-*"); len(left) > 0 {
+		t.Errorf("the failures left %v", left)
+	}
+}
+
+func TestMistakesInMovingImages(t *testing.T) {
+	u := userWithShop(t)
+	u.fails(2, "either images or a Clusterfile", "image", "save")
+	u.fails(2, "either images or a Clusterfile", "image", "save", "-f", "a.tar", "example/shop:1.0")
+	u.fails(3, "absent:1", "image", "save", "absent:1")
+	u.fails(2, "--platform", "image", "save", "example/shop:1.0", "--platform", "darwin/arm64")
+	u.fails(2, "is a folder", "image", "save", "example/shop:1.0", "--to", u.dir)
+	u.fails(2, "cannot write", "image", "save", "example/shop:1.0", "--to", "absent/a.tar")
+	u.fails(2, "absent.tar", "image", "load", "-i", "absent.tar")
+	u.fails(2, "name one archive", "image", "load")
+	u.fails(2, "NAME:TAG@DIGEST", "image", "pull", "127.0.0.1:1/shop@sha256:"+strings.Repeat("a", 64))
+	u.fails(3, "absent:1", "image", "push", "absent:1", "127.0.0.1:1/shop:1")
+	u.fails(2, "names no registry and repository", "image", "push", "example/shop:1.0", "127.0.0.1:1")
+}
