@@ -90,6 +90,7 @@ func checkSettings(ctx context.Context, task *run.Task) error {
 	}
 	problems.Add("", trial.AssignPodCIDRs(state.File.Spec.Network.PodPrefixes(), state.Kubeadm.NodeMaskSize))
 	problems.Add("", checkRuntimes(state, from))
+	problems.Add("", checkStorage(state, from))
 	_, err = runtimeOf(state.File)
 	problems.Add("", err)
 	if mode := string(state.Kubeadm.Proxy.Mode); !state.Kubeadm.Cluster.Proxy.Disabled && !slices.Contains(from.ProxyModes, mode) {

@@ -84,6 +84,7 @@ func TestApplicationsFromOneOfflineFile(t *testing.T) {
 		wantReply(t, "cart", "prices in yen")
 		wantEqual(t, "images", c.get(t, "{.items[*].status.containerStatuses[0].image}", "pods"), "blogs.example/team/blog:3 docker.io/library/cart:2 shop.example/front:1")
 	})
+	t.Run("admin.conf is stored on request", func(t *testing.T) { wantAdminSecret(t, c) })
 	t.Run("a second apply runs nothing", func(t *testing.T) {
 		wantEqual(t, "changed", c.apply(t, "--offline").Changed, false)
 		wantEqual(t, "runs", runs(), 1)

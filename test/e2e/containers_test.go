@@ -113,6 +113,7 @@ func TestContainerCluster(t *testing.T) {
 	step("kubeadm settings are in force", c.checkKubeadm)
 	step("nodes are as described", c.checkNodes)
 	step("secrets stay where they belong", c.checkSecrets)
+	step("a volume claim binds", func(t *testing.T) { wantAddons(t, c.cluster, c.plain) })
 	step("a second apply changes nothing", c.checkSecondApply)
 	step("the cluster is found with no local state", c.checkQueries)
 	step("a second operator is locked out", c.checkLock)
