@@ -16,13 +16,22 @@ func docker(args ...string) []string {
 }
 
 // DockerName is the image's name in Docker, which takes one without a host for Docker Hub's.
-func DockerName(img embedded.Image) string { return fullName(img.Name()) }
+func DockerName(img embedded.Image) string { return FullName(img.Name()) }
 
-func fullName(name string) string {
+// FullName completes a name with the host and the folder that the docker command assumes.
+func FullName(name string) string {
 	if named, err := reference.ParseNormalizedNamed(name); err == nil {
 		return named.String()
 	}
 	return name
+}
+
+// ShortName is the image's name as the docker command shows it.
+func ShortName(img embedded.Image) string {
+	if named, err := reference.ParseNormalizedNamed(img.Name()); err == nil {
+		return reference.FamiliarString(named)
+	}
+	return img.Name()
 }
 
 // DockerImages returns the ID of each image in a node's Docker, by DockerName.
@@ -32,7 +41,7 @@ func DockerImages(ctx context.Context, node infradriver.Node) (map[string]string
 	ids := map[string]string{}
 	for line := range strings.Lines(listing.String()) {
 		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
-		ids[fullName(name)] = id
+		ids[FullName(name)] = id
 	}
 	return ids, err
 }

@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/reach"
+	"github.com/slipway/slipway/internal/registry"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -96,19 +98,25 @@ func judgeReach(ctx context.Context, task *run.Task) run.Problems {
 		nodes[member], owners[node] = node, member
 	}
 	var paths []*reach.Path
+	serves, registryPort := sync.OnceValue(func() bool { return needsRegistryPort(ctx, task) }), state.File.Spec.ClusterRegistry.Port
 	for _, from := range members {
 		for _, to := range members {
 			opened := to.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen
-			if from == to || opened || (from.Disposable && to.Disposable) || (from.Started() && to.Started()) {
+			if from == to || opened || (from.Disposable && to.Disposable) {
 				continue
 			}
 			for _, port := range clusterPorts(state, to) {
 				// Workers call only the API. Masters call each other, and every kubelet.
 				needed := port == install.APIPort || (from.Host.IsMaster() && (to.Host.IsMaster() || from == state.Leader))
 				// A started node may take a free port at any moment, and must find it free.
-				if needed && (!to.Started() || slices.Contains(to.Facts.Listening, port)) {
+				if needed && (!to.Started() || (!from.Started() && slices.Contains(to.Facts.Listening, port))) {
 					paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: port})
 				}
+			}
+			// Every node pulls from every master. A registry that is restarting must find its port free.
+			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(registry.Unit(registryPort))
+			if to.Host.IsMaster() && (!installed || (listens && !from.Started())) && serves() {
+				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: registryPort})
 			}
 		}
 	}

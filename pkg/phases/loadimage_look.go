@@ -1,0 +1,133 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// find makes the nodes in the record the run's Members.
+func (l *ImageLoad) find(ctx context.Context, public *Task) ([]string, error) {
+	task := public.inner()
+	state, name := task.Cluster(), task.Cluster().File.Metadata.Name
+	record, err := state.Survey(ctx, task)
+	switch {
+	case err != nil:
+		return nil, err
+	case !slices.ContainsFunc(state.All(), state.Holds):
+		return nil, fmt.Errorf("there is no cluster named %s: create it with `slipway apply`", name)
+	case record == nil || state.Leader == nil || !state.Leader.Serving(ctx):
+		return nil, fmt.Errorf("the API of cluster %s does not answer: see `slipway status`, and bring it up with `slipway apply`", name)
+	}
+	if l.applied, err = clusterfile.Load(strings.NewReader(record.Clusterfile), clusterfile.LoadOptions{Filename: "the record's Clusterfile"}); err != nil {
+		return nil, err
+	}
+	// The record has no passwords.
+	for i, recorded := range l.applied.Spec.Registries {
+		for _, given := range state.File.Spec.Registries {
+			if login := &l.applied.Spec.Registries[i]; given.Host == recorded.Host {
+				login.Username, login.Password, login.PasswordEnv, login.PasswordFile = given.Username, given.Password, given.PasswordEnv, given.PasswordFile
+			}
+		}
+	}
+	state.Waived = append(state.Waived, l.applied.Spec.SkipChecks...)
+	state.Record, state.Members, state.Strays = record, recordedMembers(task, record), nil
+	return nil, nil
+}
+
+func recordedMembers(task *run.Task, record *cluster.Record) []*run.Member {
+	all, members := task.Cluster().All(), []*run.Member{}
+	for _, node := range record.Nodes {
+		i := slices.IndexFunc(all, func(m *run.Member) bool { return m.Name() == node.Name })
+		if i < 0 {
+			task.Warn("node " + node.Name + " is in the cluster's record, but its machine was not found; it is left out")
+			continue
+		}
+		switch member := all[i]; {
+		case member.Err != nil:
+		case member.Facts == nil:
+			member.Err = fmt.Errorf("%w: the node is %s; bring it back with `slipway apply`, and load again", infradriver.ErrUnreachable, member.State)
+		case !member.Installed(record.Name):
+			member.Err = errors.New("the node is not installed: run `slipway apply`, and load again")
+		}
+		members = append(members, all[i])
+	}
+	return members
+}
+
+// judge refuses, before any change, what could not be loaded or served.
+func (l *ImageLoad) judge(ctx context.Context, public *Task) ([]string, error) {
+	task := public.inner()
+	state := task.Cluster()
+	l.served = registry.WithLoaded(state.Record.Served, l.images)
+	var problems run.Problems
+	for _, img := range l.images {
+		loaded, err := fitOf(task, img)
+		problems.Add("", err)
+		l.loaded = append(l.loaded, loaded)
+	}
+	switch deliveryOf(l.applied) {
+	case fromExternal:
+		if err := judgeExternal(ctx, l.applied, registry.Catalog{Elsewhere: l.images[:1]}); err != nil && len(state.File.Spec.Registries) == 0 {
+			problems.Addf("", "%v (the cluster's record keeps no password: -f gives the Clusterfile's)", err)
+		} else {
+			problems.Add("", err)
+		}
+	case fromMasters:
+		for _, member := range state.Members {
+			if member.Host.IsMaster() && member.Err == nil {
+				problems.Add(member.Label(), errors.Join(judgeInstalledRegistry(ctx, task.For(member)), judgeRegistryPort(ctx, task.For(member), l.applied)))
+			}
+		}
+	}
+	return nil, problems.Err()
+}
+
+func judgeInstalledRegistry(ctx context.Context, task *run.Task) error {
+	err := task.Node().Run(ctx, infradriver.Command{Argv: []string{"test", "-x", install.RegistryProgram}})
+	if failed, ok := errors.AsType[*infradriver.CommandError](err); ok && failed.ExitCode == 1 {
+		return errors.New("the cluster's base has no registry: " + cureForNoRegistry + ", and apply")
+	}
+	return err
+}
+
+// fitOf finds the nodes that can run an image. Only if there is none is that an error.
+func fitOf(task *run.Task, img embedded.Image) (LoadedImage, error) {
+	state := task.Cluster()
+	platforms, err := registry.Platforms(img)
+	if err != nil {
+		return LoadedImage{}, err
+	}
+	loaded := LoadedImage{Name: img.Name(), Digest: img.Digest().String(), Platforms: platforms}
+	wasLoaded := slices.ContainsFunc(state.Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == loaded.Name })
+	var unfit run.Problems
+	for _, member := range state.Members {
+		switch {
+		case member.Err != nil:
+		case member.Facts.Images[loaded.Name] != "" && !wasLoaded:
+			return loaded, fmt.Errorf("%s is pinned on %s as one of the cluster's own images, which apply would put back: give yours another tag", loaded.Name, member.Label())
+		case slices.Contains(platforms, "linux/"+member.Facts.Arch):
+			loaded.Nodes = append(loaded.Nodes, member.Name())
+		default:
+			unfit.Addf(member.Label(), "%s is for %s, and the node is linux/%s: build or pull it with --platform linux/%[3]s",
+				loaded.Name, cmp.Or(strings.Join(platforms, " and "), "no platform"), member.Facts.Arch)
+		}
+	}
+	if len(loaded.Nodes) == 0 {
+		return loaded, unfit.Err()
+	} else if len(unfit) > 0 {
+		task.Warn("left out " + unfit.Error())
+	}
+	return loaded, nil
+}

@@ -1,0 +1,43 @@
+package processor
+
+import (
+	"context"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/phases"
+)
+
+// ImageSources names container images on this machine.
+type ImageSources struct {
+	// Names are of images in the container engine.
+	Names []string
+	// Archives are the paths of Docker or OCI archives, which may be compressed.
+	Archives []string
+}
+
+// LoadResult describes what [LoadImage] did.
+type LoadResult struct {
+	Name    string               `json:"name"`
+	Changed bool                 `json:"changed"`
+	Images  []phases.LoadedImage `json:"images"`
+}
+
+// LoadImage puts container images on a cluster's nodes, in place of any with the same tags, and
+// serves them to nodes that are added later. file need have only a name, as from [Find].
+func LoadImage(ctx context.Context, file *clusterfile.Clusterfile, images ImageSources, opts Options) (*LoadResult, error) {
+	load := &phases.ImageLoad{Names: images.Names, Archives: images.Archives}
+	defer load.Close()
+	pipeline, mode := load.Phases(), changing
+	if opts.DryRun {
+		pipeline, mode = planOnly(pipeline), readOnly
+	}
+	ctx, s, err := begin(ctx, file, opts, mode)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	if err := s.run(ctx, pipeline); err != nil {
+		return nil, err
+	}
+	return &LoadResult{Name: file.Metadata.Name, Changed: s.cluster.Changed.Load(), Images: load.Loaded()}, nil
+}
