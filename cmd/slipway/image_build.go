@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -108,27 +107,17 @@ func parseMirrors(entries []string) ([]clusterfile.Registry, error) {
 
 // buildImage shows the progress of a build, and then its result.
 func (a *app) buildImage(cmd *cobra.Command, store *image.Store, opts build.Options) error {
-	display := a.display()
-	say := func(event processor.Event) {
-		event.Time, event.Phase = time.Now(), "Build"
-		display.Handle(event)
+	result, err := track(a, "Build", func(work tracker) (build.Result, error) {
+		opts.Progress = work.bytes
+		opts.Warn = func(message string) { work.say(processor.Event{Kind: processor.EventWarning, Message: message}) }
+		return build.Build(cmd.Context(), store, opts)
+	})
+	if errors.As(err, new(build.InputError)) {
+		return invalid(err)
 	}
-	opts.Warn = func(message string) { say(processor.Event{Kind: processor.EventWarning, Message: message}) }
-	opts.Progress = func(step string, done, total int64) {
-		say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
-	}
-	say(processor.Event{Kind: processor.EventStarted})
-	result, err := build.Build(cmd.Context(), store, opts)
 	if err != nil {
-		say(processor.Event{Kind: processor.EventFailed, Message: "no image was built"})
-		display.Close()
-		if errors.As(err, new(build.InputError)) {
-			return invalid(err)
-		}
 		return err
 	}
-	say(processor.Event{Kind: processor.EventDone})
-	display.Close()
 	return show(a, result, func(w io.Writer) { writeBuilt(w, result) })
 }
 

@@ -38,6 +38,7 @@ func TestCopy(t *testing.T) {
 		"COPY d t\nCOPY a.txt t":         "t/a.txt=a t/e/y=y t/x=x",
 		"COPY a.txt t\nCOPY b.txt t":     "t=b",
 		"COPY *.txt t/":                  "t/a.txt=a t/b.txt=b",
+		"COPY b* t/":                     "t/b.txt=b",
 		"COPY d/* t/":                    "t/x=x t/y=y",
 		"COPY arch/$TARGETARCH t":        "t=64",
 		"COPY links t":                   "t/dir/y=y t/file=a",

@@ -99,18 +99,20 @@ func (f *folder) find(name string) (listing, error) {
 // walk lists the entry at place under the given name, which differs behind a link.
 func (f *folder) walk(found *listing, name, place string, mayBeLink bool, parents []string) error {
 	ignored, err := f.isIgnored(name, place)
+	// A ! pattern may bring back something below an ignored folder, but not behind an ignored link.
 	if err != nil || ignored && (!f.ignored.Exclusions() || mayBeLink && parents != nil) {
 		return err
 	}
 	if mayBeLink {
-		if place, err = f.resolve(name, place); err != nil {
-			return err
-		}
-		if ignored, err = f.isIgnored(name, place); err != nil {
-			return err
-		}
+		place, err = f.resolve(name, place)
 	}
-	info, err := f.root.Stat(place)
+	if mayBeLink && err == nil {
+		ignored, err = f.isIgnored(name, place)
+	}
+	var info fs.FileInfo
+	if err == nil {
+		info, err = f.root.Stat(place)
+	}
 	switch {
 	case ignored && (err != nil || !info.IsDir()):
 		return nil
