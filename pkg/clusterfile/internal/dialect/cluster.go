@@ -41,11 +41,11 @@ func (t *translator) readCluster(doc *yaml.Node) {
 	spec.close()
 }
 
-var notInName = regexp.MustCompile(`[^a-z0-9-]+`)
+var plainName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
 
 func (t *translator) clusterName(name *yaml.Node) *yaml.Node {
-	ours := strings.Trim(notInName.ReplaceAllString(strings.ToLower(textOf(name)), "-"), "-")
-	if ours == "" || ours == name.Value {
+	ours := strings.NewReplacer("_", "-", ".", "-").Replace(strings.ToLower(textOf(name)))
+	if !plainName.MatchString(textOf(name)) || ours == name.Value {
 		return name
 	}
 	t.notice(name.Line, "metadata.name", "becomes %.80q, as a cluster's name has only lower-case letters, digits and dashes", ours)

@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -113,7 +114,9 @@ func Translate(from Dialect, docs []*yaml.Node, env map[string]string) Result {
 	}
 	byKind, native := t.sortOut(docs)
 	if len(byKind["Cluster"]) == 0 {
-		t.refuse(1, "", "the file has %s documents but no Cluster; put them after the Cluster, in one file", from)
+		if len(t.Refusals) == 0 {
+			t.refuse(1, "", "the file has %s documents but no Cluster; put them after the Cluster, in one file", from)
+		}
 		return t.Result
 	}
 
@@ -152,6 +155,8 @@ func (t *translator) sortOut(docs []*yaml.Node) (byKind map[string][]*yaml.Node,
 			native = append(native, doc)
 		case slices.Contains(kinds, kind):
 			byKind[kind] = append(byKind[kind], doc)
+		case isMistyped(kind, kinds):
+			t.refuse(find(doc, "kind").Line, "kind", "%s would pass over the kind %.80q; write one of %s, or remove the document", t.from, kind, strings.Join(kinds, ", "))
 		case kind == "":
 			t.notice(doc.Line, "", "a document with no kind is not used")
 		default:
@@ -159,6 +164,13 @@ func (t *translator) sortOut(docs []*yaml.Node) (byKind map[string][]*yaml.Node,
 		}
 	}
 	return byKind, native
+}
+
+// isMistyped tells a kind that was meant to be read from one that is some other program's.
+func isMistyped(kind string, kinds []string) bool {
+	letters := strings.TrimFunc(kind, func(c rune) bool { return !unicode.IsLetter(c) })
+	return strings.ContainsFunc(kind, func(c rune) bool { return c > unicode.MaxASCII }) ||
+		slices.ContainsFunc(kinds, func(known string) bool { return strings.EqualFold(known, letters) })
 }
 
 // only picks one of the documents of a kind, as the other tool does.
