@@ -40,9 +40,10 @@ func mutations(t *testing.T, rounds int, change func(*rand.Rand, []*yaml.Node), 
 
 func fieldMappings(nodes []*yaml.Node) (mappings []*yaml.Node) {
 	for _, n := range nodes {
-		if n.Kind == yaml.SequenceNode {
+		switch n.Kind {
+		case yaml.SequenceNode:
 			mappings = append(mappings, fieldMappings(n.Content)...)
-		} else if n.Kind == yaml.MappingNode {
+		case yaml.MappingNode:
 			mappings = append(mappings, n)
 		}
 		for key, value := range pairs(n) {
