@@ -45,7 +45,7 @@ func Read(payload *image.Payload) ([]Image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("image %s: %w", payload.Name, err)
 	}
-	images := append(listed, linked...)
+	images := slices.Concat(listed, linked)
 	slices.SortFunc(images, func(a, b Image) int { return cmp.Compare(a.Name(), b.Name()) })
 	return images, nil
 }

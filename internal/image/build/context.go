@@ -113,8 +113,8 @@ func (f *folder) walk(found *listing, name, place string, mayBeLink bool, parent
 	if err == nil {
 		info, err = f.root.Stat(place)
 	}
-	switch {
-	case ignored && (err != nil || !info.IsDir()):
+	switch isDir := info != nil && info.IsDir(); {
+	case ignored && !isDir:
 		return nil
 	case err != nil:
 		return err
@@ -123,7 +123,7 @@ func (f *folder) walk(found *listing, name, place string, mayBeLink bool, parent
 	case info.Mode().IsRegular():
 		found.files = append(found.files, f.file(name, place, info))
 		return nil
-	case !info.IsDir():
+	case !isDir:
 		return fmt.Errorf("%s is neither a file nor a folder: leave it out with %s", name, dockerIgnore)
 	case slices.Contains(parents, place):
 		return fmt.Errorf("the link %s leads to a folder that holds it: leave it out with %s", name, dockerIgnore)

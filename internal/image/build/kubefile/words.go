@@ -82,7 +82,7 @@ func (e *expander) until(end byte) (string, error) {
 		case c == end:
 			return out.String(), nil
 		case end == '\'':
-		case c == '\\' && e.rest != "" && (end != '"' || strings.Contains(`"$\`, e.rest[:1])):
+		case c == '\\' && e.rest != "" && (end != '"' || strings.ContainsAny(e.rest[:1], `"$\`)):
 			piece, e.rest = e.rest[:1], e.rest[1:]
 		case c == '$':
 			piece, err = e.variable()
@@ -130,7 +130,7 @@ func (e *expander) variable() (string, error) {
 		set = value != ""
 	}
 	operator := e.rest[:min(1, len(e.rest))]
-	if !strings.Contains("-+?", operator) {
+	if operator != "" && !strings.ContainsAny(operator, "-+?") {
 		return "", fmt.Errorf("this form of ${%s...} is not supported: the forms are :-, :+ and :?", name)
 	}
 	e.take(operator)
