@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build demo test test-unit test-e2e test-vm bench lint cross modules help
+.PHONY: build demo test test-unit test-e2e test-vm bench bench-memory lint cross modules help
 
 build: ## Build bin/slipway
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
@@ -27,6 +27,9 @@ test-vm: ## Test with full privileges on cgroup v2, in an emulated machine (slow
 bench: modules ## Time slipway beside plain kubeadm, in the lab
 	hack/lab go run ./test/bench
 
+bench-memory: modules ## Measure slipway's memory with an image of 2 GiB, in the lab
+	hack/lab go test -tags e2e -run '^$$' -bench . -benchtime 1x -timeout 30m ./test/bench/memory
+
 lint: ## Run shellcheck, go build, go vet and golangci-lint
 	hack/lint-shell
 	go build ./...
@@ -43,4 +46,4 @@ modules:
 	@go list -deps -test -tags e2e ./... >/dev/null
 
 help: ## List the targets
-	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-10s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
