@@ -7,21 +7,21 @@ import (
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // outlineMissing lets an image that is not in the store stand as the base, if upstream has it.
 // It is fetched only once Preflight knows the nodes' architectures and has found no fault.
 func (b *Bases) outlineMissing(name string) error {
 	version, upstream := base.UpstreamVersion(name)
-	switch {
-	case !upstream:
+	if !upstream {
 		return fmt.Errorf("image %s is not in the store: pick one from `slipway image ls`, or make it with `slipway image base`", name)
-	case b.options.Offline:
-		return fmt.Errorf("image %s is not in the store, and --offline forbids fetching it: make it with `slipway image base`", name)
 	}
 	outline, err := base.Outline(version)
 	if err != nil {
-		return fmt.Errorf("image %s is not in the store: %w", name, err)
+		return fmt.Errorf("image %s: %w; name a supported version in spec.image, such as %s", name, err, clusterfile.DefaultImage)
+	} else if b.options.Offline {
+		return fmt.Errorf("image %s is not in the store, and --offline forbids fetching it: bring it with `slipway image load`, or make it with `slipway image base`", name)
 	}
 	b.outline, b.summary = outline, image.Summary{Name: name, Type: image.TypeBase}
 	return nil

@@ -17,6 +17,9 @@ func Check() Phase {
 		Name: "Check",
 		Left: func(ctx context.Context, public *Task) ([]string, error) {
 			task := public.inner()
+			for _, notice := range task.Cluster().File.Notices() {
+				task.Warn(notice)
+			}
 			err := check(ctx, task)
 			var left []string
 			for _, name := range task.Cluster().Images.Missing {
@@ -84,9 +87,6 @@ func checkSettings(ctx context.Context, task *run.Task) error {
 		if !strings.HasPrefix(tree, "/") || tree == "/" || strings.ContainsAny(tree, "\\\t\n") {
 			problems.Addf("", "%q cannot be a data folder: name an absolute one of its own, without backslashes or tabs", tree)
 		}
-	}
-	for _, notice := range state.File.Notices() {
-		task.Warn(notice)
 	}
 	problems.Add("", trial.AssignPodCIDRs(state.File.Spec.Network.PodPrefixes(), state.Kubeadm.NodeMaskSize))
 	problems.Add("", checkRuntimes(state, from))
