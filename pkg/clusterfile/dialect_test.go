@@ -124,7 +124,6 @@ func TestDialectMeanings(t *testing.T) {
 		{sealosFile + "  env: [LOST, A=1, A=2]\n", "with no = is not used", "A=2", "LOST"},
 		{sealosFile + "  env: [SEALOS_SYS_X=1]\n", "reserved", "", "env:"},
 		{sealosFile + "  env: [registryPort=5050]\n", "registryPort sets", "port: 5050", ""},
-		{sealosFile + "  ssh: {pk: /k, pkData: KEY, port: 0}\n", "pkData: is not used", "pk: /k", "KEY"},
 		{sealosFile + "  ssh: {paswd: hush}\n", `did you mean "passwd"?`, "", "hush"},
 		{sealosFile + "  ssh: {user: a, USER: b}\n", "in another case", "user: b", ""},
 		{sealosFile + sealosConfig("c", "path: a, data: one") + sealosConfig("c", "path: a, data: two"), "takes its place", "two", "data: one"},
@@ -180,7 +179,6 @@ func TestRefusedDialects(t *testing.T) {
 		{sealerFile + foreignDocument("Plugin.", "p", ""), 8, `pass over the kind "Plugin."`},
 		{strings.Replace(sealosFile, "demo", "Café", 1), 3, "lower-case letters"},
 		{sealosImages(""), 5, "at least a base image"},
-		{sealosFile + "  ssh: {pkData: KEY}\n", 7, "save this one to a file"},
 		{sealosFile + "  ssh: {passwd: a,b}\n", 7, "a value that has a comma in quotes"},
 		{sealosFile + "  ssh: root\n", 7, "must hold fields"},
 		{sealosFile + "  ssh:\n    port: 99999\n", 8, "spec.ssh.port"},
@@ -229,5 +227,16 @@ func TestPublicSamples(t *testing.T) {
 			checkMerges(t, c)
 			convert(t, c)
 		})
+	}
+}
+
+func TestAKeyGivenAsTextIsUsedAndNeverRecorded(t *testing.T) {
+	c, err := Load(strings.NewReader(sealosFile+"  ssh: {pkData: TEXT-OF-A-KEY}\n"), LoadOptions{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	redacted, err := c.Redacted()
+	if err != nil || c.Hosts()[0].SSH.PKData != "TEXT-OF-A-KEY" || strings.Contains(string(redacted), "TEXT-OF-A-KEY") {
+		t.Errorf("got %+v, recorded as %s (%v)", c.Hosts()[0].SSH, redacted, err)
 	}
 }

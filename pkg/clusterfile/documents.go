@@ -3,6 +3,7 @@ package clusterfile
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -22,6 +23,11 @@ func readDocuments(text string, r *report) ([]*yaml.Node, bool) {
 		explainSyntax(text, err, r)
 		return nil, false
 	}
+	return expandDocuments(roots, r)
+}
+
+// expandDocuments resolves aliases, and leaves out empty documents.
+func expandDocuments(roots []*yaml.Node, r *report) ([]*yaml.Node, bool) {
 	e := expander{report: r}
 	var docs []*yaml.Node
 	for _, root := range roots {
@@ -30,11 +36,9 @@ func readDocuments(text string, r *report) ([]*yaml.Node, bool) {
 			r.addAt(max(e.aliasLine, root.Line), "", "%v", err)
 			return nil, false
 		}
-		if !isNull(doc) {
-			docs = append(docs, doc)
-		}
+		docs = append(docs, doc)
 	}
-	return docs, !e.garbled
+	return slices.DeleteFunc(docs, isNull), !e.garbled
 }
 
 // expander copies YAML trees, resolving aliases and merge keys within the limits.

@@ -114,21 +114,6 @@ func limitedText(data []byte, r *report) (string, bool) {
 	return plainText(data, r)
 }
 
-// expandDocuments is the second half of readDocuments, for trees that have been changed since parsing.
-func expandDocuments(roots []*yaml.Node, r *report) ([]*yaml.Node, bool) {
-	e := expander{report: r}
-	var docs []*yaml.Node
-	for _, root := range roots {
-		doc, err := e.expand(root, 0)
-		if err != nil {
-			r.addAt(max(e.aliasLine, root.Line), "", "%v", err)
-			return nil, false
-		}
-		docs = append(docs, doc)
-	}
-	return slices.DeleteFunc(docs, isNull), !e.garbled
-}
-
 // readDialect reads the documents of a sealos or sealer file as those of slipway/v1.
 func readDialect(from dialect.Dialect, roots []*yaml.Node, env Env, r *report) *Clusterfile {
 	var notices []dialect.Note

@@ -22,13 +22,16 @@ func (c *Clusterfile) OverrideSSH(user, key string, port uint16) {
 	}
 	spec := &c.Spec.SSH
 	spec.User, spec.PK, spec.Port = cmp.Or(user, spec.User), cmp.Or(key, spec.PK), cmp.Or(port, spec.Port)
+	if key != "" {
+		spec.PKData = ""
+	}
 	for i := range c.Spec.Hosts {
 		group := &c.Spec.Hosts[i].SSH
 		if user != "" {
 			group.User = ""
 		}
 		if key != "" {
-			group.PK = ""
+			group.PK, group.PKData = "", ""
 		}
 		if port != 0 {
 			group.Port = 0
@@ -41,7 +44,9 @@ func (c *Clusterfile) OverrideSSH(user, key string, port uint16) {
 func (s SSH) over(base SSH) SSH {
 	s.User = cmp.Or(s.User, base.User)
 	s.Port = cmp.Or(s.Port, base.Port)
-	s.PK = cmp.Or(s.PK, base.PK)
+	if s.PK == "" && s.PKData == "" {
+		s.PK, s.PKData = base.PK, base.PKData
+	}
 	s.PKPasswd = cmp.Or(s.PKPasswd, base.PKPasswd)
 	if !s.login().given() {
 		s.Passwd, s.PasswdEnv, s.PasswdFile = base.Passwd, base.PasswdEnv, base.PasswdFile

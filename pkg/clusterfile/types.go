@@ -102,6 +102,8 @@ type SSH struct {
 	Port uint16 `yaml:"port"`
 	// PK is the path of a private key, relative to the Clusterfile.
 	PK string `yaml:"pk"`
+	// PKData is the text of a private key, to use instead of pk.
+	PKData string `yaml:"pkData" form:"secret"`
 	// PKPasswd is the passphrase of the private key.
 	PKPasswd string `yaml:"pkPasswd" form:"secret"`
 	// Passwd is the login password. Give at most one of passwd, passwdEnv and passwdFile.

@@ -67,7 +67,7 @@ func sshTarget(host clusterfile.Host) (ssh.Target, error) {
 	sudoPassword, sudoErr := login.SudoPassword()
 	err = errors.Join(err, sudoErr)
 	target := ssh.Target{
-		Host: host.Address, Port: int(login.Port), User: login.User, KeyFile: login.PK, KeyPassphrase: login.PKPasswd,
+		Host: host.Address, Port: int(login.Port), User: login.User, KeyFile: login.PK, Key: login.PKData, KeyPassphrase: login.PKPasswd,
 		Password: password, SudoPassword: sudoPassword, HostKeys: login.HostKeys, Strict: login.StrictHostKeys,
 	}
 	for _, hop := range login.Bastion {

@@ -41,8 +41,16 @@ func (d *Dialer) identities(ctx context.Context, h *hop) (found []identity, prob
 			problems = append(problems, fmt.Errorf("the agent at %s: %w", h.agent, err))
 		}
 	}
+	if h.key != "" {
+		key, err := d.parseKey(keyFile{"the key in pkData", h.passphrase, h.key}, nil)
+		if err != nil {
+			return nil, []error{err}
+		}
+		return append(certified(key, h.certificates), key), nil
+	}
 	for _, path := range h.keyFiles {
-		key, err := d.keyFiles.get(ctx, keyFile{path, h.passphrase}, func() (identity, error) { return d.readKey(keyFile{path, h.passphrase}) })
+		file := keyFile{path: path, passphrase: h.passphrase}
+		key, err := d.keyFiles.get(ctx, file, func() (identity, error) { return d.readKey(file) })
 		if err != nil {
 			if !h.usualKeys || !errors.Is(err, fs.ErrNotExist) {
 				problems = append(problems, err)
@@ -109,20 +117,26 @@ func (d *Dialer) listAgent(path string) ([]identity, error) {
 }
 
 // keyFile is a private key and the passphrase that was given for it.
-type keyFile struct{ path, passphrase string }
+type keyFile struct{ path, passphrase, text string }
 
 func (d *Dialer) readKey(file keyFile) (identity, error) {
 	content, err := os.ReadFile(file.path)
 	if err != nil {
 		return identity{}, err
 	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	file.text = string(content)
+	return d.parseKey(file, readPublicKey(strings.TrimSuffix(file.path, ".pub")+".pub"))
+}
+
+// parseKey takes the key's public half from public, which may be nil, if the text does not show it.
+func (d *Dialer) parseKey(file keyFile, public gossh.PublicKey) (identity, error) {
+	content := []byte(strings.TrimPrefix(file.text, "\ufeff"))
 	signer, err := gossh.ParsePrivateKey(content)
 	if err == nil {
 		return readyIdentity(file.path, signer), nil
 	}
 
-	key := identity{name: file.path, public: readPublicKey(strings.TrimSuffix(file.path, ".pub") + ".pub")}
+	key := identity{name: file.path, public: public}
 	var locked *gossh.PassphraseMissingError
 	if !errors.As(err, &locked) {
 		// A public key, or one on a hardware token, still selects a key of the agent.

@@ -20,6 +20,8 @@ type hop struct {
 	port int
 	user string
 
+	// key is the text of the one key to use, if it is given.
+	key          string
 	keyFiles     []string
 	certificates []string
 	// usualKeys says that keyFiles are the default ones, which nobody named.
@@ -137,6 +139,9 @@ func (d *Dialer) resolve(target Target, defaultUser string) (*hop, *settings, er
 		h.knownHosts = d.expandPaths(h, s, files...)
 	}
 	d.chooseKeys(h, s, target.KeyFile)
+	if h.key = target.Key; h.key != "" {
+		h.keyFiles, h.usualKeys, h.onlyKeyFiles = nil, false, true
+	}
 	return h, s, nil
 }
 

@@ -32,7 +32,9 @@ type Target struct {
 	Port int
 	User string
 	// KeyFile is a private key. A leading ~ is the home folder; KeyFile-cert.pub is its certificate.
-	KeyFile       string
+	KeyFile string
+	// Key is the text of a private key, to use instead of KeyFile.
+	Key           string
 	KeyPassphrase string
 	Password      string
 	// SudoPassword defaults to Password.

@@ -42,6 +42,8 @@ func (r sshRig) checkPasswords(t *testing.T) {
 }
 
 func (r sshRig) checkKeys(t *testing.T) {
+	sshDial(t, ssh.Options{}, ssh.Target{Host: r.address, Port: sshPortUsual, KeyFile: "/absent", Key: readFile(t, os.Getenv("LAB_SSH_KEY"))})
+	sshDialFails(t, ssh.Options{}, ssh.Target{Host: r.address, Port: sshPortUsual, Key: "garbled"}, ssh.ErrAuthentication, "pkData")
 	for _, flags := range [][]string{{"-t", "ed25519"}, {"-t", "rsa", "-b", "2048", "-m", "PEM"}} {
 		key := sshNewKey(t, "open sesame", flags...)
 		target := ssh.Target{Host: r.address, Port: sshPortUsual, KeyFile: key, KeyPassphrase: "open sesame"}

@@ -20,7 +20,7 @@ func (t *translator) readCluster(doc *yaml.Node) {
 	t.env = variables
 	put(t.spec, "env", env)
 	// Without a user, Slipway would ask ~/.ssh/config.
-	ssh := t.readSSH(spec.object("ssh"), nil)
+	ssh := t.readSSH(spec.object("ssh"))
 	if find(ssh, "user") == nil {
 		put(ssh, "user", text("root", spec.line))
 	}
@@ -52,10 +52,10 @@ func (t *translator) clusterName(name *yaml.Node) *yaml.Node {
 	return text(ours, name.Line)
 }
 
-// readSSH reads the login of the cluster or, given that, of a group.
-func (t *translator) readSSH(ssh *object, cluster *yaml.Node) *yaml.Node {
+// readSSH reads the login of the cluster or of a group.
+func (t *translator) readSSH(ssh *object) *yaml.Node {
 	ours := mapping(ssh.line)
-	for _, key := range []string{"user", "passwd", "pk", "pkPasswd"} {
+	for _, key := range []string{"user", "passwd", "pk", "pkData", "pkPasswd"} {
 		put(ours, key, ssh.scalar(key))
 	}
 	put(ours, "port", ssh.port("port"))
@@ -63,14 +63,6 @@ func (t *translator) readSSH(ssh *object, cluster *yaml.Node) *yaml.Node {
 
 	if pk := textOf(find(ours, "pk")); pk != "" && !filepath.IsAbs(pk) && !strings.ContainsAny(pk[:1], "/~$") {
 		t.notice(find(ours, "pk").Line, ssh.at("pk"), "a relative path starts at the Clusterfile, not at the working directory")
-	}
-	if key := ssh.scalar("pkData"); key != nil {
-		const cure = "Slipway reads keys from files and from ssh-agent; save this one to a file, and name that in pk"
-		if find(ours, "pk") == nil && find(ours, "passwd") == nil && find(cluster, "pk") == nil && find(cluster, "passwd") == nil {
-			t.refuse(key.Line, ssh.at("pkData"), cure)
-		} else {
-			t.notice(key.Line, ssh.at("pkData"), "is not used, so the login is by pk or passwd: "+cure)
-		}
 	}
 	if encrypted := ssh.scalar("encrypted"); isTrue(encrypted) && find(ours, "passwd") != nil {
 		t.refuse(encrypted.Line, ssh.at("encrypted"), "only sealer can decrypt this password; remove this field, and put the plain password in passwd or use a key")

@@ -28,7 +28,7 @@ type host struct {
 func (t *translator) readGroup(group *object) {
 	defer group.close()
 	like := host{group: mapping(group.line), labels: map[string]*yaml.Node{}}
-	if ssh := t.readSSH(group.object("ssh"), find(t.spec, "ssh")); len(ssh.Content) > 0 {
+	if ssh := t.readSSH(group.object("ssh")); len(ssh.Content) > 0 {
 		put(like.group, "ssh", ssh)
 	}
 	env, variables := t.readEnv(group)

@@ -105,7 +105,7 @@ func (t *translator) readPlugin(doc *yaml.Node) {
 	}
 }
 
-var suppliedBySealer = regexp.MustCompile(`\$\{?(HostIP|HostIPFamily|ContainerRuntime|(?:Local|External)?Registry(?:Domain|Port|URL)|KubeSvcIP|DNSSvcIP)\b`)
+var suppliedBySealer = regexp.MustCompile(`\$\{?(HostIPFamily|ContainerRuntime|(?:Local|External)?Registry(?:Domain|Port|URL)|KubeSvcIP|DNSSvcIP)\b`)
 
 // readShell makes one hook for the actions that run on the first master, and one for the others.
 func (t *translator) readShell(name string, when, scope, data *yaml.Node) {

@@ -5,7 +5,8 @@
 #   - Clusterfile:1: Plugin: these run in the order of their names, as in sealer; a converted file
 #     lists them so
 #   - Clusterfile:6: Plugin.spec.action: post-uninstall runs as post-reset
-#   - Clusterfile:8: Plugin.spec.data: sealer would set HostIP, and Slipway does not; set it in env
+#   - Clusterfile:8: Plugin.spec.data: sealer would set HostIPFamily, and Slipway does not; set it
+#     in env
 #   - Clusterfile:11: this is a sealer Clusterfile; `slipway gen -f` converts it to slipway/v1
 #   - Clusterfile:13: metadata.name: becomes "my-shop", as a cluster's name has only lower-case
 #     letters, digits and dashes
@@ -137,7 +138,7 @@ spec:
   # When the hook runs.
   action: [pre-init-host]
   scope: [master, node-role.kubernetes.io/db=]
-  data: "echo \"$HostIP {\x7B .Values.kept }}\"\n"
+  data: "echo \"$HostIPFamily {\x7B .Values.kept }}\"\n"
 ---
 apiVersion: slipway/v1
 kind: Plugin
@@ -146,7 +147,7 @@ metadata:
 spec:
   # When the hook runs.
   action: [post-reset]
-  data: "echo \"$HostIP {\x7B .Values.kept }}\"\n"
+  data: "echo \"$HostIPFamily {\x7B .Values.kept }}\"\n"
 ---
 apiVersion: slipway/v1
 kind: Plugin

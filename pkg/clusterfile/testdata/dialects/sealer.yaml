@@ -6,7 +6,7 @@ spec:
   action: pre-init-host|post-uninstall
   scope: master|db
   data: |
-    echo "$HostIP {{ .Values.kept }}"
+    echo "$HostIPFamily {{ .Values.kept }}"
 ---
 apiVersion: sealer.io/v2
 kind: Cluster
