@@ -1,0 +1,138 @@
+package embedded
+
+import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/klauspost/compress/zstd"
+)
+
+// tarOf makes a link of content that starts with an arrow.
+func tarOf(entries map[string]string) []byte {
+	var archive bytes.Buffer
+	out := tar.NewWriter(&archive)
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		if target, isLink := strings.CutPrefix(entries[name], "-> "); isLink {
+			_ = out.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: target})
+		} else {
+			_ = out.WriteHeader(&tar.Header{Name: name, Size: int64(len(entries[name]))})
+			_, _ = io.WriteString(out, entries[name])
+		}
+	}
+	_ = out.Close()
+	return archive.Bytes()
+}
+
+func dockerEntries() map[string]string {
+	layer := NewBlob("", []byte("a layer")).Digest
+	return map[string]string{
+		"./a/layer.tar": "a layer", "b/layer.tar": "-> ../a/layer.tar",
+		"config.json":   fmt.Sprintf(`{"rootfs":{"diff_ids":["%s","%[1]s"]}}`, layer),
+		"manifest.json": `[{"Config":"config.json","RepoTags":["web:1","a.test:5000/web:2"],"Layers":["a/layer.tar","b/layer.tar"]}]`,
+	}
+}
+
+func ociEntries(annotation, name string) map[string]string {
+	entries := layout{}
+	manifest := entries.putManifest("a layer")
+	index := entries.putIndex(layout{}.putManifest("another platform"), manifest)
+	entries["index.json"] = fmt.Sprintf(`{"manifests":[{"digest":"%s","annotations":{%q:%q}}]}`, index.Digest, annotation, name)
+	return entries
+}
+
+// openedArchive gives each image's name and last layer.
+func openedArchive(t *testing.T, content []byte) ([]string, error) {
+	path := filepath.Join(t.TempDir(), "archive")
+	if err := os.WriteFile(path, content, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	archive, err := OpenArchive(t.Context(), path)
+	if err != nil {
+		return nil, err
+	}
+	defer archive.Close()
+	var found []string
+	for _, img := range archive.Images {
+		layer, err := img.Blobs[len(img.Blobs)-1].ReadAll()
+		if err != nil {
+			t.Fatal(err)
+		}
+		found = append(found, fmt.Sprintf("%s %s %s: %s", img.Host, img.Repository, img.Tag, layer))
+	}
+	return found, nil
+}
+
+func TestArchivesOfEachKind(t *testing.T) {
+	const refName = "org.opencontainers.image.ref.name"
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	_, _ = zipper.Write(tarOf(dockerEntries()))
+	_ = zipper.Close()
+	encoder, _ := zstd.NewWriter(nil)
+	both := ociEntries(refName, "1")
+	maps.Copy(both, dockerEntries())
+
+	fromDocker := []string{"docker.io library/web 1: a layer", "a.test:5000 web 2: a layer"}
+	for name, each := range map[string]struct {
+		content []byte
+		want    []string
+	}{
+		"docker":         {tarOf(dockerEntries()), fromDocker},
+		"gzip":           {zipped.Bytes(), fromDocker},
+		"zstd":           {encoder.EncodeAll(tarOf(dockerEntries()), nil), fromDocker},
+		"both forms":     {tarOf(both), fromDocker},
+		"containerd":     {tarOf(ociEntries(NameAnnotation, "a.test/web:1")), []string{"a.test web 1: a layer"}},
+		"podman":         {tarOf(ociEntries(refName, "localhost/web:1")), []string{"localhost web 1: a layer"}},
+		"a tag, no name": {tarOf(ociEntries(refName, "latest")), []string{"  : a layer"}},
+	} {
+		got, err := openedArchive(t, each.content)
+		if diff := cmp.Diff(each.want, got); diff != "" || err != nil {
+			t.Errorf("%s: %v\n%s", name, err, diff)
+		}
+	}
+}
+
+func TestBadArchivesAreNamed(t *testing.T) {
+	with := func(name, content string) []byte {
+		entries := dockerEntries()
+		entries[name] = content
+		return tarOf(entries)
+	}
+	for want, content := range map[string][]byte{
+		"not an image archive":      []byte("some text"),
+		"make one with":             nil,
+		"does not match its digest": with("./a/layer.tar", "a LAYER"),
+		"is missing":                with("b/layer.tar", "-> ../../../etc/passwd"),
+		"manifest.json":             with("manifest.json", "[{"),
+		"holds no image":            with("manifest.json", "[]"),
+		"not an image's name":       with("manifest.json", strings.Replace(dockerEntries()["manifest.json"], "web:1", "../web:1", 1)),
+	} {
+		if _, err := openedArchive(t, content); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestACutArchiveIsRefusedOrWhole(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for _, whole := range [][]byte{tarOf(dockerEntries()), tarOf(ociEntries(NameAnnotation, "a.test/web:1"))} {
+		want, _ := openedArchive(t, whole)
+		for range 100 {
+			length := random.IntN(len(whole))
+			if got, err := openedArchive(t, whole[:length]); err == nil && !slices.Equal(got, want) {
+				t.Fatalf("%d of %d bytes gave %q", length, len(whole), got)
+			}
+		}
+	}
+}
