@@ -115,7 +115,24 @@ func (r Runnable) Import(ctx context.Context, node infradriver.Node, progress in
 	return r.feed(ctx, node, script("load-image", r.Name()), r.Name(), progress)
 }
 
+// ContainerdImages returns the digest of each image in a node's containerd, by name.
+func ContainerdImages(ctx context.Context, node infradriver.Node) (map[string]string, error) {
+	var listing strings.Builder
+	err := node.Run(ctx, infradriver.Command{Argv: ctrImages("ls"), Stdout: &listing})
+	digests := map[string]string{}
+	for line := range strings.Lines(listing.String()) {
+		if fields := strings.Fields(line); len(fields) > 2 && strings.HasPrefix(fields[2], "sha256:") {
+			digests[fields[0]] = fields[2]
+		}
+	}
+	return digests, err
+}
+
+func ctrImages(args ...string) []string {
+	return append([]string{"/usr/local/bin/ctr", "-n", "k8s.io", "images"}, args...)
+}
+
 // Drop takes names from a node's containerd. Containers that run go on.
 func Drop(ctx context.Context, node infradriver.Node, names []string) error {
-	return node.Run(ctx, infradriver.Command{Argv: append([]string{"/usr/local/bin/ctr", "-n", "k8s.io", "images", "rm"}, names...)})
+	return node.Run(ctx, infradriver.Command{Argv: append(ctrImages("rm"), names...)})
 }

@@ -103,6 +103,11 @@ func sorted(served []cluster.ServedImage) []cluster.ServedImage {
 	})
 }
 
+// inFront leaves out the applications' images that loaded ones hide.
+func inFront(served []cluster.ServedImage) []cluster.ServedImage {
+	return slices.CompactFunc(sorted(served), func(a, b cluster.ServedImage) bool { return a.Name == b.Name })
+}
+
 // Catalog is what the nodes must be able to get.
 type Catalog struct {
 	// AtHand are the images that this run has. Of those Elsewhere it knows only name and digest.
@@ -112,7 +117,7 @@ type Catalog struct {
 // NewCatalog finds the served images among the supplied ones.
 func NewCatalog(served []cluster.ServedImage, supplied []embedded.Image) Catalog {
 	var catalog Catalog
-	for _, entry := range slices.CompactFunc(sorted(served), func(a, b cluster.ServedImage) bool { return a.Name == b.Name }) {
+	for _, entry := range inFront(served) {
 		if i := slices.IndexFunc(supplied, func(img embedded.Image) bool {
 			return img.Digest().String() == entry.Digest && recordName(img) == entry.Name
 		}); i >= 0 {
@@ -134,17 +139,28 @@ func Hosts(served []cluster.ServedImage) []string {
 	return slices.Compact(hosts)
 }
 
-// Outdated lists the pinned images, given as digests by name, for whose names another is served now.
-func Outdated(served []cluster.ServedImage, pinned map[string]string) []string {
+// Retagged lists the served images that have taken the name of another.
+func Retagged(previous, served []cluster.ServedImage) []cluster.ServedImage {
+	before := NewCatalog(previous, nil).Elsewhere
+	return slices.DeleteFunc(inFront(served), func(entry cluster.ServedImage) bool {
+		img := outline(entry)
+		return slices.Contains(inFront(previous), entry) || !slices.ContainsFunc(before, func(old embedded.Image) bool {
+			return covers(img, old) && old.Digest() != img.Digest()
+		})
+	})
+}
+
+// Outdated lists a node's images, given as digests by name, for whose names another is served now.
+func Outdated(served []cluster.ServedImage, held map[string]string) []string {
 	var names []string
 	images := NewCatalog(served, nil).Elsewhere
-	for name, digest := range pinned {
-		held := outline(cluster.ServedImage{Name: name, Digest: digest})
+	for name, digest := range held {
+		own := outline(cluster.ServedImage{Name: name, Digest: digest})
 		i := slices.IndexFunc(images, func(img embedded.Image) bool { return img.Name() == name })
 		if i < 0 {
-			i = slices.IndexFunc(images, func(img embedded.Image) bool { return covers(img, held) })
+			i = slices.IndexFunc(images, func(img embedded.Image) bool { return covers(img, own) })
 		}
-		if i >= 0 && images[i].Digest() != held.Digest() {
+		if i >= 0 && images[i].Digest() != own.Digest() {
 			names = append(names, name)
 		}
 	}

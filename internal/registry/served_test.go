@@ -41,7 +41,12 @@ func TestALoadedTagLastsUntilTheApplicationsChanges(t *testing.T) {
 		wantSame(t, "what is served", NewCatalog(served, list(first)).Elsewhere[0].Digest(), loaded.Digest())
 		wantSame(t, "outdated", Outdated(served, pinned), nil)
 
+		wantSame(t, "retagged by the same", len(Retagged(served, served)), 0)
+
+		previous := served
 		served = WithApplied(served, list(second))
+		wantSame(t, "retagged", Retagged(previous, served), served)
+		wantSame(t, "retagged in a new cluster", len(Retagged(nil, served)), 0)
 		wantSame(t, "after a new one", served, []cluster.ServedImage{{Name: name, Digest: second.Digest().String()}})
 		wantSame(t, "outdated", Outdated(served, pinned), []string{loaded.Name()})
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/facts"
@@ -25,7 +26,7 @@ func Registry() Phase {
 			if member.Err != nil {
 				return false
 			}
-			return runsRegistry(member) || (len(state.Record.Served) > 0 && (deliveryOf(state.File).involves(state, member) || len(outdatedOn(state, member)) > 0))
+			return runsRegistry(member) || (len(state.Record.Served) > 0 && (deliveryOf(state.File).involves(state, member) || mayHoldOutdated(state, member)))
 		},
 	}, registryWork)
 }
@@ -91,18 +92,11 @@ func registryWork(ctx context.Context, task *run.Task) (chores, error) {
 	if runsRegistry(member) && (way != fromMasters || len(state.Record.Served) == 0) {
 		work.add("stop the registry", func(ctx context.Context) error { return registry.Stop(ctx, task.Node()) })
 	}
-	if outdated := slices.DeleteFunc(outdatedOn(state, member), own); len(outdated) > 0 {
-		work.add("drop "+counted(len(outdated), "outdated loaded image"), func(ctx context.Context) error { return registry.Drop(ctx, task.Node(), outdated) })
+	outdated, err := outdatedOn(ctx, task)
+	if outdated = slices.DeleteFunc(outdated, own); len(outdated) > 0 {
+		work.add("drop the earlier "+strings.Join(outdated, ", "), func(ctx context.Context) error { return registry.Drop(ctx, task.Node(), outdated) })
 	}
-	return work, nil
-}
-
-// outdatedOn lists what load-image once put on a node, and would keep it from pulling what is served now.
-func outdatedOn(state *run.Cluster, member *run.Member) []string {
-	if member.Facts == nil || deliveryOf(state.File) == preloaded {
-		return nil
-	}
-	return registry.Outdated(state.Record.Served, member.Facts.Images)
+	return work, err
 }
 
 // ownImages returns a test for the names of the images that Bootstrap and the runtime look after.
@@ -120,7 +114,7 @@ func ownImages(ctx context.Context, task *run.Task) (func(name string) bool, err
 }
 
 // addRegistry completes a node's Spec with its way to the registry.
-func addRegistry(task *run.Task, spec *install.Spec) error {
+func addRegistry(task *run.Task, spec *install.Spec) error { //nolint:unparam // as Bootstrap's other parts
 	state := task.Cluster()
 	if deliveryOf(state.File) == fromMasters {
 		// Opened ahead of need, so that load-image can leave the firewall alone.

@@ -6,13 +6,13 @@ storage=$dir/docker/registry/v2
 unit=slipway-registry.service
 
 for file in $dir/config.yml $dir/tls.crt $dir/tls.key; do
-	[ ! -f $file ] || echo "setting $(base64 -w0 <$file) $file"
+	[ ! -f "$file" ] || echo "setting $(base64 -w0 <"$file") $file"
 done
 
 # start-registry leaves this mark once the server has answered.
 current=yes
 for file in $dir/config.yml $dir/tls.crt $dir/tls.key /etc/systemd/system/$unit /opt/slipway/bin/registry; do
-	grep -qsxF "$(stat -c '%n %i %s %Y' $file 2>&1)" $dir/started || current=
+	grep -qsxF "$(stat -c '%n %i %s %Y' "$file" 2>&1)" $dir/started || current=
 done
 if [ -n "$current" ] && systemctl is-active --quiet $unit && systemctl is-enabled --quiet $unit; then
 	echo current
