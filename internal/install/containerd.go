@@ -32,11 +32,10 @@ func (r Runtime) Docker() bool { return r.Type == clusterfile.RuntimeDocker }
 
 // Root is the folder that holds images and containers.
 func (r Runtime) Root() string {
-	root := cmp.Or(r.DataRoot, DefaultDataRoot)
-	if r.Docker() && root == DefaultDataRoot {
-		return dockerDataRoot
+	if r.Docker() {
+		return cmp.Or(r.DataRoot, dockerDataRoot)
 	}
-	return root
+	return cmp.Or(r.DataRoot, DefaultDataRoot)
 }
 
 func (r Runtime) containerdRoot() string {

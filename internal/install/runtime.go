@@ -27,6 +27,9 @@ func CheckRuntime(from *base.Base, runtime Runtime, gpu clusterfile.GPU) []error
 	if runtime.Docker() {
 		need("containerRuntime.type: docker", dockerPayload())
 		problems = slices.Concat(problems, dockerArgProblems(runtime, gpu), dockerRegistryProblems(runtime.Registries))
+		if strings.HasPrefix(runtime.Root()+"/", DefaultDataRoot+"/") {
+			problems = append(problems, fmt.Errorf("containerRuntime.dataRoot: %s is for the containerd below Docker: choose another folder", DefaultDataRoot))
+		}
 	}
 	if gpu == clusterfile.GPUNvidia {
 		need("gpu: nvidia", toolkitPayload())

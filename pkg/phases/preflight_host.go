@@ -77,6 +77,9 @@ func spaceNeeded(state *run.Cluster) map[string]int64 {
 		needed[etcd] = 300 << 20
 	}
 	needed[install.Runtime{ContainerRuntime: state.File.Spec.ContainerRuntime}.Root()] = 1500 << 20
+	if usesDocker(state.File) {
+		needed["/usr/local/bin"] += 250 << 20
+	}
 	return needed
 }
 

@@ -21,10 +21,11 @@ func TestCheckRefusesARuntimeThatCannotBeInstalled(t *testing.T) {
 	w := newWorkshop(t)
 	for spec, want := range map[string]string{
 		docker + twoNodes: "needs docker/dockerd, docker/docker, docker/docker-proxy, docker/cri-dockerd, which the images lack",
-		"hosts: [{roles: [master], container: {}, gpu: nvidia}]": "gpu: nvidia needs nvidia/bin/nvidia-container-runtime",
-		endpoint("/run/containerd/containerd.sock"):              "",
-		endpoint("/run/cri-dockerd.sock"):                        "make it unix:///run/containerd/containerd.sock",
-		docker + endpoint("/run/containerd/containerd.sock"):     "make it unix:///run/cri-dockerd.sock",
+		"hosts: [{roles: [master], container: {}, gpu: nvidia}]":                       "gpu: nvidia needs nvidia/bin/nvidia-container-runtime",
+		endpoint("/run/containerd/containerd.sock"):                                    "",
+		"containerRuntime: {type: docker, dataRoot: /var/lib/containerd}, " + twoNodes: "is for the containerd below Docker",
+		endpoint("/run/cri-dockerd.sock"):                                              "make it unix:///run/containerd/containerd.sock",
+		docker + endpoint("/run/containerd/containerd.sock"):                           "make it unix:///run/cri-dockerd.sock",
 	} {
 		_, err := w.check(spec, "")
 		wantError(t, spec, err, want)
