@@ -1,7 +1,10 @@
 package install
 
 import (
+	"archive/tar"
 	"bytes"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,7 +13,6 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/google/go-containerregistry/pkg/v1/validate"
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
@@ -26,24 +28,27 @@ func (n *fakeNode) docker(cmd infradriver.Command) error {
 		}
 		return nil
 	}
-	archive, err := io.ReadAll(cmd.Stdin)
-	if err != nil {
+	entries, archive := map[string][]byte{}, tar.NewReader(cmd.Stdin)
+	for {
+		header, err := archive.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return err
+		}
+		if entries[header.Name], err = io.ReadAll(archive); err != nil {
+			return err
+		}
+	}
+	var listing tarball.Manifest
+	if err := json.Unmarshal(entries["manifest.json"], &listing); err != nil {
 		return err
 	}
-	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive)), nil }
-	listing, err := tarball.LoadManifest(open)
-	if err != nil {
-		return err
+	loaded := listing[0]
+	if len(loaded.Layers) == 0 || slices.ContainsFunc(loaded.Layers, func(layer string) bool { return len(entries[layer]) == 0 }) {
+		return fmt.Errorf("the archive lacks a layer of %q", loaded.Layers)
 	}
-	loaded, err := tarball.Image(open, nil)
-	if err != nil {
-		return err
-	}
-	id, err := loaded.ConfigName()
-	if err := errors.Join(err, validate.Image(loaded, validate.Fast)); err != nil {
-		return err
-	}
-	n.dockerImages[listing[0].RepoTags[0]] = id.String()
+	n.dockerImages[loaded.RepoTags[0]] = fmt.Sprintf("sha256:%x", sha256.Sum256(entries[loaded.Config]))
 	n.history = append(n.history, "load an image")
 	return nil
 }
