@@ -136,3 +136,15 @@ func TestFilesAreRelabelledBeforeUnitsStartUnderSELinux(t *testing.T) {
 		}
 	}
 }
+
+func TestARegistrysFolderGoesWithItsLastFile(t *testing.T) {
+	const certs = "etc/containerd/certs.d/"
+	s := newScratch(t, certs+"ours/hosts.toml", certs+"shared/hosts.toml", certs+"shared/theirs.crt", "bin/program")
+	_, err := shell(t, "", string(asset("remove-files.sh")), s.paths("originals", certs+"ours/hosts.toml", certs+"shared/hosts.toml", "bin/program")...)
+	check(t, err)
+	for folder, stays := range map[string]bool{certs + "ours": false, certs + "shared": true, "bin": true} {
+		if _, err := os.Stat(s.root + "/" + folder); (err == nil) != stays {
+			t.Errorf("%s: %v", folder, err)
+		}
+	}
+}

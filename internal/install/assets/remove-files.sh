@@ -10,5 +10,7 @@ for path; do
 		cp -a --remove-destination "$store$path" "$path"
 	else
 		rm -f "$path"
+		# A registry's empty folder would hide certs.d/_default from containerd.
+		case $path in */containerd/certs.d/*/*) rmdir "${path%/*}" 2>/dev/null || true ;; esac
 	fi
 done
