@@ -62,7 +62,7 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
 	flags.StringVarP(&opts.Kubefile, "file", "f", "", "the `path` of the Kubefile (default: Kubefile, Sealfile, Dockerfile or Containerfile in CONTEXT)")
 	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture)")
 	flags.StringArrayVar(&buildArgs, "build-arg", nil, "`NAME=value` for an ARG, or NAME to take it from the environment; may be repeated")
-	flags.StringSliceVar(&plainHTTP, "plain-http", nil, "a registry's `host` that may be reached without TLS; may be repeated")
+	flags.StringSliceVar(&plainHTTP, "plain-http-host", nil, "a registry's `host` that may be reached without TLS; may be repeated")
 	flags.StringArrayVar(&mirrors, "mirror", nil, "`HOST=URL` fetches the images of that registry from URL instead; may be repeated")
 	return cmd
 }

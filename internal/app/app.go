@@ -81,7 +81,7 @@ func Commands(payload *image.Payload, replacement []string) []string {
 
 // Fingerprint changes when the image would run differently. It is keyed, so that one cluster's
 // says nothing about the secrets of another.
-func Fingerprint(key string, payload *image.Payload, in Inputs) string {
+func Fingerprint(key, imageDigest string, in Inputs) string {
 	type overlay struct{ Path, Strategy, Data string }
 	var overlays []overlay
 	for _, config := range in.Configs {
@@ -93,6 +93,6 @@ func Fingerprint(key string, payload *image.Payload, in Inputs) string {
 		Image, Env, Secrets string
 		Overlays            []overlay
 		Command             []string `json:",omitempty"`
-	}{payload.Digest, fmt.Sprintf("%q", in.Env.Given.List()), fmt.Sprintf("%q", in.Env.Secrets.List()), overlays, in.Command})
+	}{imageDigest, fmt.Sprintf("%q", in.Env.Given.List()), fmt.Sprintf("%q", in.Env.Secrets.List()), overlays, in.Command})
 	return fmt.Sprintf("hmac-sha256:%x", mac.Sum(nil))
 }

@@ -178,8 +178,7 @@ func TestAnImageFromSealos(t *testing.T) {
 }
 
 func TestFingerprintFollowsWhatMatters(t *testing.T) {
-	payload, rebuilt := payloadOf(nil), payloadOf(nil)
-	rebuilt.Digest = "sha256:2"
+	const payload, rebuilt = "sha256:1", "sha256:2"
 	plain := Fingerprint("uid", payload, Inputs{})
 	seen := []string{plain, Fingerprint("other", payload, Inputs{}), Fingerprint("uid", rebuilt, Inputs{})}
 	for _, in := range []Inputs{

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/lines"
@@ -23,9 +24,12 @@ const shownLines = 20
 func Run(ctx context.Context, node infradriver.Node, dir, program string, env Env, log func(string)) error {
 	var stdin strings.Builder
 	fmt.Fprintln(&stdin, base64.StdEncoding.EncodeToString([]byte(program)))
+	args := []string{dir}
 	for _, entry := range env.all().List() {
-		// An image's ENV may have names that only templates can use.
-		if name, _, _ := strings.Cut(entry, "="); variableName.MatchString(name) {
+		name, _, _ := strings.Cut(entry, "=")
+		if _, secret := env.Secrets[name]; !secret && slices.Contains([]string{"UID", "EUID", "PPID", "SHELLOPTS", "BASHOPTS"}, name) {
+			args = append(args, entry) // read-only where sh is bash
+		} else if variableName.MatchString(name) { // an image's ENV may have names that only templates can use
 			fmt.Fprintln(&stdin, base64.StdEncoding.EncodeToString([]byte(entry)))
 		}
 	}
@@ -36,7 +40,7 @@ func Run(ctx context.Context, node infradriver.Node, dir, program string, env En
 		log(line)
 		end = append(end[max(0, len(end)-shownLines+1):], line)
 	})
-	cmd := infradriver.Script("run-program", runScript, dir)
+	cmd := infradriver.Script("run-program", runScript, args...)
 	cmd.Stdin, cmd.Stdout = strings.NewReader(stdin.String()), output
 	err := node.Run(ctx, cmd)
 	output.Flush()

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs a program of the user's in the folder $1, once any that a killed run left has ended. The
 # first line of stdin is the program, and each further one a NAME=value, all in base64. So no
-# process has any of it as an argument.
+# process has any of it as an argument. Only variables that a shell may refuse to set follow $1.
 set -eu
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 state=/var/lib/slipway
@@ -14,15 +14,17 @@ trap 'exit 1' HUP INT PIPE TERM
 read -r line
 printf %s "$line" | base64 -d >"$program"
 
-set -- "HOME=/root" "PATH=$PATH"
-if [ -f /etc/kubernetes/admin.conf ]; then
-	set -- "$@" KUBECONFIG=/etc/kubernetes/admin.conf HELM_CACHE_HOME=$state/helm/cache
-fi
+shift
+set -- -- /usr/bin/env "$@"
 while read -r line; do
 	# The dot keeps line breaks at the end.
 	entry=$(printf %s "$line" | base64 -d && echo .)
-	set -- "$@" "${entry%.}"
+	set -- "${entry%.}" "$@"
 done
+set -- HOME=/root "PATH=$PATH" "$@"
+if [ -f /etc/kubernetes/admin.conf ]; then
+	set -- KUBECONFIG=/etc/kubernetes/admin.conf HELM_CACHE_HOME=$state/helm/cache "$@"
+fi
 
 if [ -d $state/images ]; then
 	exec 8<$state/images
@@ -48,4 +50,4 @@ start() (
 )
 set -f
 # shellcheck disable=SC2086 # an interpreter may have arguments
-start "$@" -- $interpreter "$program"
+start "$@" $interpreter "$program"

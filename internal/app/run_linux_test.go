@@ -15,10 +15,15 @@ import (
 )
 
 // localNode runs commands on this machine.
-type localNode struct{ infradriver.Node }
+type localNode struct {
+	infradriver.Node
+	// sh is the program that stands for that.
+	sh string
+}
 
-func (localNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
+func (n localNode) Run(ctx context.Context, cmd infradriver.Command) error {
+	process := exec.CommandContext(ctx, n.sh, cmd.Argv[1:]...)
+	process.Args[0] = cmd.Argv[0]
 	process.Stdin, process.Stdout = cmd.Stdin, cmd.Stdout
 	err := process.Run()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
@@ -29,7 +34,7 @@ func (localNode) Run(ctx context.Context, cmd infradriver.Command) error {
 
 func output(t *testing.T, dir, program string, env Env) (string, error) {
 	var logged []string
-	err := Run(t.Context(), localNode{}, dir, program, env, func(line string) { logged = append(logged, line) })
+	err := Run(t.Context(), localNode{sh: "sh"}, dir, program, env, func(line string) { logged = append(logged, line) })
 	return strings.Join(logged, "\n"), err
 }
 
@@ -69,5 +74,16 @@ func TestAFailureShowsTheEndOfTheOutputWithoutSecrets(t *testing.T) {
 func TestAProgramMayNameItsInterpreter(t *testing.T) {
 	if logged, err := output(t, "/", "#!/bin/sh -e\nfalse\necho went on", Env{}); err == nil || logged != "" {
 		t.Errorf("got %q, %v", logged, err)
+	}
+}
+
+func TestVariablesBeatOursWhicheverShellTheNodeHas(t *testing.T) {
+	for _, sh := range []string{"sh", "bash"} {
+		var got string
+		env := Env{Given: clusterfile.Env{"UID": "1234", "HOME": "/home", "PATH": "/nowhere"}}
+		err := Run(t.Context(), localNode{sh: sh}, "/", "#!/bin/sh\necho $UID $HOME $PATH", env, func(line string) { got = line })
+		if err != nil || got != "1234 /home /nowhere" {
+			t.Errorf("%s: got %q, %v", sh, got, err)
+		}
 	}
 }

@@ -58,6 +58,8 @@ type RecordImage struct {
 	Digest string `json:"digest"`
 	// Ran is the digest of all that went into an application's last run, if that ended well.
 	Ran string `json:"ran,omitempty"`
+	// RanVariant is the digest of the architecture's own image that ran.
+	RanVariant string `json:"ranVariant,omitempty"`
 }
 
 // ServedImage is a container image in the cluster's registry.

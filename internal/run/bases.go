@@ -19,7 +19,9 @@ type Bases struct {
 	// spelling is the base's name in the Clusterfile.
 	spelling string
 	// outline stands for a base that is still to be fetched.
-	outline *base.Base
+	outline    *base.Base
+	outlined   sync.Once
+	outlineErr error
 
 	mutex  sync.Mutex
 	byArch map[string]*base.Base
@@ -66,7 +68,10 @@ func (b *Bases) Summary() image.Summary { return b.summary }
 // Any returns the base for the likeliest architecture. Versions are the same in all.
 func (b *Bases) Any(ctx context.Context, task *Task) (*base.Base, error) {
 	if b.outline != nil {
-		return b.outline, nil
+		b.outlined.Do(func() {
+			b.outlineErr = task.Cluster().overlay(ctx, task, b.outline.Payload, b.outline.Versions.Kubernetes)
+		})
+		return b.outline, b.outlineErr
 	}
 	return b.For(ctx, task, likeliest(b.summary))
 }
@@ -82,7 +87,7 @@ func (b *Bases) For(ctx context.Context, task *Task, arch string) (*base.Base, e
 	if err != nil {
 		return nil, err
 	}
-	if err := task.Cluster().overlay(ctx, task, payload); err != nil {
+	if err := task.Cluster().overlay(ctx, task, payload, payload.Labels[image.LabelVersionPrefix+"kubernetes"]); err != nil {
 		_ = payload.Close() // only a read lock is at stake
 		return nil, err
 	}

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,10 +13,6 @@ import (
 // Env returns the variables for a program on a member, with those that the Clusterfile gives to
 // host. Before the nodes are known, member is nil and stand-ins describe it.
 func (c *Cluster) Env(host clusterfile.Host, member *Member) app.Env {
-	return c.env(host, member, c.Kubernetes)
-}
-
-func (c *Cluster) env(host clusterfile.Host, member *Member, version string) app.Env {
 	name, address, roles := "node", "192.0.2.1", host.Roles
 	if member != nil {
 		name, address, roles = member.Name(), "", member.Host.Roles
@@ -27,18 +24,22 @@ func (c *Cluster) env(host clusterfile.Host, member *Member, version string) app
 	for _, role := range roles {
 		roleNames = append(roleNames, string(role))
 	}
+	env := c.clusterEnv(host, c.Kubernetes)
+	// Each second name is the one that images and hooks made for sealos or sealer use.
+	maps.Copy(env.Supplied, clusterfile.Env{
+		"SLIPWAY_NODE":    name,
+		"SLIPWAY_NODE_IP": address, "HostIP": address,
+		"SLIPWAY_ROLES": strings.Join(roleNames, ","), "SEALOS_SYS_RUN_MODE": strings.Join(roleNames, ","),
+	})
+	return env
+}
+
+func (c *Cluster) clusterEnv(host clusterfile.Host, version string) app.Env {
 	return app.Env{Given: host.Env, Secrets: c.Secrets, Supplied: clusterfile.Env{
 		"SLIPWAY_CLUSTER":        c.File.Metadata.Name,
-		"SLIPWAY_KUBE_VERSION":   version,
 		"SLIPWAY_POD_SUBNET":     c.File.Spec.Network.PodSubnet,
 		"SLIPWAY_SERVICE_SUBNET": c.File.Spec.Network.ServiceSubnet,
-		"SLIPWAY_NODE":           name,
-		"SLIPWAY_NODE_IP":        address,
-		"SLIPWAY_ROLES":          strings.Join(roleNames, ","),
-		// The names that images and hooks made for sealos and sealer use.
-		"SEALOS_SYS_KUBE_VERSION": version,
-		"SEALOS_SYS_RUN_MODE":     strings.Join(roleNames, ","),
-		"HostIP":                  address,
+		"SLIPWAY_KUBE_VERSION":   version, "SEALOS_SYS_KUBE_VERSION": version,
 	}}
 }
 

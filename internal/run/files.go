@@ -10,9 +10,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -76,6 +79,10 @@ func localFile(source, target string, mode fs.FileMode) (infradriver.File, error
 		return file, fmt.Errorf("%s is neither a file nor a link to one", source)
 	case strings.ContainsFunc(target, func(r rune) bool { return unicode.IsControl(r) || r == '\\' }):
 		return file, fmt.Errorf("%q has a control character or a backslash in it: rename it", target)
+	case target == "/etc/hosts":
+		return file, errors.New("Slipway keeps lines of its own in /etc/hosts: use hostAliases") //nolint:staticcheck // a name
+	case written(target):
+		return file, fmt.Errorf("%s is written by Slipway or kubeadm: choose another path", target)
 	case mode == 0 && info.Mode()&0o100 != 0:
 		file.Mode = 0o755
 	case mode == 0:
@@ -89,6 +96,19 @@ func localFile(source, target string, mode fs.FileMode) (infradriver.File, error
 	file.Size, err = io.Copy(hash, content)
 	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
 	return file, errors.Join(err, content.Close())
+}
+
+// written reports whether something other than Bootstrap writes a path, and would fight over it.
+func written(target string) bool {
+	for _, folder := range []string{install.ConfigDir, install.StateDir} {
+		if strings.HasPrefix(target+"/", folder+"/") {
+			return true
+		}
+	}
+	name, inKubernetes := strings.CutPrefix(target, pki.Dir+"/")
+	// With an external etcd, its files are the user's to bring.
+	return target == install.KubeletConfig || target == KubeletConf || (inKubernetes && !strings.Contains(name, "etcd") &&
+		slices.Contains(slices.Concat(pki.AuthorityPaths(), pki.MasterPaths()), name))
 }
 
 // CopiesFor returns the files that a member gets. Of two for one path, the later wins.

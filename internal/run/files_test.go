@@ -43,6 +43,8 @@ func TestCopiesGoToTheirScope(t *testing.T) {
 	one := clusterfile.File{From: filepath.Join(dir, "a"), To: "/a"}
 	for want, entries := range map[string][]clusterfile.File{
 		"absent":         {{From: filepath.Join(dir, "absent"), To: "/a"}},
+		"hostAliases":    {{From: one.From, To: "/etc/hosts"}},
+		"is written by":  {{From: one.From, To: "/etc/kubernetes/pki/ca.key"}},
 		"more than 1000": slices.Repeat([]clusterfile.File{one}, maxCopies+1),
 	} {
 		if _, err := ReadCopies(entries); err == nil || !strings.Contains(err.Error(), want) {

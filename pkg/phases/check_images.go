@@ -23,14 +23,12 @@ func checkImages(ctx context.Context, task *run.Task, from *base.Base) (run.Prob
 	}
 	var problems run.Problems
 	var payloads []*image.Payload
-	patches := map[string]string{}
+	folders := map[string]run.Image{}
 	for _, each := range state.Images.Listed {
-		if each.Type == image.TypePatch {
-			if other := patches[app.Dir(each.Name)]; other != "" {
-				problems.Addf("", "%s and %s are two versions of one patch: keep one", other, each.Name)
-			}
-			patches[app.Dir(each.Name)] = each.Name
+		if other, taken := folders[app.Dir(each.Name)]; taken && (each.Type == image.TypePatch || other.Type == image.TypePatch) {
+			problems.Addf("", "%s and %s differ only in their tags, and a patch needs a name of its own", other.Name, each.Name)
 		}
+		folders[app.Dir(each.Name)] = each
 		payload, err := state.Images.Payload(ctx, task, each, "")
 		if err != nil {
 			return nil, err
@@ -95,15 +93,22 @@ func judgeArchitectures(state *run.Cluster) run.Problems {
 	return problems
 }
 
-// judgeCopies finds the files that would take the place of a folder.
-func judgeCopies(state *run.Cluster) run.Problems {
+// judgeCopies finds the files that would take the place of a folder, or of one of Bootstrap's own.
+func judgeCopies(ctx context.Context, task *run.Task) run.Problems {
+	state := task.Cluster()
 	var problems run.Problems
 	for _, member := range state.Members {
-		for _, file := range state.CopiesFor(member) {
+		files := state.CopiesFor(member)
+		if len(files) == 0 || member.Facts == nil || member.Err != nil || !state.Bases.Has(member.Facts.Arch) {
+			continue
+		}
+		for _, file := range files {
 			if member.Has(file.Path) && member.Facts.Files[file.Path].SHA256 == "" {
 				problems.Addf(member.Label(), "spec.files: %s is not a regular file on the node; to copy into a folder, end its path with /", file.Path)
 			}
 		}
+		_, err := bootstrapPlan(ctx, task.For(member))
+		problems.Add(member.Label(), err)
 	}
 	return problems
 }

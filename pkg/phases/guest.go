@@ -72,7 +72,7 @@ func runApplication(ctx context.Context, task *run.Task, of run.Image) error {
 	}
 	return state.SaveRecord(ctx, task, func(record *cluster.Record) {
 		i := slices.IndexFunc(record.Images, func(r cluster.RecordImage) bool { return r.Name == of.Name })
-		record.Images[i].Ran = app.Fingerprint(record.UID, payload, inputs)
+		record.Images[i].Ran, record.Images[i].RanVariant = app.Fingerprint(record.UID, payload.Digest, inputs), payload.Digest
 	})
 }
 
@@ -81,6 +81,10 @@ func runApplication(ctx context.Context, task *run.Task, of run.Image) error {
 func recordImages(ctx context.Context, task *run.Task, previous *cluster.Record) error {
 	state := task.Cluster()
 	record := state.Record
+	var earlier []cluster.RecordImage
+	if previous != nil && state.Leader.Started() {
+		earlier = previous.Images
+	}
 	for _, each := range state.Images.Listed {
 		entry := cluster.RecordImage{Name: each.Name, Digest: each.Digest}
 		if each.Type == image.TypeApplication {
@@ -88,9 +92,12 @@ func recordImages(ctx context.Context, task *run.Task, previous *cluster.Record)
 			if err != nil {
 				return err
 			}
-			ran := app.Fingerprint(record.UID, payload, inputs)
-			if previous != nil && state.Leader.Started() && slices.ContainsFunc(previous.Images, func(r cluster.RecordImage) bool { return r.Ran == ran }) {
-				entry.Ran = ran
+			// The master that ran it may have had another architecture.
+			i := slices.IndexFunc(earlier, func(r cluster.RecordImage) bool {
+				return (r.RanVariant == payload.Digest || r.Digest == each.Digest) && r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs)
+			})
+			if i >= 0 {
+				entry.Ran, entry.RanVariant = earlier[i].Ran, earlier[i].RanVariant
 			} else if slices.ContainsFunc(inputs.Configs, func(c clusterfile.Config) bool { return c.Spec.DataDigest != "" }) {
 				_, err := app.Prepare(payload, inputs)
 				return err

@@ -53,7 +53,9 @@ func Hooks(action clusterfile.Action) Phase {
 	case clusterfile.PostCleanHost:
 		phase.Waits = hookNames(clusterfile.PreReset, clusterfile.PreCleanHost)
 	case clusterfile.PostReset:
-		phase.Waits = append(hookNames(clusterfile.PreReset, clusterfile.PreCleanHost, clusterfile.PostCleanHost), cleanName)
+		// A later run, for a host that could not be cleaned, would find no master to run it on.
+		phase.Waits = hookNames(clusterfile.PreReset, clusterfile.PreCleanHost)
+		phase.Follows = []string{cleanName, string(clusterfile.PostCleanHost)}
 	}
 	return phase
 }

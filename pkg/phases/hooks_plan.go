@@ -1,9 +1,7 @@
 package phases
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
@@ -21,7 +19,7 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 	})
 	var due, owed []cluster.OwedHook
 	if !founding {
-		owed = slices.Clone(previous.Owed)
+		owed = stillOwed(state, previous.Owed)
 	}
 	for _, event := range []struct {
 		action clusterfile.Action
@@ -31,8 +29,8 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 	}{
 		{clusterfile.PreInstall, &due, founding && !slices.ContainsFunc(state.Members, installed), nil},
 		{clusterfile.PreScaleUp, &due, growing, nil},
-		{clusterfile.PreInitHost, &due, true, func(m *run.Member) bool { return !installed(m) }},
-		{clusterfile.PostInitHost, &owed, true, func(m *run.Member) bool { return !m.Started() }},
+		{clusterfile.PreInitHost, &due, true, func(m *run.Member) bool { return m.Err == nil && !installed(m) }},
+		{clusterfile.PostInitHost, &owed, true, func(m *run.Member) bool { return m.Err == nil && !m.Started() }},
 		{clusterfile.PreGuest, &due, len(applicationsDue(state)) > 0, nil},
 		{clusterfile.PostInstall, &owed, founding, nil},
 		{clusterfile.PostScaleUp, &owed, growing, nil},
@@ -43,13 +41,30 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 			}
 		}
 	}
-	state.Record.Owed = slices.DeleteFunc(owed, func(hook cluster.OwedHook) bool {
-		_, known := state.Record.Node(hook.Node)
-		return (!known && hook.Node != "") || !slices.ContainsFunc(state.File.Plugins, func(p clusterfile.Plugin) bool {
-			return p.Metadata.Name == hook.Hook && slices.Contains(p.Spec.Action, hook.Action)
-		})
-	})
-	assignHooks(state, due, state.Record.Owed)
+	state.Record.Owed = owed
+	assignHooks(state, due, owed)
+}
+
+// stillOwed holds an earlier run's hooks against the Clusterfile, in which one that failed may have
+// been taken out or given another scope.
+func stillOwed(state *run.Cluster, earlier []cluster.OwedHook) []cluster.OwedHook {
+	var owed []cluster.OwedHook
+	for _, hook := range earlier {
+		var concerned func(*run.Member) bool
+		if hook.Action == clusterfile.PostInitHost {
+			concerned = func(m *run.Member) bool { return m.Name() == hook.Node }
+		}
+		now := slices.DeleteFunc(hooksOf(state, hook.Action, concerned), func(h cluster.OwedHook) bool { return h.Hook != hook.Hook })
+		if slices.Contains(now, hook) {
+			now = []cluster.OwedHook{hook}
+		}
+		for _, each := range now {
+			if !slices.Contains(owed, each) {
+				owed = append(owed, each)
+			}
+		}
+	}
+	return owed
 }
 
 // hooksOf lists an action's hooks by node. concerned is nil for an action of the whole cluster.
@@ -65,7 +80,7 @@ func hooksOf(state *run.Cluster, action clusterfile.Action, concerned func(*run.
 			continue
 		}
 		for _, member := range state.Members {
-			if hook.Node = member.Name(); member.Err == nil && (concerned == nil || concerned(member)) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
+			if hook.Node = member.Name(); (concerned == nil || concerned(member)) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
 				hooks = append(hooks, hook)
 			}
 		}
@@ -78,66 +93,10 @@ func assignHooks(state *run.Cluster, due, owed []cluster.OwedHook) {
 		member.Hooks = nil
 		for _, plugin := range state.File.Plugins {
 			for _, hook := range slices.Concat(due, owed) {
-				if member.Err == nil && hook.Hook == plugin.Metadata.Name && (hook.Node == member.Name() || (hook.Node == "" && member == state.Leader)) {
+				if hook.Hook == plugin.Metadata.Name && (hook.Node == member.Name() || (hook.Node == "" && member == state.Leader)) {
 					member.Hooks = append(member.Hooks, run.Hook{OwedHook: hook, Program: plugin.Spec.Data, Owed: slices.Contains(owed, hook)})
 				}
 			}
 		}
 	}
-}
-
-// planResetHooks takes the hooks from the record if the cluster was chosen by name alone.
-func planResetHooks(task *run.Task) (err error) {
-	state := task.Cluster()
-	fromRecord := len(state.File.Spec.Hosts) == 0 && state.Record != nil
-	if fromRecord {
-		if err := adoptRecordedFile(state); err != nil {
-			return err
-		}
-	}
-	installed := func(m *run.Member) bool { return state.Holds(m) && m.Installed(state.File.Metadata.Name) }
-	if !slices.ContainsFunc(state.Members, installed) {
-		return nil
-	}
-	due := slices.Concat(
-		hooksOf(state, clusterfile.PreReset, nil), hooksOf(state, clusterfile.PreCleanHost, installed),
-		hooksOf(state, clusterfile.PostCleanHost, installed), hooksOf(state, clusterfile.PostReset, nil),
-	)
-	if len(due) == 0 {
-		return nil
-	}
-	if state.Record != nil {
-		state.Kubernetes = state.Record.Kubernetes
-	}
-	assignHooks(state, due, nil)
-	for _, member := range state.Members {
-		if !installed(member) && len(member.Hooks) > 0 {
-			member.Hooks = nil
-			task.Warn(member.Label() + " does not run the cluster, so its hooks are left out")
-		}
-	}
-	// What a cluster's record says must not decide which of the operator's files and variables are sent to it.
-	if fromRecord && len(state.File.Spec.SecretEnv) > 0 {
-		return errors.New("the cluster's hooks have secretEnv: pass its Clusterfile with -f, or --skip-hooks")
-	}
-	if state.Secrets, err = state.File.Secrets(); err != nil {
-		return run.Invalid{Err: errors.Join(err, errors.New("--skip-hooks resets without secrets"))}
-	}
-	return nil
-}
-
-func adoptRecordedFile(state *run.Cluster) error {
-	file, err := clusterfile.Load(strings.NewReader(state.Record.Clusterfile), clusterfile.LoadOptions{Filename: "the cluster's record", Name: state.File.Metadata.Name})
-	if err != nil {
-		return errors.Join(err, errors.New("--skip-hooks resets without reading it"))
-	}
-	state.File = file
-	for _, host := range file.Hosts() {
-		for _, member := range state.Members {
-			if host.String() == member.Label() {
-				member.Host.Env, member.Host.Labels = host.Env, host.Labels
-			}
-		}
-	}
-	return nil
 }

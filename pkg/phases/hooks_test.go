@@ -9,6 +9,7 @@ import (
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 func plugin(name, action, scope string) string {
@@ -49,6 +50,8 @@ func TestHooksAreDueOnceAndOwedUntilRun(t *testing.T) {
 	if without, _ := plan(twoNodes, "", record, 2, 2); len(without.Owed) > 0 {
 		t.Errorf("hooks that have left the file are owed: %v", without.Owed)
 	}
+	_, got = plan(twoNodes, plugin("workers", "post-install", "master"), record, 2, 2)
+	want("after a scope is corrected", got, "post-install | ")
 
 	record.Owed = nil
 	_, got = plan(twoNodes, hooks, record, 2, 2)
@@ -69,4 +72,14 @@ func describeHooks(members []*run.Member) string {
 		nodes = append(nodes, strings.Join(actions, " "))
 	}
 	return strings.Join(nodes, " | ")
+}
+
+func TestResetRefusesToPassOverTheHooksOfAStoppedContainer(t *testing.T) {
+	for action, want := range map[string]string{"pre-reset": "--skip-hooks", "pre-clean-host": "--skip-hooks", "pre-install": ""} {
+		state := newWorkshop(t).cluster(twoNodes, plugin("backup", action, ""))
+		for _, member := range state.Members {
+			member.Disposable, member.State, member.Facts = true, infradriver.Stopped, nil
+		}
+		wantError(t, action, planResetHooks(run.NewTask(state, nil, silent{}, false)), want)
+	}
 }

@@ -47,7 +47,7 @@ func eachPatchDue(ctx context.Context, task *run.Task, do func(*image.Payload, a
 			return err
 		}
 		inputs := state.Inputs(patch, state.Env(member.Host, member))
-		if mark != app.Fingerprint(state.Record.UID, payload, inputs) {
+		if mark != app.Fingerprint(state.Record.UID, payload.Digest, inputs) {
 			if err := do(payload, inputs); err != nil {
 				return err
 			}
@@ -67,6 +67,6 @@ func applyPatch(ctx context.Context, task *run.Task, payload *image.Payload, inp
 	if err := bundle.Install(ctx, task.Node(), task); err != nil {
 		return err
 	}
-	mark := app.Fingerprint(task.Cluster().Record.UID, payload, inputs)
+	mark := app.Fingerprint(task.Cluster().Record.UID, payload.Digest, inputs)
 	return task.Node().WriteFiles(ctx, infradriver.NewFile(patchMark(payload.Name), 0o600, []byte(mark)))
 }

@@ -162,7 +162,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	for _, member := range state.Members {
 		problems.Add(member.Label(), judgeMember(state, member, previous, from))
 	}
-	problems = slices.Concat(problems, judgeTogether(state), judgeArchitectures(state), judgeCopies(state),
+	problems = slices.Concat(problems, judgeTogether(state), judgeArchitectures(state),
 		judgeChange(state, previous, from), judgeWipedMasters(ctx, state), judgeReach(ctx, task))
 	if len(problems) > 0 {
 		return problems
@@ -178,7 +178,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	}
 	planHooks(state, previous)
 	state.Record.Follow(previous)
-	return judgeTunnels(state).Err()
+	return slices.Concat(judgeTunnels(state), judgeCopies(ctx, task)).Err()
 }
 
 // missingArchitectures are those that nodes have and the store's base lacks. A container that is

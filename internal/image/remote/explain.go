@@ -18,7 +18,7 @@ type plainHTTPError struct{ host string }
 
 func (e plainHTTPError) Error() string {
 	return fmt.Sprintf("plain HTTP to %[1]s is not allowed; if you trust the network in between, "+
-		"add --plain-http to an image command, or list %[1]s under registries in the Clusterfile with plainHTTP: true", e.host)
+		"add --plain-http to push or pull, or --plain-http-host to build, or list %[1]s under registries in the Clusterfile with plainHTTP: true", e.host)
 }
 
 // Explain turns the error of a request about ref into its cause and cure. It does not repeat the

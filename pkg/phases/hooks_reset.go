@@ -1,0 +1,76 @@
+package phases
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// planResetHooks takes the hooks from the record if the cluster was chosen by name alone.
+func planResetHooks(task *run.Task) (err error) {
+	state := task.Cluster()
+	fromRecord := len(state.File.Spec.Hosts) == 0 && state.Record != nil
+	if fromRecord {
+		if err := adoptRecordedFile(state); err != nil {
+			return err
+		}
+	}
+	// A machine that cannot be asked may hold anything.
+	installed := func(m *run.Member) bool {
+		return state.Holds(m) && (m.Facts == nil || m.Installed(state.File.Metadata.Name))
+	}
+	due := slices.Concat(
+		hooksOf(state, clusterfile.PreReset, nil), hooksOf(state, clusterfile.PreCleanHost, installed),
+		hooksOf(state, clusterfile.PostCleanHost, installed), hooksOf(state, clusterfile.PostReset, nil),
+	)
+	if len(due) == 0 || !slices.ContainsFunc(state.Members, installed) {
+		return nil
+	}
+	if state.Record != nil {
+		state.Kubernetes = state.Record.Kubernetes
+	}
+	assignHooks(state, due, nil)
+	var problems run.Problems
+	for _, member := range state.Members {
+		switch {
+		case len(member.Hooks) == 0 || (installed(member) && member.Facts != nil):
+			continue
+		case !installed(member):
+			task.Warn(member.Label() + " holds nothing of the cluster, so its hooks are left out")
+		// A host that is out of reach stays as it is, and has its own hooks run when it is cleaned.
+		case member.Disposable || slices.ContainsFunc(member.Hooks, func(h run.Hook) bool { return h.Action == clusterfile.PreReset }):
+			problems.Addf(member.Label(), "the node cannot run its hooks: bring it back, or pass --skip-hooks")
+		}
+		member.Hooks = nil
+	}
+	if len(problems) > 0 {
+		return problems
+	}
+	// What a cluster's record says must not decide which of the operator's files and variables are sent to it.
+	if fromRecord && len(state.File.Spec.SecretEnv) > 0 {
+		return errors.New("the cluster's hooks have secretEnv: pass its Clusterfile with -f, or --skip-hooks")
+	}
+	if state.Secrets, err = state.File.Secrets(); err != nil {
+		return run.Invalid{Err: errors.Join(err, errors.New("--skip-hooks resets without secrets"))}
+	}
+	return nil
+}
+
+func adoptRecordedFile(state *run.Cluster) error {
+	file, err := clusterfile.Load(strings.NewReader(state.Record.Clusterfile), clusterfile.LoadOptions{Filename: "the cluster's record", Name: state.File.Metadata.Name})
+	if err != nil {
+		return errors.Join(err, errors.New("--skip-hooks resets without reading it"))
+	}
+	state.File = file
+	for _, host := range file.Hosts() {
+		for _, member := range state.Members {
+			if host.String() == member.Label() {
+				member.Host.Env, member.Host.Labels = host.Env, host.Labels
+			}
+		}
+	}
+	return nil
+}
