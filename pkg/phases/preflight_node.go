@@ -65,8 +65,11 @@ func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Recor
 		}
 	}
 	if member.Host.IsMaster() {
+		copies := state.CopiesFor(member)
 		for _, file := range slices.DeleteFunc(externalEtcdFiles(state), known.Has) {
-			problems = append(problems, fmt.Errorf("etcd.external names %s, which the master lacks: put it there", file))
+			if !slices.ContainsFunc(copies, func(copied infradriver.File) bool { return copied.Path == file }) {
+				problems = append(problems, fmt.Errorf("etcd.external names %s, which the master lacks: put it there, or list it under files", file))
+			}
 		}
 	}
 	for _, check := range hostChecks() {
