@@ -7,7 +7,12 @@ status=0
 must() { "$@" || status=1; }
 
 for namespace in /run/netns/cni-*; do
-	[ ! -e "$namespace" ] || must ip netns delete "${namespace##*/}"
+	[ -e "$namespace" ] || continue
+	# A connection that is still closing keeps a deleted namespace, and so its links, for minutes.
+	nsenter --net="$namespace" ip -o link show type veth 2>/dev/null | while read -r _ link _; do
+		nsenter --net="$namespace" ip link delete "${link%%[@:]*}"
+	done
+	must ip netns delete "${namespace##*/}"
 done
 ip link delete slipway0 2>/dev/null
 ip -4 route flush proto 171 2>/dev/null
