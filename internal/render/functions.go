@@ -29,7 +29,7 @@ func (r *renderer) library() template.FuncMap {
 		"index": index,
 
 		"env": r.env, "expandenv": r.expandEnv,
-		"default": withDefault, "dig": dig, "required": required,
+		"default": r.withDefault, "dig": dig, "required": required,
 		"fail": func(message string) (string, error) { return "", refusal{message: message} },
 
 		"toYaml": toYAML, "fromYaml": fromYAML[map[string]any], "fromYamlArray": fromYAML[[]any],
@@ -77,14 +77,13 @@ func (r *renderer) expandEnv(text string) any {
 	return expanded
 }
 
-func withDefault(fallback any, given ...any) any {
+func (r *renderer) withDefault(fallback any, given ...any) any {
 	if len(given) > 0 {
 		if set, _ := template.IsTrue(given[0]); set {
 			return given[0]
 		}
 	}
-	// Published Clusterfiles say default (env "X") .Values.x of what may be left out altogether.
-	if u, ok := fallback.(undefined); ok && u.absence().fromEnv {
+	if u, ok := fallback.(undefined); ok && r.emptyEnvDefault && u.absence().fromEnv {
 		return ""
 	}
 	return fallback

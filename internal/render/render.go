@@ -18,6 +18,9 @@ import (
 type Options struct {
 	// Getenv serves env and expandenv. If it is nil, no variable is set.
 	Getenv func(string) (string, bool)
+	// EmptyEnvDefault makes default (env "X") .y empty, and no error, when neither is set.
+	// Clusterfiles of sealos say that of what may be left out altogether.
+	EmptyEnvDefault bool
 }
 
 // Error says why a template could not be rendered.
@@ -40,17 +43,18 @@ const rootName = "(root)"
 
 // renderer holds the state of one call of Text.
 type renderer struct {
-	file, text string
-	getenv     func(string) (string, bool)
-	functions  template.FuncMap
-	sites      []site
-	steps      int
+	file, text      string
+	getenv          func(string) (string, bool)
+	emptyEnvDefault bool
+	functions       template.FuncMap
+	sites           []site
+	steps           int
 }
 
 // Text renders a template, which errors call name. The data is made of maps with string keys,
 // lists and plain values, and is left as it is. Any error is an [*Error].
 func Text(name, text string, data any, opts Options) (string, error) {
-	r := &renderer{file: name, text: text, getenv: opts.Getenv}
+	r := &renderer{file: name, text: text, getenv: opts.Getenv, emptyEnvDefault: opts.EmptyEnvDefault}
 	r.functions = r.library()
 	root, err := template.New(rootName).Funcs(r.functions).Parse(text)
 	if err != nil {

@@ -21,7 +21,7 @@ func (c *Clusterfile) Commented() ([]byte, error) {
 	for _, doc := range docs {
 		polish(doc, "")
 	}
-	body, err := writeDocuments(docs)
+	body, err := writeReadable(docs)
 	if err != nil {
 		return nil, err
 	}
@@ -29,7 +29,9 @@ func (c *Clusterfile) Commented() ([]byte, error) {
 	var out bytes.Buffer
 	out.WriteString("# Check this file with `slipway validate -f FILE`, and install it with `slipway apply -f FILE`.\n")
 	out.WriteString("# `slipway schema` describes every field.\n")
-	if len(c.notices) > 0 {
+	if len(c.notices) > 0 && c.notices[0].File == "" {
+		out.WriteString("#\n# What differs from the flags that this was made from:\n")
+	} else if len(c.notices) > 0 {
 		out.WriteString("#\n# What differs from the file that this was converted from:\n")
 	}
 	for _, notice := range c.notices {

@@ -4,25 +4,37 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
+
+	"github.com/slipway/slipway/pkg/clusterfile/internal/dialect"
 )
 
 // FromFlags makes the Clusterfile that command-line flags describe. masters and
 // nodes are each a count of containers, or addresses and ranges joined by commas;
 // nodes may be empty. No name means "default", and no images [DefaultImage].
+// The well-known images of sealos and sealer are read as in their files, with notices.
 // Any error is an [*Error] whose paths are the flags.
 func FromFlags(name string, images []string, masters, nodes string) (*Clusterfile, error) {
 	if len(images) == 0 {
 		images = []string{DefaultImage}
 	}
+	translated := dialect.TranslateImages(images)
 	c := &Clusterfile{
 		APIVersion: APIVersion,
 		Kind:       kindCluster,
 		Metadata:   Metadata{Name: cmp.Or(name, "default")},
-		Spec:       Spec{Image: slices.Clone(images)},
+		Spec:       Spec{Image: translated.Names},
+	}
+	if translated.BringPodNetwork {
+		c.Spec.Network.CNI = CNINone
+	}
+	for _, notice := range translated.Notices {
+		c.notices = append(c.notices, Problem{Path: notice.Path, Message: notice.Message})
 	}
 	r := newReport("")
+	for _, refusal := range translated.Refusals {
+		r.addAt(0, refusal.Path, "%s", refusal.Message)
+	}
 	c.addGroup(RoleMaster, cmp.Or(strings.TrimSpace(masters), "0"), r)
 	if nodes = strings.TrimSpace(nodes); nodes != "" {
 		c.addGroup(RoleNode, nodes, r)

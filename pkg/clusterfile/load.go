@@ -31,6 +31,8 @@ type LoadOptions struct {
 	ValueFiles []string
 	// Set lists values in the syntax of Helm's --set, such as a.b=c. They beat ValueFiles.
 	Set []string
+	// SetString is like Set, which it beats, but its values are always text.
+	SetString []string
 	// Env beats spec.env and the env of the groups.
 	Env Env
 }
@@ -84,7 +86,8 @@ func read(data []byte, opts LoadOptions, r *report) *Clusterfile {
 		return nil
 	}
 	var origin lineOrigins
-	if opts.hasValues() || isTemplate(text) {
+	rendered := opts.hasValues() || isTemplate(text)
+	if rendered {
 		if text, origin, ok = renderTemplate(text, opts, r); !ok {
 			return nil
 		}
@@ -103,7 +106,11 @@ func read(data []byte, opts LoadOptions, r *report) *Clusterfile {
 	if !ok {
 		return nil
 	}
-	return readV1(docs, r)
+	c := readV1(docs, r)
+	if c != nil && !rendered {
+		c.notices = strayActions(text, docs, r.file)
+	}
+	return c
 }
 
 func limitedText(data []byte, r *report) (string, bool) {

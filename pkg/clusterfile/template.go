@@ -32,8 +32,9 @@ func renderTemplate(text string, opts LoadOptions, r *report) (string, lineOrigi
 	if !ok {
 		return "", nil, false
 	}
+	options := render.Options{Getenv: os.LookupEnv, EmptyEnvDefault: dialect.Guess(text) == dialect.Sealos}
 	run := func(text string) (string, error) {
-		return render.Text(r.file, text, map[string]any{"Values": given}, render.Options{Getenv: os.LookupEnv})
+		return render.Text(r.file, text, map[string]any{"Values": given}, options)
 	}
 	rendered, err := run(text)
 	if failure, ok := errors.AsType[*render.Error](err); ok {

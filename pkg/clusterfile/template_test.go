@@ -106,3 +106,36 @@ func TestEnvOfTheCommandLineWins(t *testing.T) {
 	same(t, Env{"A": "a=b,c; $(d)", "B": "group", "PodCIDR": "10.9.0.0/16"}, c.Hosts()[0].Env)
 	same(t, "10.9.0.0/16", c.Spec.Network.PodSubnet)
 }
+
+func TestOnlySealosTakesAnUnsetVariableForAnEmptyDefault(t *testing.T) {
+	const env = "  env: ['A={{ .Values.a | default (env `SLIPWAY_NOT_SET`) }}']\n"
+	same(t, Env{"A": ""}, mustLoad(t, sealosFile+env).Spec.Env)
+	if _, err := Load(strings.NewReader(minimal+env), LoadOptions{}); err == nil || !strings.Contains(err.Error(), "SLIPWAY_NOT_SET is not set") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestActionsInAFileThatIsNotRendered(t *testing.T) {
+	const data = "a: {{ .values.pw }}\nb: 1\n"
+	c := mustLoad(t, withSpec("env:", `- A={{ env "PW" }}`, `- "B={{ .values.pw }}"`, `- 'C={"a":{"b":1}}'`)+
+		document(kindConfig, "c", `{path: a, data: "a: {{ .values.pw }}\nb: 1\n"}`))
+	same(t, `{{ env "PW" }}`, c.Spec.Env["A"])
+	if notices := c.Notices(); len(notices) != 2 || !strings.Contains(notices[0], "stays as it is written") {
+		t.Errorf("got %q", notices)
+	}
+	same(t, 0, len(reload(t, c).Notices()))
+
+	for data, readable := range map[string]bool{data: true, "{{ .A }}": true, "a: {{ .Values.a }}\nb: 1\n": false} {
+		c.Configs[0].Spec.Data = data
+		text, err := c.Commented()
+		if err != nil {
+			t.Fatal(err)
+		}
+		same(t, readable, strings.Contains(string(text), "{{"))
+		same(t, readable && strings.Contains(data, "\n"), strings.Contains(string(text), "data: |"))
+		again := mustLoad(t, string(text))
+		same(t, data, again.Configs[0].Spec.Data)
+		same(t, c.Spec.Env, again.Spec.Env)
+		same(t, 0, len(again.Notices()))
+	}
+}

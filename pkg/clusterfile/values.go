@@ -15,7 +15,9 @@ import (
 // values are a template's .Values: mappings, lists and plain values of any shape.
 type values = map[string]any
 
-func (opts LoadOptions) hasValues() bool { return len(opts.ValueFiles)+len(opts.Set) > 0 }
+func (opts LoadOptions) hasValues() bool {
+	return len(opts.ValueFiles)+len(opts.Set)+len(opts.SetString) > 0
+}
 
 // readValues lays the files over each other, and then what is set, as Helm does.
 func readValues(opts LoadOptions, r *report) (values, bool) {
@@ -31,14 +33,19 @@ func readValues(opts LoadOptions, r *report) (values, bool) {
 		}
 		r.problems = append(r.problems, own.problems...)
 	}
-	for i, set := range opts.Set {
+	setValues(merged, "--set", opts.Set, strvals.ParseInto, r)
+	setValues(merged, "--set-string", opts.SetString, strvals.ParseIntoString, r)
+	return merged, len(r.problems) == faults
+}
+
+func setValues(into values, flag string, entries []string, parse func(string, values) error, r *report) {
+	for i, entry := range entries {
 		// Helm's message may repeat part of a password.
-		if strvals.ParseInto(set, merged) != nil {
-			r.problems = append(r.problems, Problem{Path: "--set", Message: fmt.Sprintf(
+		if parse(entry, into) != nil {
+			r.problems = append(r.problems, Problem{Path: flag, Message: fmt.Sprintf(
 				`number %d must be key=value, such as a.b=c or a={x,y}, and fit the values before it; write a comma in a value as \,`, i+1)})
 		}
 	}
-	return merged, len(r.problems) == faults
 }
 
 func readValueFile(path string, r *report) []*yaml.Node {

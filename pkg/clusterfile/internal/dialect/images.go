@@ -17,6 +17,8 @@ var (
 	podNetwork    = regexp.MustCompile(`(^|-)(calico|tigera|cilium|flannel|canal|antrea|weave|weave-net|kube-ovn|kube-router|hybridnet)(-operator|-cni|-amd64|-arm64)?$`)
 )
 
+const bringsPodNetwork = "%.200s brings the pod network, so Slipway's own is off (cni: none)"
+
 // splitImage returns the last part of an image's name, and its tag.
 func splitImage(image string) (name, tag string) {
 	image, _, _ = strings.Cut(image, "@")
@@ -92,7 +94,7 @@ func (t *translator) choosePodNetwork(images *yaml.Node) {
 	for _, image := range images.Content {
 		if name, _ := splitImage(image.Value); podNetwork.MatchString(name) {
 			put(t.spec, "network.cni", text("none", image.Line))
-			t.notice(image.Line, "spec.image", "%.200s brings the pod network, so Slipway's own is off (cni: none)", image.Value)
+			t.notice(image.Line, "spec.image", bringsPodNetwork, image.Value)
 			return
 		}
 	}
