@@ -40,8 +40,8 @@ It can be interrupted at any moment and run again. A second run changes nothing.
 	}
 	flags.addFlags(cmd)
 	set := cmd.Flags()
-	set.StringVar(&flags.masters, "masters", "", "without a file: the masters, as a `count` of containers or a list of addresses")
-	set.StringVar(&flags.nodes, "nodes", "", "without a file: the workers, as a `count` of containers or a list of addresses")
+	set.Var(hostsFlag{&flags.masters}, "masters", "without a file: the masters, as a `count` of containers or a list of addresses")
+	set.Var(hostsFlag{&flags.nodes}, "nodes", "without a file: the workers, as a `count` of containers or a list of addresses")
 	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications (default "+clusterfile.DefaultImage+")")
 	set.BoolVar(&flags.options.DryRun, "dry-run", false, "show what would be done, and change nothing")
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")

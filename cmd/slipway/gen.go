@@ -5,10 +5,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -38,8 +41,8 @@ With -f it converts a file of sealos or sealer, and lists what differs. It opens
 	}
 	flags.addFlags(cmd)
 	set := cmd.Flags()
-	set.StringVar(&flags.masters, "masters", "", "the masters, as a `count` of containers or a list of addresses (default 1)")
-	set.StringVar(&flags.nodes, "nodes", "", "the workers, as a `count` of containers or a list of addresses")
+	set.Var(hostsFlag{&flags.masters}, "masters", "the masters, as a `count` of containers or a list of addresses (default 1)")
+	set.Var(hostsFlag{&flags.nodes}, "nodes", "the workers, as a `count` of containers or a list of addresses")
 	set.StringArrayVar(&flags.images, "image", nil, "an `image`, the base first (default "+clusterfile.DefaultImage+")")
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
@@ -61,7 +64,27 @@ func (f *genFlags) clusterfile(a *app, images []string) (*clusterfile.Clusterfil
 	return f.withLogin(file), nil
 }
 
+var kubernetesImage = regexp.MustCompile(`(^|/)(oci-)?kubernetes(-(docker|crio|containerd))?(-amd64|-arm64)?([:@]|$)`)
+
+// isBase goes by the name, or by the store for a base that its maker named otherwise.
+func isBase(name string) bool {
+	if kubernetesImage.MatchString(name) {
+		return true
+	}
+	store, err := image.Open(home.Find("").Images())
+	if err != nil {
+		return false
+	}
+	summary, err := store.Stat(name)
+	return err == nil && summary.Type == image.TypeBase
+}
+
 func (a *app) gen(flags genFlags, images []string) error {
+	named := slices.Concat(flags.images, images)
+	lacksBase := len(named) > 0 && !slices.ContainsFunc(named, isBase)
+	if lacksBase {
+		flags.images = slices.Concat([]string{clusterfile.DefaultImage}, flags.images)
+	}
 	file, err := flags.clusterfile(a, images)
 	if err != nil {
 		return err
@@ -75,6 +98,11 @@ func (a *app) gen(flags genFlags, images []string) error {
 		return invalid(err)
 	}
 	notices := a.showNotices(file)
+	if lacksBase {
+		notice := "no image is known to be a base, so " + clusterfile.DefaultImage + " was put first; remove it if one is"
+		fmt.Fprintf(a.stderr, "notice: %s\n", notice)
+		notices = append(notices, notice)
+	}
 	if file.HasPasswords() {
 		fmt.Fprintln(a.stderr, "warning: the new file holds the passwords of the old one; keep it private, or use passwdEnv or passwdFile")
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"net"
+	"os"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -81,5 +82,45 @@ func TestApplyRefusesAnOldVersionBeforeDialling(t *testing.T) {
 	u.fails(3, "1.31 to 1.37", "apply", "-f", "-", "--set", "version=v1.25.0")
 	if dialled.Load() {
 		t.Error("apply dialled the host")
+	}
+}
+
+func TestGenReadsImagesFromFlags(t *testing.T) {
+	u := newUser(t)
+	for images, want := range map[string]struct{ has, notice string }{
+		"labring/kubernetes:v1.31.4 labring/calico:v3.26.1": {"- kubernetes:v1.31.4\n    - labring/calico", "takes the place of"},
+		"kubernetes:v1.31.4 labring/cilium:v1":              {"cni: none", "brings the pod network"},
+		"example/shop:1.0":                                  {"- kubernetes:v1.34.3\n    - example/shop", "was put first"},
+		"example/kubernetes:v1.34.3":                        {"image:\n    - example/kubernetes:v1.34.3\n", ""},
+	} {
+		stdout, stderr := u.run(0, append([]string{"gen"}, strings.Fields(images)...)...)
+		if !strings.Contains(stdout, want.has) || !strings.Contains(stderr, want.notice) || want.notice == "" && stderr != "" {
+			t.Errorf("%s gave:\n%s\n%s", images, stdout, stderr)
+		}
+	}
+	u.fails(2, "is k3s", "gen", "labring/k3s:v1.31.4")
+	u.fails(2, "is k0s", "apply", "--masters", "1", "--image", "sealerio/kubernetes:v1.31.4-k0s")
+}
+
+func TestRepeatedHostFlags(t *testing.T) {
+	u := newUser(t)
+	u.stdin, _ = u.run(0, "gen", "--masters", "192.0.2.1", "--masters", "192.0.2.2,192.0.2.3", "--nodes", "192.0.2.4", "--nodes", "192.0.2.5")
+	if got := result[validated](u, 0, "validate", "-f", "-"); len(got.Hosts) != 5 {
+		t.Errorf("got %+v", got.Hosts)
+	}
+	u.fails(2, "give a count once", "gen", "--masters", "1", "--masters", "3")
+	u.fails(2, "give a count once", "apply", "--nodes", "1", "--nodes", "2")
+}
+
+func TestValueFlagsAsInHelm(t *testing.T) {
+	u := newUser(t)
+	t.Chdir(u.dir)
+	for name, content := range map[string]string{"a": "a: 1", "b": "b: 2", "c,d": "c: 3"} {
+		check(t, os.WriteFile(name, []byte(content), 0o600))
+	}
+	u.stdin = sealosAt("192.0.2.1") + "  env: ['A={{ .Values.a }}{{ .Values.b }}{{ .Values.c }}{{ kindOf .Values.d }}']\n"
+	got := result[validated](u, 0, "validate", "-f", "-", "--values", "a,b", "--values", "c,d", "--set-string", "version=v1.34.3,d=true", "-e", "B=1,C=2")
+	if got.Env["A"] != "123string" || got.Env["B"] != "1,C=2" {
+		t.Errorf("got %v", got.Env)
 	}
 }

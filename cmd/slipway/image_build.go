@@ -15,15 +15,16 @@ import (
 	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build"
+	"github.com/slipway/slipway/internal/image/build/scan"
 	"github.com/slipway/slipway/internal/image/remote"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/processor"
 )
 
 func (a *app) imageBuildCommand() *cobra.Command {
 	var (
-		opts                                     build.Options
-		platforms, buildArgs, plainHTTP, mirrors []string
+		opts                                            build.Options
+		names, platforms, buildArgs, plainHTTP, mirrors []string
+		caFile                                          string
 	)
 	cmd := &cobra.Command{
 		Use:   "build -t NAME [CONTEXT]",
@@ -36,9 +37,10 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
   slipway image build -t example/shop:1.0 --mirror docker.io=https://mirror.example`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, args []string) error {
-			if opts.Name == "" {
+			if len(names) == 0 {
 				return invalid(errors.New("the image needs a name: add, for example, -t example/shop:1.0"))
 			}
+			opts.Name, opts.Aliases = names[0], names[1:]
 			opts.Context, opts.CacheDir = append(args, ".")[0], home.Find("").Cache()
 			for _, platform := range platforms {
 				opts.Architectures = append(opts.Architectures, architectureOf(platform))
@@ -51,14 +53,16 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
 			if err != nil {
 				return invalid(err)
 			}
-			if opts.Registries, err = remote.New(remote.Options{Registries: registries, MirrorsOnly: true, PlainHTTP: plainHTTP}); err != nil {
+			if opts.Registries, err = remote.New(remote.Options{Registries: registries, MirrorsOnly: true, PlainHTTP: plainHTTP, CAFile: caFile}); err != nil {
 				return invalid(err)
 			}
 			return a.buildImage(cmd, store, opts)
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&opts.Name, "tag", "t", "", "the image's `name`")
+	flags.StringArrayVarP(&names, "tag", "t", nil, "the image's `name`; may be repeated")
+	flags.StringVar(&opts.KubeVersion, "kube-version", scan.DefaultKubeVersion(), "the `version` of Kubernetes that charts are rendered for, in the search for images")
+	addCAFlag(cmd, &caFile)
 	flags.StringVarP(&opts.Kubefile, "file", "f", "", "the `path` of the Kubefile (default: Kubefile, Sealfile, Dockerfile or Containerfile in CONTEXT)")
 	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture)")
 	flags.StringArrayVar(&buildArgs, "build-arg", nil, "`NAME=value` for an ARG, or NAME to take it from the environment; may be repeated")
@@ -108,8 +112,7 @@ func parseMirrors(entries []string) ([]clusterfile.Registry, error) {
 // buildImage shows the progress of a build, and then its result.
 func (a *app) buildImage(cmd *cobra.Command, store *image.Store, opts build.Options) error {
 	result, err := track(a, "Build", func(work tracker) (build.Result, error) {
-		opts.Progress = work.bytes
-		opts.Warn = func(message string) { work.say(processor.Event{Kind: processor.EventWarning, Message: message}) }
+		opts.Progress, opts.Warn = work.bytes, work.warn
 		return build.Build(cmd.Context(), store, opts)
 	})
 	if errors.As(err, new(build.InputError)) {
@@ -123,7 +126,9 @@ func (a *app) buildImage(cmd *cobra.Command, store *image.Store, opts build.Opti
 
 func writeBuilt(w io.Writer, result build.Result) {
 	fmt.Fprintln(w, "NAME\tTYPE\tPLATFORMS\tSIZE\tDIGEST")
-	fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", result.Name, result.Type, strings.Join(result.Platforms, ","), humanize.IBytes(uint64(result.Size)), result.Digest)
+	for _, name := range append([]string{result.Name}, result.Aliases...) {
+		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", name, result.Type, strings.Join(result.Platforms, ","), humanize.IBytes(uint64(result.Size)), result.Digest)
+	}
 	if len(result.Images) == 0 {
 		fmt.Fprintln(w, "\nIt embeds no container images.")
 		return

@@ -13,6 +13,7 @@ func (a *app) imagePullCommand() *cobra.Command {
 	var (
 		platforms []string
 		plainHTTP bool
+		caFile    string
 	)
 	cmd := &cobra.Command{
 		Use:   "pull IMAGE",
@@ -27,7 +28,7 @@ lacks, and checks all of it. NAME:TAG@DIGEST fetches that very image, and stores
 			if err != nil {
 				return err
 			}
-			registries, err := registryClient(args[0], plainHTTP)
+			registries, err := registryClient(args[0], plainHTTP, caFile)
 			if err != nil {
 				return err
 			}
@@ -42,18 +43,22 @@ lacks, and checks all of it. NAME:TAG@DIGEST fetches that very image, and stores
 	}
 	cmd.Flags().StringSliceVar(&platforms, "platform", nil, "a `list` such as linux/amd64,linux/arm64 (default: all that the image has for Linux)")
 	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "allow this registry to be reached without TLS")
+	addCAFlag(cmd, &caFile)
 	return cmd
 }
 
 // registryClient allows plain HTTP for the registry of this one image at most.
-func registryClient(name string, plainHTTP bool) (*remote.Client, error) {
-	client, err := remote.New(remote.Options{})
-	if err != nil || !plainHTTP {
-		return client, err
+func registryClient(name string, plainHTTP bool, caFile string) (*remote.Client, error) {
+	client, err := remote.New(remote.Options{CAFile: caFile})
+	if err != nil {
+		return nil, invalid(err)
+	}
+	if !plainHTTP {
+		return client, nil
 	}
 	ref, err := client.Reference(name)
 	if err != nil {
 		return nil, err
 	}
-	return remote.New(remote.Options{PlainHTTP: []string{ref.Context().RegistryStr()}})
+	return remote.New(remote.Options{PlainHTTP: []string{ref.Context().RegistryStr()}, CAFile: caFile})
 }

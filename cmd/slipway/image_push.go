@@ -11,7 +11,10 @@ import (
 )
 
 func (a *app) imagePushCommand() *cobra.Command {
-	var plainHTTP bool
+	var (
+		plainHTTP bool
+		caFile    string
+	)
 	cmd := &cobra.Command{
 		Use:   "push IMAGE [DESTINATION]",
 		Short: "Send a cluster image to a registry",
@@ -37,7 +40,7 @@ A DESTINATION without a tag gets the image's.`,
 			if !strings.Contains(destination, "/") {
 				return invalid(fmt.Errorf("%s names no registry and repository: write, for example, slipway image push %s registry.example/team/shop", destination, args[0]))
 			}
-			registries, err := registryClient(destination, plainHTTP)
+			registries, err := registryClient(destination, plainHTTP, caFile)
 			if err != nil {
 				return err
 			}
@@ -51,5 +54,6 @@ A DESTINATION without a tag gets the image's.`,
 		}),
 	}
 	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "allow this registry to be reached without TLS")
+	addCAFlag(cmd, &caFile)
 	return cmd
 }

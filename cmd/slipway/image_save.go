@@ -25,10 +25,11 @@ import (
 
 // saved is the result of image save.
 type saved struct {
-	File   string            `json:"file"`
-	SHA256 string            `json:"sha256"`
-	Size   int64             `json:"size"`
-	Images []bundle.Contents `json:"images"`
+	File     string            `json:"file"`
+	SHA256   string            `json:"sha256"`
+	Size     int64             `json:"size"`
+	Images   []bundle.Contents `json:"images"`
+	Warnings []string          `json:"warnings"`
 }
 
 type saveRequest struct {
@@ -93,6 +94,7 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	if err != nil {
 		return err
 	}
+	unnamed := request.to == ""
 	var file *clusterfile.Clusterfile
 	var items []bundle.Item
 	for _, name := range names {
@@ -115,11 +117,18 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	}
 	defer out.Close()
 
+	warnings := []string{}
 	result, err := track(a, "Save", func(work tracker) (saved, error) {
 		if file != nil {
 			opts := bundle.Options{Archs: archs, CacheDir: home.Find("").Cache(), Offline: request.offline, Progress: work.bytes, Log: work.log}
+			opts.Warn = func(message string) {
+				warnings = append(warnings, message)
+				work.warn(message)
+			}
 			if items, err = bundle.Gather(ctx, store, file, opts); errors.Is(err, engine.ErrUnavailable) {
 				return saved{}, refused(err)
+			} else if errors.Is(err, bundle.ErrNotOneBase) {
+				return saved{}, invalid(err)
 			} else if err != nil {
 				return saved{}, err
 			}
@@ -128,6 +137,10 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	})
 	if err != nil {
 		return err
+	}
+	result.Warnings = warnings
+	if unnamed && a.output != "json" && isRegularFile(a.stdout) {
+		fmt.Fprintf(a.stderr, "notice: the archive is %s, and standard output has only the report; --to - writes the archive there\n", request.to)
 	}
 	if result.File = request.to; request.to == "-" {
 		table := tabwriter.NewWriter(a.stderr, 0, 0, 3, ' ', 0)

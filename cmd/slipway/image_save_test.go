@@ -2,11 +2,18 @@ package main
 
 import (
 	"crypto/sha256"
+	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/registry"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
@@ -18,6 +25,66 @@ func userWithShop(t *testing.T) user {
 	t.Chdir(u.dir)
 	sample.StoreAt(t, home.Find("").Images()).Put(t, "example/shop:1.0", []string{"amd64", "arm64"})
 	return u
+}
+
+func putBase(t *testing.T, name string) {
+	w, err := sample.StoreAt(t, home.Find("").Images()).NewWriter()
+	check(t, err)
+	defer w.Close()
+	config := v1.Config{Labels: map[string]string{image.LabelType: string(image.TypeBase)}}
+	_, err = w.CommitAll(name, []image.Variant{{Arch: "amd64", Config: config}, {Arch: "arm64", Config: config}})
+	check(t, err)
+}
+
+func TestSaveSaysWhereARedirectedArchiveWent(t *testing.T) {
+	userWithShop(t)
+	out, err := os.Create("out.tar")
+	check(t, err)
+	defer out.Close()
+	var stderr strings.Builder
+	code := execute(t.Context(), []string{"image", "save", "example/shop:1.0"}, strings.NewReader(""), out, &stderr)
+	if code != 0 || !strings.Contains(stderr.String(), "the archive is shop-1.0.tar") {
+		t.Errorf("exited with %d:\n%s", code, &stderr)
+	}
+}
+
+func TestFromAPrivateRegistryToAnArchive(t *testing.T) {
+	u := userWithShop(t)
+	server := httptest.NewUnstartedServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	web := server.Listener.Addr().String() + "/web"
+	check(t, os.Mkdir("manifests", 0o700))
+	for name, content := range map[string]string{
+		"ca.pem":                  string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
+		"Kubefile":                "FROM scratch\nENV TAG=1\nCOPY manifests manifests\nCMD kubectl apply -f deploy\n",
+		"manifests/web.yaml.tmpl": "pw: {{ .PW }}\ncontainers: [{image: '" + web + ":{{ .TAG }}', args: [--image=helper:1]}]\n",
+		"Clusterfile": "apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\n" +
+			"spec: {image: [own:1, app:1], secretEnv: [{name: PW}], hosts: [{roles: [master], ips: [192.0.2.1]}]}\n",
+	} {
+		check(t, os.WriteFile(name, []byte(content), 0o600))
+	}
+	u.fails(1, "--ca FILE", "image", "push", "example/shop:1.0", web+":1")
+	u.fails(2, "PEM certificates", "image", "pull", web+":1", "--ca", "Kubefile")
+	u.run(0, "image", "push", "example/shop:1.0", web+":1", "--ca", "ca.pem")
+	u.run(0, "image", "pull", web+":1", "--ca", "ca.pem")
+
+	u.fails(2, "not a version of Kubernetes", "image", "build", "-t", "app:1", "--kube-version", "new")
+	stdout, stderr := u.run(0, "image", "build", "-t", "app:1", "-t", "app:2", "--platform", "amd64", "--ca", "ca.pem")
+	if !strings.Contains(stdout, "app:2") || !strings.Contains(stderr, "-f deploy") || !strings.Contains(stderr, `"helper:1" looks like an image`) {
+		t.Errorf("build printed:\n%s\n%s", stdout, stderr)
+	}
+	u.run(0, "image", "inspect", "app:2")
+
+	putBase(t, "own:1")
+	save := []string{"image", "save", "-f", "Clusterfile", "--offline"}
+	if got := result[saved](u, 0, save...).Warnings; len(got) != 0 {
+		t.Errorf("got %q", got)
+	}
+	if _, stderr := u.run(0, append(save, "-e", "TAG=2")...); !strings.Contains(stderr, web+":2 is not in the archive") {
+		t.Errorf("save printed:\n%s", stderr)
+	}
 }
 
 func TestSaveNamesItsArchiveAndLoadReadsIt(t *testing.T) {
@@ -57,7 +124,13 @@ func TestSaveChoosesThePlatformOfAClusterfile(t *testing.T) {
 			"apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\nspec: {image: [%s], hosts: [{roles: [master], %s}]}\n", images, group), 0o600))
 	}
 	args := []string{"image", "save", "-f", "Clusterfile", "--offline"}
+	putBase(t, "own:1")
+	putBase(t, "own:2")
 	write("example/shop:1.0", "ips: [192.0.2.1]")
+	u.fails(2, "has none: put one first", args...)
+	write("own:1, own:2", "ips: [192.0.2.1]")
+	u.fails(2, "own:1 and own:2: keep one", args...)
+	write("example/shop:1.0, own:1", "ips: [192.0.2.1]")
 	for platform, flags := range map[string][]string{"linux/amd64": nil, "linux/arm64": {"--platform", "arm64"}} {
 		if got := result[saved](u, 0, append(args, flags...)...); got.File != "demo.tar" || fmt.Sprint(got.Images[0].Platforms) != "["+platform+"]" {
 			t.Errorf("with %q: %+v", flags, got)
@@ -67,7 +140,7 @@ func TestSaveChoosesThePlatformOfAClusterfile(t *testing.T) {
 	u.fails(2, "is the Clusterfile", append(args, "--to", "Clusterfile")...)
 	write("kubernetes:v1.34.3", "ips: [192.0.2.1]")
 	u.fails(3, "--offline forbids", args...)
-	write("example/shop:1.0", "container: {}")
+	write("example/shop:1.0, own:1", "container: {}")
 	u.fails(3, "no container engine", args...)
 	u.fails(3, "point DOCKER_HOST at one", append(args, "--platform", "arm64")...)
 	if left, _ := filepath.Glob(".slipway-*"); len(left) > 0 {

@@ -2,11 +2,13 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"regexp"
 	"slices"
 	"time"
 
+	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
 	"github.com/slipway/slipway/internal/progress"
@@ -48,6 +50,10 @@ func (t tracker) bytes(step string, done, total int64) {
 
 func (t tracker) log(line string) { t.say(processor.Event{Kind: processor.EventDebug, Message: line}) }
 
+func (t tracker) warn(message string) {
+	t.say(processor.Event{Kind: processor.EventWarning, Message: message})
+}
+
 var architecturePattern = regexp.MustCompile(`^[a-z0-9]+$`)
 
 // linuxArchitectures reads --platform.
@@ -68,4 +74,17 @@ func linuxArchitectures(platforms []string) ([]string, error) {
 func isTerminal(stream any) bool {
 	file, ok := stream.(*os.File)
 	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+func isRegularFile(stream io.Writer) bool {
+	file, ok := stream.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	return err == nil && info.Mode().IsRegular()
+}
+
+func addCAFlag(cmd *cobra.Command, path *string) {
+	cmd.Flags().StringVar(path, "ca", "", "a PEM `file` of certificate authorities to trust, besides this machine's")
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -18,7 +19,7 @@ type target struct {
 	sshUser, sshKey string
 	sshPort         uint16
 
-	valueFiles, set, envEntries []string
+	valueFiles, set, setString, envEntries []string
 	// env is envEntries, once checkFlags has accepted them.
 	env clusterfile.Env
 }
@@ -31,12 +32,13 @@ func (t *target) addFlags(cmd *cobra.Command) {
 	cmd.Flags().Uint16Var(&t.sshPort, "ssh-port", 0, "the SSH `port`; overrides the Clusterfile's")
 	cmd.Flags().StringArrayVar(&t.valueFiles, "values", nil, "a YAML `file` of .Values for a Clusterfile that is a template; later ones win")
 	cmd.Flags().StringArrayVar(&t.set, "set", nil, "one of the .Values, as `a.b=c`; overrides --values")
-	cmd.Flags().StringArrayVar(&t.envEntries, "env", nil, "a variable, as `NAME=value`; overrides the Clusterfile's")
+	cmd.Flags().StringArrayVar(&t.setString, "set-string", nil, "as --set, but `a.b=c` is always text; overrides --set")
+	cmd.Flags().StringArrayVarP(&t.envEntries, "env", "e", nil, "a variable, as `NAME=value`; overrides the Clusterfile's")
 	cmd.PreRunE = func(*cobra.Command, []string) error { return t.checkFlags() }
 }
 
 func (t *target) checkFlags() (err error) {
-	if t.file == "" && len(t.valueFiles)+len(t.set) > 0 {
+	if t.file == "" && len(t.valueFiles)+len(t.set)+len(t.setString) > 0 {
 		return invalid(errors.New("--values and --set fill in a Clusterfile: name one with -f"))
 	}
 	if t.env, err = clusterfile.ParseEnv(t.envEntries); err != nil {
@@ -48,7 +50,7 @@ func (t *target) checkFlags() (err error) {
 // load reads the Clusterfile that -f names.
 func (t *target) load(a *app) (*clusterfile.Clusterfile, error) {
 	source, options := a.stdin, clusterfile.LoadOptions{
-		Filename: "standard input", Dir: ".", Name: t.name, ValueFiles: t.valueFiles, Set: t.set, Env: t.env,
+		Filename: "standard input", Dir: ".", Name: t.name, ValueFiles: splitPaths(t.valueFiles), Set: t.set, SetString: t.setString, Env: t.env,
 	}
 	if t.file != "-" {
 		opened, err := os.Open(t.file)
@@ -63,6 +65,18 @@ func (t *target) load(a *app) (*clusterfile.Clusterfile, error) {
 		return nil, invalid(err)
 	}
 	return t.withLogin(file), nil
+}
+
+// splitPaths reads a,b as two files, unless one has that very name. A URL stays whole, to be refused unseen.
+func splitPaths(entries []string) (paths []string) {
+	for _, entry := range entries {
+		if _, err := os.Stat(entry); err == nil || strings.Contains(entry, "://") {
+			paths = append(paths, entry)
+		} else {
+			paths = append(paths, strings.Split(entry, ",")...)
+		}
+	}
+	return paths
 }
 
 // withLogin applies the flags that override a cluster, wherever it came from.

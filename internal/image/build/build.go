@@ -18,12 +18,17 @@ import (
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build/kubefile"
+	"github.com/slipway/slipway/internal/image/build/scan"
 	"github.com/slipway/slipway/internal/image/remote"
 )
 
 // Options describes a build.
 type Options struct {
 	Name string
+	// Aliases are further names for the image.
+	Aliases []string
+	// KubeVersion is the one that charts are rendered for. The default is that of the default base.
+	KubeVersion string
 	// Context is the folder that COPY reads.
 	Context string
 	// Kubefile is a path. The default is the first of the usual names in Context.
@@ -43,6 +48,7 @@ type Options struct {
 // Result describes the image that was built.
 type Result struct {
 	image.Summary
+	Aliases []string `json:"aliases,omitempty"`
 	// Images are the container images inside, inherited ones included, in order of name.
 	Images   []Embedded `json:"images"`
 	Warnings []string   `json:"warnings"`
@@ -109,7 +115,7 @@ func Build(ctx context.Context, store *image.Store, opts Options) (Result, error
 		return Result{}, InputError{err}
 	}
 	summary, err := b.commit(ctx, variants)
-	return Result{Summary: summary, Images: images, Warnings: b.warnings}, err
+	return Result{Summary: summary, Aliases: b.Aliases, Images: images, Warnings: b.warnings}, err
 }
 
 func (b *builder) check() (err error) {
@@ -121,8 +127,22 @@ func (b *builder) check() (err error) {
 			return fmt.Errorf("no image can be built for %q: use linux/amd64 or linux/arm64", arch)
 		}
 	}
-	b.Name, err = image.NormalizeName(b.Name)
-	return err
+	if b.KubeVersion != "" {
+		if err := scan.CheckKubeVersion(b.KubeVersion); err != nil {
+			return err
+		}
+	}
+	var names []string
+	for _, name := range append([]string{b.Name}, b.Aliases...) {
+		if name, err = image.NormalizeName(name); err != nil {
+			return err
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	b.Name, b.Aliases = names[0], names[1:]
+	return nil
 }
 
 func (b *builder) readKubefile() error {

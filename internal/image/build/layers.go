@@ -113,5 +113,10 @@ func (b *builder) commit(ctx context.Context, variants []*variant) (image.Summar
 		}
 		all = append(all, image.Variant{Arch: v.arch, Config: v.config, Layers: layers})
 	}
+	for _, alias := range b.Aliases {
+		if _, err := b.writer.CommitAll(alias, all); err != nil {
+			return image.Summary{}, err
+		}
+	}
 	return b.writer.CommitAll(b.Name, all)
 }

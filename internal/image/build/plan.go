@@ -116,7 +116,7 @@ func (b *builder) wanted(ctx context.Context, v *variant) ([]scan.Found, error) 
 	if err != nil {
 		return nil, err
 	}
-	result := searchChanges(ctx, v, own)
+	result := b.searchChanges(ctx, v, own)
 	if b.warn(result.Warnings...); len(result.Problems) > 0 {
 		return nil, joinLines(result.Problems)
 	}
@@ -124,10 +124,16 @@ func (b *builder) wanted(ctx context.Context, v *variant) ([]scan.Found, error) 
 	if err != nil {
 		return nil, err
 	}
-	fetched := slices.DeleteFunc(result.Images, func(found scan.Found) bool {
+	needsNoFetch := func(found scan.Found) bool {
 		return slices.ContainsFunc(archived, isNamed(found.Name)) ||
 			slices.ContainsFunc(carried, func(img embedded.Image) bool { return img.Name() == found.Name })
-	})
+	}
+	for _, mention := range result.Mentions {
+		if !needsNoFetch(mention) && !ignored.Has(mention) {
+			b.warn(mention.NotEmbedded())
+		}
+	}
+	fetched := slices.DeleteFunc(result.Images, needsNoFetch)
 	return slices.DeleteFunc(append(archived, fetched...), ignored.Has), nil
 }
 
@@ -165,8 +171,9 @@ func (b *builder) searchable(t *tree) (scan.Files, error) {
 
 // searchChanges searches inherited files too, since a new ENV or values file can change what they
 // name. What they named before was settled when the parent was built.
-func searchChanges(ctx context.Context, v *variant, own scan.Files) scan.Result {
-	ownResult := scan.Search(ctx, own, v.config.Env)
+func (b *builder) searchChanges(ctx context.Context, v *variant, own scan.Files) scan.Result {
+	opts := scan.Options{Env: v.config.Env, KubeVersion: b.KubeVersion, Commands: slices.Concat(v.config.Entrypoint, v.config.Cmd)}
+	ownResult := scan.Search(ctx, own, opts)
 	if len(v.parent.Files) == 0 {
 		return ownResult
 	}
@@ -174,13 +181,14 @@ func searchChanges(ctx context.Context, v *variant, own scan.Files) scan.Result 
 	for _, f := range v.parent.Files {
 		files[f.Path] = scan.File{Size: f.Size, Open: f.Open}
 	}
-	before := scan.Search(ctx, files, v.parent.Env)
+	before := scan.Search(ctx, files, scan.Options{Env: v.parent.Env, Commands: slices.Concat(v.parent.Entrypoint, v.parent.Cmd)})
 	maps.Copy(files, own)
-	after := scan.Search(ctx, files, v.config.Env)
+	after := scan.Search(ctx, files, opts)
 
 	after.Images = slices.DeleteFunc(after.Images, func(found scan.Found) bool {
 		return slices.ContainsFunc(before.Images, isNamed(found.Name)) && !slices.ContainsFunc(ownResult.Images, isNamed(found.Name))
 	})
+	after.Mentions = slices.DeleteFunc(after.Mentions, func(found scan.Found) bool { return slices.Contains(before.Mentions, found) })
 	after.Warnings = slices.DeleteFunc(after.Warnings, func(text string) bool { return slices.Contains(before.Warnings, text) })
 	after.Problems = slices.DeleteFunc(after.Problems, func(text string) bool { return slices.Contains(before.Problems, text) })
 	return after

@@ -36,6 +36,8 @@ type Options struct {
 	// Progress is told the bytes done in each step, and Log the engine's output. Neither is nil.
 	Progress func(step string, done, total int64)
 	Log      func(line string)
+	// Warn is told of each container image that the cluster will need and no item has. It is not nil.
+	Warn func(message string)
 }
 
 type gatherer struct {
@@ -73,6 +75,9 @@ func Gather(ctx context.Context, store *image.Store, file *clusterfile.Clusterfi
 			return nil, err
 		}
 		items = append(items, Item{Name: name, Archs: g.Archs})
+	}
+	if err := g.checkImages(ctx); err != nil {
+		return nil, err
 	}
 	for _, ref := range nodeImages {
 		item, err := g.nodeImage(ctx, ref)

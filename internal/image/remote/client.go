@@ -32,6 +32,8 @@ type Options struct {
 	PlainHTTP []string
 	// MirrorsOnly never reads from a registry itself if it has mirrors.
 	MirrorsOnly bool
+	// CAFile holds PEM certificates to trust for every host that has no CA of its own here.
+	CAFile string
 }
 
 // Client talks to registries. It is safe for concurrent use.
@@ -57,8 +59,11 @@ func New(opts Options) (*Client, error) {
 			c.plainHTTP = append(c.plainHTTP, registry.Host)
 		}
 	}
-	var err error
-	c.transport, err = newRouter(opts.Registries)
+	ca, err := readCA(opts.CAFile)
+	if err != nil {
+		return nil, err
+	}
+	c.transport, err = newRouter(opts.Registries, ca)
 	if err != nil {
 		return nil, err
 	}

@@ -40,7 +40,7 @@ func (c *Client) Explain(ref name.Reference, err error) error {
 		return fmt.Errorf("%[1]s limits the rate of requests; wait, or run `docker login %[1]s`", host)
 	}
 	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return fmt.Errorf("the certificate of %s is not trusted (%w); add its CA to this machine's, or as ca under registries in the Clusterfile", host, untrusted.Err)
+		return fmt.Errorf("the certificate of %s is not trusted (%w); give its CA to build, push or pull with --ca FILE, or as ca under registries in the Clusterfile", host, untrusted.Err)
 	}
 	// The library tries both schemes for a private address, so the refusal of one may hide why the other failed.
 	if network, ok := errors.AsType[*net.OpError](err); ok && network.Op != "read" && network.Op != "write" {

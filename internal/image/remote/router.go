@@ -1,12 +1,16 @@
 package remote
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"os"
 
 	"github.com/slipway/slipway/internal/image/download"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -18,9 +22,35 @@ type router struct {
 	others *http.Transport
 }
 
-func newRouter(registries []clusterfile.Registry) (*router, error) {
-	r := &router{byHost: map[string]*http.Transport{}, others: download.NewTransport()}
+func readCA(path string) (string, error) {
+	const limit = 4 << 20
+	if path == "" {
+		return "", nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return "", fmt.Errorf("--ca: %w", err)
+	}
+	defer file.Close()
+	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	if err != nil {
+		return "", fmt.Errorf("--ca: %w", err)
+	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if len(content) > limit || !x509.NewCertPool().AppendCertsFromPEM(content) {
+		return "", fmt.Errorf("--ca: %s is not a file of PEM certificates (-----BEGIN CERTIFICATE-----) of up to %d MiB", path, limit>>20)
+	}
+	return string(content), nil
+}
+
+func newRouter(registries []clusterfile.Registry, ca string) (*router, error) {
+	others, err := transportFor(clusterfile.Registry{CA: ca})
+	if err != nil {
+		return nil, err
+	}
+	r := &router{byHost: map[string]*http.Transport{}, others: others}
 	for _, registry := range registries {
+		registry.CA = cmp.Or(registry.CA, ca)
 		transport, err := transportFor(registry)
 		if err != nil {
 			return nil, err

@@ -15,6 +15,9 @@ import (
 // meantAsList tells a faulty JSON list from a shell line that starts with the test command.
 var meantAsList = regexp.MustCompile(`^\[(["'“‘]|\s*$|\s+["'“‘](.*[\],]$|[^"']*["']\s*[\],]))`)
 
+// needsArguments matches the programs that are of no use as a whole line.
+var needsArguments = regexp.MustCompile(`^(/[\w/]*/)?((ba|da|a|k|z)?sh|kubectl|helm|helmfile|kustomize|kubeadm|python3?|perl|sudo|source|chmod|cp|mkdir|systemctl)$`)
+
 func (e *evaluation) declare() error {
 	for _, word := range fields(e.at.rest) {
 		name, preset, hasPreset := strings.Cut(word, "=")
@@ -127,6 +130,9 @@ func (e *evaluation) commands() error {
 		if strings.HasPrefix(line, "-") {
 			return fmt.Errorf(`%q is not a command: each element of %s is a whole shell line, as in ["kubectl apply -f manifests"]`, line, e.at.keyword)
 		}
+	}
+	if len(lines) >= 2 && needsArguments.MatchString(lines[0]) {
+		return fmt.Errorf("%q would run alone, as each element of %s is a whole shell line: write %[2]s [%[3]q]", lines[0], e.at.keyword, strings.Join(lines, " "))
 	}
 	if e.seen[e.at.keyword] {
 		e.warn(fmt.Sprintf(`this %s replaces the earlier one; to run both, write %[1]s ["one", "two"]`, e.at.keyword))

@@ -93,6 +93,7 @@ func TestRefusals(t *testing.T) {
 		"FROM a b":                                    "one image",
 		"FROM $A":                                     "is empty",
 		from + "CMD":                                  "nothing after it",
+		from + `CMD ["bash","install.sh"]`:            `write CMD ["bash install.sh"]`,
 		from + "CMD ['a']":                            "not a JSON list",
 		from + `CMD [ "a", ]`:                         "not a JSON list",
 		from + "CMD [\n\"a\"]":                        "not supported",

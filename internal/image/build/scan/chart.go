@@ -50,11 +50,15 @@ func (s *search) charts(ctx context.Context) {
 			loaded, err = s.loadFolder(name)
 		case stem != name:
 			loaded, err = loadArchive(s.files[name])
+		case strings.HasSuffix(name, valuesSuffix+templateSuffix):
+			s.warn(name, "templates under %s/ are never rendered; write plain values, and change them with a Config or with --set", ChartsDir)
+			continue
 		default:
 			continue
 		}
 		if err == nil {
 			valuesFile := s.valuesFile(stem, loaded)
+			s.valuesFiles = append(s.valuesFiles, valuesFile, name+"/"+chartutil.ValuesfileName)
 			unused = slices.DeleteFunc(unused, func(name string) bool { return name == valuesFile })
 			err = s.chart(ctx, name, loaded, valuesFile)
 		}
@@ -155,7 +159,7 @@ func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, v
 			return fmt.Errorf("%s: %w", valuesFile, err)
 		}
 	}
-	rendered, err := renderChart(ctx, loaded, given)
+	rendered, err := renderChart(ctx, loaded, given, s.kubeVersion)
 	if err != nil {
 		return fmt.Errorf("%w; values that the chart needs go in %s", err, valuesFile)
 	}
@@ -168,14 +172,18 @@ func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, v
 	return nil
 }
 
-func renderChart(ctx context.Context, loaded *chart.Chart, given map[string]any) (map[string]string, error) {
+func renderChart(ctx context.Context, loaded *chart.Chart, given map[string]any, kubeVersion string) (map[string]string, error) {
+	cluster, err := capabilities(kubeVersion)
+	if err != nil {
+		return nil, err
+	}
 	if err := chartutil.ProcessDependencies(loaded, given); err != nil {
 		return nil, err
 	}
 	// A schema may refer to addresses on the network, and ask for values that only apply has.
 	const skipSchema = true
 	release := common.ReleaseOptions{Name: loaded.Name(), Namespace: "default", Revision: 1, IsInstall: true}
-	all, err := values.ToRenderValuesWithSchemaValidation(loaded, given, release, nil, skipSchema)
+	all, err := values.ToRenderValuesWithSchemaValidation(loaded, given, release, cluster, skipSchema)
 	if err != nil {
 		return nil, err
 	}

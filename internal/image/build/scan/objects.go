@@ -38,6 +38,7 @@ func (s *search) walk(place, field string, value any) {
 		if holdsOnlyData(value) {
 			return
 		}
+		s.mentions(place, field, value)
 		switch image := value["image"].(type) {
 		case string:
 			s.imageField(place, field, strings.TrimSpace(image))

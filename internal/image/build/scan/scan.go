@@ -25,7 +25,9 @@ const (
 const (
 	maxFileSize = 32 << 20
 	// unknown stands for a value that only apply will have. It can be any part of an image's name.
-	unknown  = "slipwayunknownvalue"
+	unknown = "slipwayunknownvalue"
+	// StandIn is the value to give a secret in files that are rendered before the search.
+	StandIn  = unknown
 	listCure = "list the image in a file under " + ListsDir + "/ to embed it"
 )
 
@@ -50,22 +52,37 @@ type Found struct {
 
 // Result has each image once, in order of name.
 type Result struct {
-	Images   []Found
+	Images []Found
+	// Mentions look like images, in places where nothing says that they will be pulled.
+	Mentions []Found
 	Warnings []string
 	// Problems are files that could not be searched.
 	Problems []string
 }
 
-type search struct {
-	Result
-	files Files
-	env   map[string]string
+// Options say how the files will be used.
+type Options struct {
+	// Env has NAME=value entries, for the templates.
+	Env []string
+	// KubeVersion is the one that charts see. The default is that of the default base.
+	KubeVersion string
+	// Commands are the shell lines that install the files.
+	Commands []string
 }
 
-// Search renders templates with env, which has NAME=value entries. It opens no connection.
-func Search(ctx context.Context, files Files, env []string) Result {
-	s := &search{files: files, env: map[string]string{}}
-	for _, entry := range env {
+type search struct {
+	Result
+	files       Files
+	env         map[string]string
+	kubeVersion string
+	// valuesFiles are those that charts were rendered with.
+	valuesFiles []string
+}
+
+// Search opens no connection.
+func Search(ctx context.Context, files Files, opts Options) Result {
+	s := &search{files: files, env: map[string]string{}, kubeVersion: cmp.Or(opts.KubeVersion, DefaultKubeVersion())}
+	for _, entry := range opts.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		s.env[name] = value
 	}
@@ -76,9 +93,19 @@ func Search(ctx context.Context, files Files, env []string) Result {
 	for _, path := range files.under(ListsDir) {
 		s.note(path, s.list(path))
 	}
-	slices.SortStableFunc(s.Images, func(a, b Found) int { return cmp.Compare(a.Name, b.Name) })
-	s.Images = slices.CompactFunc(s.Images, func(a, b Found) bool { return a.Name == b.Name })
+	for _, line := range opts.Commands {
+		s.command(line)
+	}
+	s.Images, s.Mentions = distinct(s.Images), distinct(s.Mentions)
+	s.Mentions = slices.DeleteFunc(s.Mentions, func(mention Found) bool {
+		return slices.ContainsFunc(s.Images, func(found Found) bool { return found.Name == mention.Name })
+	})
 	return s.Result
+}
+
+func distinct(images []Found) []Found {
+	slices.SortStableFunc(images, func(a, b Found) int { return cmp.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(images, func(a, b Found) bool { return a.Name == b.Name })
 }
 
 func (s *search) note(place string, problem error) {

@@ -125,22 +125,75 @@ func TestSearch(t *testing.T) {
 		"a broken archive":   {files: tree{"charts/web.tgz": "text"}, problem: "charts/web.tgz: "},
 	} {
 		t.Run(name, func(t *testing.T) {
-			files := Files{}
-			for path, content := range c.files {
-				files[path] = File{Size: int64(len(content)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }}
-			}
-			got := Search(t.Context(), files, []string{"TAG=2"})
-			var names []string
-			for _, found := range got.Images {
-				names = append(names, strings.TrimPrefix(found.Name, "docker.io/library/"))
-			}
-			if diff := cmp.Diff(c.images, strings.Join(names, " ")); diff != "" {
-				t.Error(diff)
-			}
+			got := Search(t.Context(), filesOf(c.files), Options{Env: []string{"TAG=2"}})
+			wantNames(t, got.Images, c.images)
 			wantOne(t, got.Warnings, c.warning)
 			wantOne(t, got.Problems, c.problem)
 		})
 	}
+}
+
+func filesOf(contents tree) Files {
+	files := Files{}
+	for path, content := range contents {
+		files[path] = File{Size: int64(len(content)), Open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(content)), nil }}
+	}
+	return files
+}
+
+func wantNames(t *testing.T, images []Found, want string) {
+	t.Helper()
+	var names []string
+	for _, found := range images {
+		names = append(names, strings.TrimPrefix(found.Name, "docker.io/library/"))
+	}
+	if diff := cmp.Diff(want, strings.Join(names, " ")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestChartsSeeARealCluster(t *testing.T) {
+	ifServed := func(api, image string) string {
+		return "{{ if .Capabilities.APIVersions.Has `" + api + "` }}" + pod(image) + "{{ end }}\n---\n"
+	}
+	files := filesOf(chartFiles("charts/web", "web", tree{"charts/web/templates/pod.yaml": ifServed("batch/v1/CronJob", "cron:1") +
+		ifServed("apiextensions.k8s.io/v1/CustomResourceDefinition", "crd:1") + ifServed("batch/v1beta1", "old:1") +
+		ifServed("resource.k8s.io/v1", "new:1") + pod("kubectl:{{ .Capabilities.KubeVersion.Version }}")}))
+	wantNames(t, Search(t.Context(), files, Options{}).Images, "crd:1 cron:1 kubectl:"+DefaultKubeVersion()+" new:1")
+	wantNames(t, Search(t.Context(), files, Options{KubeVersion: "1.31"}).Images, "crd:1 cron:1 kubectl:v1.31.0")
+}
+
+func TestCommandsThatTheSearchCannotFollow(t *testing.T) {
+	files := filesOf(chartFiles("charts/web", "web", tree{"charts/web.values.yaml": ""}))
+	for line, want := range map[string]string{
+		"helm install web charts/web -f ./charts/web.values.yaml --set stage=a,image.pullPolicy=Never": "",
+		"kubectl apply -f manifests/ -f - && rm -f a; kubectl logs -f web":                             "",
+		"cd manifests && kubectl apply -f a.yaml":                                                      "",
+		`helm install web charts/web --set "a=b,web.tag=$(TAG)"`:                                       "--set web.tag;",
+		"helm install web charts/web --set-string=helperImage=a:1":                                     "--set-string helperImage;",
+		"helm install web charts/web --values=etc/v.yaml":                                              "--values etc/v.yaml;",
+		"true && kubectl apply -k deploy":                                                              "-k deploy;",
+	} {
+		wantOne(t, Search(t.Context(), files, Options{Commands: []string{line}}).Warnings, want)
+	}
+	wantOne(t, Search(t.Context(), filesOf(tree{"charts/web.values.yaml.tmpl": ""}), Options{}).Warnings, "never rendered")
+}
+
+func TestMentions(t *testing.T) {
+	got := Search(t.Context(), filesOf(tree{"manifests/a.yaml": `
+containers:
+- image: own:1
+  args: [--helper-image=docker.io/library/a:1, --image, "b:2", --image=own:1, --listen=0.0.0.0:80, "db:5432", --taint=k.example/a:NoSchedule]
+  env:
+  - {name: RELATED_IMAGE_C, value: "c:16"}
+  - {name: HELPER, value: "r.example/d:v1"}
+  - {name: IMAGE_REGISTRY, value: "r.example:5000"}
+  - {name: IMAGE_SERVICE, value: "thumbs:8080"}
+  - {name: URL, value: "http://r.example/a:1"}
+sidecarImage: e:1.2
+backup: {image: {registry: r.example, repository: f, tag: 3}}
+`}), Options{})
+	wantNames(t, got.Mentions, "a:1 b:2 c:16 e:1.2 r.example/d:v1 r.example/f:3")
 }
 
 func wantOne(t *testing.T, got []string, want string) {

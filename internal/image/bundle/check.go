@@ -1,0 +1,148 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/app"
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/image/build/scan"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// ErrNotOneBase means that a Clusterfile lists no base image, or several.
+var ErrNotOneBase = errors.New("spec.image needs exactly one base image")
+
+// checkImages finds now what apply would find in the closed network.
+func (g *gatherer) checkImages(ctx context.Context) error {
+	var summaries []image.Summary
+	var bases []string
+	for _, name := range g.file.Spec.Image {
+		summary, err := g.store.Stat(name)
+		if err != nil {
+			return err
+		}
+		if summaries = append(summaries, summary); summary.Type == image.TypeBase && !slices.Contains(bases, summary.Name) {
+			bases = append(bases, summary.Name)
+		}
+	}
+	switch {
+	case len(bases) == 0:
+		return fmt.Errorf("%w, and has none: put one first, such as %s", ErrNotOneBase, clusterfile.DefaultImage)
+	case len(bases) > 1:
+		return fmt.Errorf("%w, and has %s: keep one", ErrNotOneBase, strings.Join(bases, " and "))
+	case len(summaries) == 1:
+		return nil
+	}
+	version := g.kubeVersion(ctx, bases[0])
+	var warnings []string
+	for _, arch := range g.Archs {
+		found, err := g.lacking(ctx, summaries, arch, version)
+		if err != nil {
+			return err
+		}
+		warnings = append(warnings, found...)
+	}
+	for _, warning := range slices.Compact(slices.Sorted(slices.Values(warnings))) {
+		g.Warn(warning)
+	}
+	return nil
+}
+
+// kubeVersion is the default one for a base that does not tell, which apply will refuse.
+func (g *gatherer) kubeVersion(ctx context.Context, name string) string {
+	if version, ok := base.UpstreamVersion(name); ok {
+		return version
+	}
+	if payload, err := g.store.Peek(ctx, name, g.Archs[0]); err == nil {
+		defer payload.Close()
+		if stored, err := base.Read(payload); err == nil {
+			return stored.Versions.Kubernetes
+		}
+	}
+	return scan.DefaultKubeVersion()
+}
+
+// lacking has a warning for each container image that an application names and no image carries.
+// The summaries are those of spec.image.
+func (g *gatherer) lacking(ctx context.Context, summaries []image.Summary, arch, version string) (warnings []string, _ error) {
+	var carried []ContainerImage
+	for _, summary := range summaries {
+		own, err := carriedFor(ctx, g.store, summary, arch)
+		if err != nil {
+			return nil, err
+		}
+		carried = append(carried, own...)
+	}
+	for i, summary := range summaries {
+		if summary.Type != image.TypeApplication {
+			continue
+		}
+		g.Progress("searching "+summary.Name, 0, 0)
+		result, err := g.search(ctx, g.file.Spec.Image[i], arch, version)
+		if err != nil {
+			return nil, err
+		}
+		for _, problem := range result.Problems {
+			warnings = append(warnings, fmt.Sprintf("%s could not be searched in full for the images that it will run: %s", summary.Name, problem))
+		}
+		for _, found := range result.Images {
+			if !slices.ContainsFunc(carried, func(c ContainerImage) bool { return c.serves(found.Name) }) {
+				warnings = append(warnings, fmt.Sprintf("%s is not in the archive, and with this Clusterfile %s runs it (%s); "+
+					"unless a registry at the site has it, list it in a file under %s/ and build that image again", found.Name, summary.Name, found.Place, scan.ListsDir))
+			}
+		}
+	}
+	return warnings, ctx.Err()
+}
+
+// serves takes a full name. Images from sealos keep theirs without the host.
+func (c ContainerImage) serves(name string) bool {
+	_, hostless, _ := strings.Cut(name, "/")
+	return c.Name == name || c.Name == hostless || strings.HasSuffix(name, "@"+c.Digest)
+}
+
+// search looks at an application's files as the first master will get them.
+func (g *gatherer) search(ctx context.Context, name, arch, version string) (scan.Result, error) {
+	payload, err := g.store.Peek(ctx, name, arch)
+	if err != nil {
+		return scan.Result{}, err
+	}
+	defer payload.Close()
+	prepared, err := app.Prepare(payload, g.inputs(name, version))
+	if err != nil {
+		return scan.Result{Problems: []string{err.Error()}}, nil //nolint:nilerr // a stand-in may be the cause
+	}
+	files := scan.Files{}
+	for _, file := range prepared.Files {
+		files[file.Path] = scan.File{Size: file.Size, Open: file.Open}
+	}
+	return scan.Search(ctx, files, scan.Options{KubeVersion: version}), nil
+}
+
+// inputs has stand-ins for the secrets, and for what describes a node.
+func (g *gatherer) inputs(name, version string) app.Inputs {
+	hosts, network := g.file.Hosts(), g.file.Spec.Network
+	master := hosts[slices.IndexFunc(hosts, clusterfile.Host.IsMaster)]
+	const address, roles = "192.0.2.1", string(clusterfile.RoleMaster)
+	in := app.Inputs{Env: app.Env{Given: master.Env, Secrets: clusterfile.Env{}, Supplied: clusterfile.Env{
+		"SLIPWAY_CLUSTER": g.file.Metadata.Name, "SLIPWAY_NODE": "node",
+		"SLIPWAY_POD_SUBNET": network.PodSubnet, "SLIPWAY_SERVICE_SUBNET": network.ServiceSubnet,
+		"SLIPWAY_KUBE_VERSION": version, "SEALOS_SYS_KUBE_VERSION": version,
+		"SLIPWAY_NODE_IP": address, "HostIP": address,
+		"SLIPWAY_ROLES": roles, "SEALOS_SYS_RUN_MODE": roles,
+	}}}
+	for _, secret := range g.file.Spec.SecretEnv {
+		in.Env.Secrets[secret.Name] = scan.StandIn
+	}
+	for _, config := range g.file.Configs {
+		if config.Spec.Match == "" || config.Spec.Match == name {
+			in.Configs = append(in.Configs, config)
+		}
+	}
+	return in
+}
