@@ -1,0 +1,108 @@
+// Package etcd speaks to the etcd that runs on a cluster's masters.
+package etcd
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	_ "embed"
+	"errors"
+	"fmt"
+	"net"
+	"time"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+//go:embed relay.sh
+var relayScript string
+
+const patience = 10 * time.Second
+
+// ErrNoCredentials means that a master has no client certificate for etcd.
+var ErrNoCredentials = errors.New("no master has credentials for etcd")
+
+// Client speaks to the member on one master.
+type Client struct{ api *clientv3.Client }
+
+// Connect makes a client with a master's credentials. It does not dial yet.
+func Connect(node infradriver.Node, credentials pki.Files) (*Client, error) {
+	roots := x509.NewCertPool()
+	pair, err := tls.X509KeyPair(credentials["pki/etcd/healthcheck-client.crt"], credentials["pki/etcd/healthcheck-client.key"])
+	if err != nil || !roots.AppendCertsFromPEM(credentials["pki/etcd/ca.crt"]) {
+		return nil, ErrNoCredentials
+	}
+	api, err := clientv3.New(clientv3.Config{
+		Endpoints:   []string{"https://127.0.0.1:2379"},
+		TLS:         &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
+		DialOptions: []grpc.DialOption{grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return relay(node), nil })},
+		Logger:      zap.NewNop(),
+	})
+	return &Client{api}, err
+}
+
+// relay returns a connection that lasts until either side closes it.
+func relay(node infradriver.Node) net.Conn {
+	near, far := net.Pipe()
+	go func() {
+		// A failure shows as the end of the connection.
+		_ = node.Run(context.Background(), infradriver.Command{Argv: []string{"bash", "-c", relayScript, "etcd-relay"}, Stdin: far, Stdout: far})
+		_ = far.Close()
+	}()
+	return near
+}
+
+// Close ends the connection.
+func (c *Client) Close() { _ = c.api.Close() }
+
+// Health returns nil if the member can serve a read that the majority has agreed on.
+func (c *Client) Health(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if _, err := c.api.Get(ctx, "health"); errors.Is(err, context.DeadlineExceeded) {
+		return errors.New("etcd is down there, or has no majority")
+	} else if err != nil {
+		return err
+	}
+	return nil
+}
+
+// Members lists what this member knows of, with no word on health. It needs no majority.
+func (c *Client) Members(ctx context.Context) ([]Member, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	list, err := c.api.MemberList(ctx, clientv3.WithSerializable())
+	if err != nil {
+		return nil, fmt.Errorf("list etcd's members: %w", err)
+	}
+	var members []Member
+	for _, each := range list.Members {
+		members = append(members, Member{ID: each.ID, Name: each.Name, Learner: each.IsLearner, peers: each.PeerURLs})
+	}
+	return members, nil
+}
+
+// Remove takes a member out, if it is one.
+func (c *Client) Remove(ctx context.Context, member Member) error {
+	ctx, cancel := context.WithTimeout(ctx, 6*patience)
+	defer cancel()
+	for {
+		_, err := c.api.MemberRemove(ctx, member.ID)
+		switch {
+		case err == nil || errors.Is(err, rpctypes.ErrMemberNotFound):
+			return nil
+		// etcd trusts only peers that have been connected for five seconds, and an election may be under way.
+		case ctx.Err() == nil && (errors.Is(err, rpctypes.ErrUnhealthy) || errors.Is(err, rpctypes.ErrTimeout) ||
+			errors.Is(err, rpctypes.ErrTimeoutDueToLeaderFail) || errors.Is(err, rpctypes.ErrNoLeader)):
+			time.Sleep(500 * time.Millisecond)
+		default:
+			return fmt.Errorf("remove %s from etcd: %w", member, err)
+		}
+	}
+}
