@@ -50,6 +50,8 @@ type Record struct {
 	Served []ServedImage `json:"served,omitempty"`
 	// Owed are the hooks that must still run for what a run has begun.
 	Owed []OwedHook `json:"owed,omitempty"`
+	// ExtraSANs are the API server's names from `certs renew --san`, which no Clusterfile need have.
+	ExtraSANs []string `json:"extraSANs,omitempty"`
 }
 
 // RecordImage pins an image name to what was installed.

@@ -20,6 +20,9 @@ func masterPKI(task *run.Task) pki.Master {
 	if host, _, err := net.SplitHostPort(member.API.Endpoint); err == nil && !slices.Contains(spec.APIServerSANs, host) {
 		spec.APIServerSANs = append(spec.APIServerSANs, host)
 	}
+	if record := task.Cluster().Record; record != nil {
+		spec.APIServerSANs = append(spec.APIServerSANs, record.ExtraSANs...)
+	}
 	return spec
 }
 

@@ -28,6 +28,8 @@ const (
 
 	certSuffix = ".crt"
 	keySuffix  = ".key"
+
+	kubeconfigSuffix = ".conf"
 )
 
 func caNames(externalEtcd bool) []string {

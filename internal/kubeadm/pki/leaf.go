@@ -91,17 +91,13 @@ func (a *Authority) satisfies(l leaf, certPEM, keyPEM []byte) bool {
 		return false
 	}
 	cert := certs[0]
-	names := slices.Clone(cert.DNSNames)
-	for _, ip := range cert.IPAddresses {
-		names = append(names, ip.String())
-	}
 	return belongsTo(key, cert.PublicKey) &&
 		cert.CheckSignatureFrom(a.cas[l.ca].cert) == nil &&
 		a.now().Before(cert.NotAfter) &&
 		cert.Subject.CommonName == l.commonName &&
 		slices.Equal(set(cert.Subject.Organization), set(l.groups)) &&
 		slices.Equal(set(cert.ExtKeyUsage), set(l.usages)) &&
-		slices.Equal(canonicalNames(names), canonicalNames(l.names))
+		slices.Equal(canonicalNames(Names(cert)), canonicalNames(l.names))
 }
 
 // canonicalNames gives every name one spelling, so that only a real change causes a reissue.

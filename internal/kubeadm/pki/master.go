@@ -83,7 +83,7 @@ func (m Master) credentials() []credential {
 	shared := "https://" + m.Endpoint
 	local := "https://" + netip.AddrPortFrom(m.Address.Unmap(), APIPort).String()
 	all := []credential{
-		{name: "pki/apiserver", leaf: apiServer},
+		{name: apiServerName, leaf: apiServer},
 		{name: "pki/apiserver-kubelet-client", leaf: kubeletClient},
 		{name: "pki/apiserver-etcd-client", leaf: clientLeaf(etcdCA, "kube-apiserver-etcd-client")},
 		{name: "pki/front-proxy-client", leaf: clientLeaf(frontProxyCA, "front-proxy-client")},

@@ -1,0 +1,69 @@
+package phases
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"time"
+
+	"github.com/slipway/slipway/internal/diagnose"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/nodecerts"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/staticpod"
+)
+
+// comesToPresent reports whether a master's API server takes up the certificate in files by itself.
+func comesToPresent(ctx context.Context, member *run.Member, files pki.Files) bool {
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
+	defer cancel()
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM(files["pki/ca.crt"])
+	wanted := pki.InPEM("", files["pki/apiserver.crt"]).Cert
+	// Without a whole certificate, a restart would only take the server down.
+	return wanted == nil || nil == poll(ctx, func(ctx context.Context) bool {
+		connection, err := member.API.Dial(ctx)
+		if err != nil {
+			return false
+		}
+		secured := tls.Client(connection, &tls.Config{RootCAs: roots, ServerName: "kubernetes", MinVersion: tls.VersionTLS12})
+		defer func() { _ = secured.Close() }()
+		return secured.HandshakeContext(ctx) == nil && secured.ConnectionState().PeerCertificates[0].Equal(wanted)
+	})
+}
+
+// awaitControlPlane first lets the stopped pods start, which await would take for a crash.
+func awaitControlPlane(ctx context.Context, task *run.Task) error {
+	for _, pod := range nodecerts.Pods() {
+		if err := pod.Await(ctx, task.Node()); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil {
+			return fmt.Errorf("%w\n%s", err, diagnose.Logs(ctx, task.Node(), shownLines, install.KubeletUnit, string(pod)))
+		}
+	}
+	return awaitAPI().do(ctx, task)
+}
+
+// awaitPodsReady goes by what kubelet tells the API, and so shows that its credential works too.
+func awaitPodsReady(ctx context.Context, task *run.Task, pods []staticpod.Pod) error {
+	member := task.Member()
+	for _, pod := range pods {
+		err := await(ctx, task, string(pod), []string{install.KubeletUnit, string(pod)}, func(ctx context.Context) error {
+			for {
+				id, err := pod.Container(ctx, task.Node())
+				if err != nil || (id != "" && member.Client.ContainerReady(ctx, string(pod)+"-"+member.Name(), id)) {
+					return err
+				}
+				if err := pause(ctx, time.Second); err != nil {
+					return err
+				}
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,93 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/phases"
+)
+
+// RenewCerts issues a cluster's certificates again from its CAs, also when they have expired, and
+// adds sans to the API server's for good. file need have only a name, as from [Find].
+func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []string, opts Options) (*CertsResult, error) {
+	pipeline, mode := (&phases.Renewal{SANs: sans}).Phases(), changing
+	if opts.DryRun {
+		pipeline, mode = planOnly(pipeline), readOnly
+	}
+	if opts.Kubeconfig != "" {
+		if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
+			return nil, refusal(ctx, "", err)
+		}
+	}
+	ctx, s, err := begin(ctx, file, opts, mode)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	err = s.run(ctx, pipeline)
+	var written []string
+	var writeErr error
+	// Even if some node has failed, the user's old credentials may have expired.
+	if s.cluster.Changed.Load() {
+		written, writeErr = s.refreshKubeconfigs()
+	}
+	if err != nil {
+		return nil, err
+	} else if writeErr != nil {
+		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the certificates are renewed, but a kubeconfig is not; `slipway kubeconfig` prints one: %w", writeErr)}
+	}
+	for _, warning := range s.expiryWarnings(time.Now()) {
+		s.events.emit(Event{Kind: EventWarning, Message: warning})
+	}
+	result, err := s.listCerts(ctx)
+	if err == nil {
+		result.Kubeconfigs = written
+	}
+	return result, err
+}
+
+// refreshKubeconfigs writes the chosen file, and those that are known to have the cluster's context.
+// With neither, it writes the user's own.
+func (s *session) refreshKubeconfigs() ([]string, error) {
+	access, err := s.access()
+	if err != nil {
+		return nil, err
+	}
+	// A cluster that was chosen by name has no Clusterfile to say this.
+	if endpoint := s.cluster.Record.Endpoint; endpoint != "" {
+		access.Server = "https://" + endpoint
+	}
+	note, err := s.home.ReadNote(access.Cluster)
+	if err != nil {
+		return nil, err
+	}
+	paths := slices.DeleteFunc(slices.Clone(note.Kubeconfigs), func(path string) bool {
+		_, err := os.Stat(path)
+		return errors.Is(err, os.ErrNotExist)
+	})
+	if s.opts.Kubeconfig != "" || len(paths) == 0 {
+		paths = append(paths, s.opts.Kubeconfig)
+	}
+	var written []string
+	var failures []error
+	for _, path := range paths {
+		if path, _, err = kubeconfig.Merge(path, access); err == nil {
+			path, err = filepath.Abs(path)
+		}
+		if failures = append(failures, err); err == nil && !slices.Contains(written, path) {
+			written = append(written, path)
+		}
+	}
+	if slices.ContainsFunc(written, func(path string) bool { return !slices.Contains(note.Kubeconfigs, path) }) {
+		note.Kubeconfigs = append(slices.Clone(written), slices.DeleteFunc(note.Kubeconfigs, func(path string) bool { return slices.Contains(written, path) })...)
+		failures = append(failures, s.home.WriteNote(access.Cluster, note))
+	}
+	return written, errors.Join(failures...)
+}
