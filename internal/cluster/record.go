@@ -69,6 +69,8 @@ type ServedImage struct {
 	Digest string `json:"digest"`
 	// Loaded says that it came from load-image, not from a cluster image.
 	Loaded bool `json:"loaded,omitempty"`
+	// Replaced are the digests that the name had before, newest first, which nodes may still hold.
+	Replaced []string `json:"replaced,omitempty"`
 }
 
 // OwedHook is one run of a hook on one node.

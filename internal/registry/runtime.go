@@ -128,6 +128,15 @@ func ContainerdImages(ctx context.Context, node infradriver.Node) (map[string]st
 	return digests, err
 }
 
+// WasLoaded reports whether a node's containerd has the name from Import.
+func WasLoaded(ctx context.Context, node infradriver.Node, name string) (bool, error) {
+	var listing strings.Builder
+	err := node.Run(ctx, infradriver.Command{Argv: ctrImages("ls"), Stdout: &listing})
+	return slices.ContainsFunc(strings.Split(listing.String(), "\n"), func(line string) bool {
+		return strings.HasPrefix(line, name+" ") && strings.Contains(line, "io.slipway.loaded=true")
+	}), err
+}
+
 func ctrImages(args ...string) []string {
 	return append([]string{"/usr/local/bin/ctr", "-n", "k8s.io", "images"}, args...)
 }

@@ -50,35 +50,52 @@ func outline(served cluster.ServedImage) embedded.Image {
 	return img
 }
 
+// maxReplaced bounds how many earlier digests of a name the record keeps.
+const maxReplaced = 8
+
 // WithApplied returns what is served once the applications' images have joined it. A loaded image
 // stays in front of an application's until the latter changes.
 func WithApplied(served []cluster.ServedImage, images []embedded.Image) []cluster.ServedImage {
-	previous := served
-	for _, img := range images {
-		entry := cluster.ServedImage{Name: recordName(img), Digest: img.Digest().String()}
-		if slices.Contains(previous, entry) {
-			continue
-		}
-		served = append(slices.DeleteFunc(slices.Clone(served), func(old cluster.ServedImage) bool {
-			return old.Name == entry.Name || (old.Loaded && covers(img, outline(old)))
-		}), entry)
-	}
-	return sorted(served)
+	return with(served, images, false)
 }
 
 // WithLoaded returns what is served once the images have been loaded.
 func WithLoaded(served []cluster.ServedImage, images []embedded.Image) []cluster.ServedImage {
+	return with(served, images, true)
+}
+
+func with(served []cluster.ServedImage, images []embedded.Image, loaded bool) []cluster.ServedImage {
+	served = sorted(served)
 	for _, img := range images {
-		entry := cluster.ServedImage{Name: recordName(img), Digest: img.Digest().String(), Loaded: true}
-		served = append(slices.DeleteFunc(slices.Clone(served), func(old cluster.ServedImage) bool { return old.Loaded && old.Name == entry.Name }), entry)
+		if slices.ContainsFunc(served, func(old cluster.ServedImage) bool { return old.Loaded == loaded && describes(old, img) }) {
+			continue
+		}
+		entry := cluster.ServedImage{Name: recordName(img), Digest: img.Digest().String(), Loaded: loaded}
+		served = slices.DeleteFunc(served, func(old cluster.ServedImage) bool {
+			if old.Name != entry.Name && (!old.Loaded || !covers(img, outline(old))) {
+				return false
+			}
+			for _, digest := range append([]string{old.Digest}, old.Replaced...) {
+				if digest != entry.Digest && !slices.Contains(entry.Replaced, digest) && len(entry.Replaced) < maxReplaced {
+					entry.Replaced = append(entry.Replaced, digest)
+				}
+			}
+			return old.Loaded || !loaded
+		})
+		served = append(served, entry)
 	}
 	return sorted(served)
 }
 
-// Without returns what is served once the images are forgotten.
+func describes(entry cluster.ServedImage, img embedded.Image) bool {
+	return entry.Name == recordName(img) && entry.Digest == img.Digest().String()
+}
+
+// Without returns what is served once the images are forgotten. An application's image that one of
+// them hid comes to the front.
 func Without(served []cluster.ServedImage, images []embedded.Image) []cluster.ServedImage {
 	return slices.DeleteFunc(slices.Clone(served), func(old cluster.ServedImage) bool {
-		return slices.ContainsFunc(images, func(img embedded.Image) bool { return recordName(img) == old.Name })
+		return slices.ContainsFunc(images, func(img embedded.Image) bool { return describes(old, img) })
 	})
 }
 
@@ -118,9 +135,7 @@ type Catalog struct {
 func NewCatalog(served []cluster.ServedImage, supplied []embedded.Image) Catalog {
 	var catalog Catalog
 	for _, entry := range inFront(served) {
-		if i := slices.IndexFunc(supplied, func(img embedded.Image) bool {
-			return img.Digest().String() == entry.Digest && recordName(img) == entry.Name
-		}); i >= 0 {
+		if i := slices.IndexFunc(supplied, func(img embedded.Image) bool { return describes(entry, img) }); i >= 0 {
 			catalog.AtHand = append(catalog.AtHand, supplied[i])
 		} else {
 			catalog.Elsewhere = append(catalog.Elsewhere, outline(entry))
@@ -139,28 +154,18 @@ func Hosts(served []cluster.ServedImage) []string {
 	return slices.Compact(hosts)
 }
 
-// Retagged lists the served images that have taken the name of another.
-func Retagged(previous, served []cluster.ServedImage) []cluster.ServedImage {
-	before := NewCatalog(previous, nil).Elsewhere
-	return slices.DeleteFunc(inFront(served), func(entry cluster.ServedImage) bool {
-		img := outline(entry)
-		return slices.Contains(inFront(previous), entry) || !slices.ContainsFunc(before, func(old embedded.Image) bool {
-			return covers(img, old) && old.Digest() != img.Digest()
-		})
-	})
-}
-
-// Outdated lists a node's images, given as digests by name, for whose names another is served now.
-func Outdated(served []cluster.ServedImage, held map[string]string) []string {
+// Outdated lists a node's images, given as digests by name, for whose names another is served now:
+// those that are pinned, and those that were served before.
+func Outdated(served []cluster.ServedImage, held, pinned map[string]string) []string {
 	var names []string
-	images := NewCatalog(served, nil).Elsewhere
+	served = inFront(served)
 	for name, digest := range held {
-		own := outline(cluster.ServedImage{Name: name, Digest: digest})
-		i := slices.IndexFunc(images, func(img embedded.Image) bool { return img.Name() == name })
+		i := slices.IndexFunc(served, func(entry cluster.ServedImage) bool { return entry.Name == name })
 		if i < 0 {
-			i = slices.IndexFunc(images, func(img embedded.Image) bool { return covers(img, own) })
+			own := outline(cluster.ServedImage{Name: name, Digest: digest})
+			i = slices.IndexFunc(served, func(entry cluster.ServedImage) bool { return covers(outline(entry), own) })
 		}
-		if i >= 0 && images[i].Digest() != own.Digest() {
+		if i >= 0 && served[i].Digest != digest && (pinned[name] != "" || slices.Contains(served[i].Replaced, digest)) {
 			names = append(names, name)
 		}
 	}

@@ -39,16 +39,16 @@ func TestALoadedTagLastsUntilTheApplicationsChanges(t *testing.T) {
 		wantSame(t, "after the same application", WithApplied(served, list(first)), served)
 		wantSame(t, "after none", WithApplied(served, nil), served)
 		wantSame(t, "what is served", NewCatalog(served, list(first)).Elsewhere[0].Digest(), loaded.Digest())
-		wantSame(t, "outdated", Outdated(served, pinned), nil)
+		wantSame(t, "outdated", Outdated(served, pinned, pinned), nil)
+		wantSame(t, "after loading again", WithLoaded(served, list(loaded)), served)
+		wantSame(t, "after the loaded one is lost", Without(served, list(loaded)), WithApplied(nil, list(first)))
 
-		wantSame(t, "retagged by the same", len(Retagged(served, served)), 0)
-
-		previous := served
-		served = WithApplied(served, list(second))
-		wantSame(t, "retagged", Retagged(previous, served), served)
-		wantSame(t, "retagged in a new cluster", len(Retagged(nil, served)), 0)
-		wantSame(t, "after a new one", served, []cluster.ServedImage{{Name: name, Digest: second.Digest().String()}})
-		wantSame(t, "outdated", Outdated(served, pinned), []string{loaded.Name()})
+		served = WithApplied(WithApplied(served, list(second)), list(second))
+		wantSame(t, "after a new one", served, []cluster.ServedImage{
+			{Name: name, Digest: second.Digest().String(), Replaced: []string{loaded.Digest().String(), first.Digest().String()}},
+		})
+		wantSame(t, "outdated without a pin", Outdated(served, pinned, nil), []string{loaded.Name()})
+		wantSame(t, "the user's own", Outdated(served, map[string]string{loaded.Name(): "sha256:0"}, nil), nil)
 	}
 }
 

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"reflect"
 	"slices"
 
 	"github.com/slipway/slipway/internal/cluster"
@@ -77,7 +78,7 @@ func (l *ImageLoad) store(ctx context.Context, task *run.Task) (chores, error) {
 }
 
 func (l *ImageLoad) record(_ context.Context, task *run.Task) (work chores, _ error) {
-	if state := task.Cluster(); !slices.Equal(state.Record.Served, l.served) {
+	if state := task.Cluster(); !reflect.DeepEqual(state.Record.Served, l.served) {
 		work.add("store the record", func(ctx context.Context) error {
 			return state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Served = l.served })
 		})

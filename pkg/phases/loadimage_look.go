@@ -73,7 +73,7 @@ func (l *ImageLoad) judge(ctx context.Context, public *Task) ([]string, error) {
 	l.served = registry.WithLoaded(state.Record.Served, l.images)
 	var problems run.Problems
 	for _, img := range l.images {
-		loaded, err := fitOf(task, img)
+		loaded, err := fitOf(ctx, task, img)
 		problems.Add("", err)
 		l.loaded = append(l.loaded, loaded)
 	}
@@ -102,21 +102,33 @@ func judgeInstalledRegistry(ctx context.Context, task *run.Task) error {
 	return err
 }
 
+// judgeName refuses the name of a system image.
+func judgeName(ctx context.Context, task *run.Task, name string) error {
+	member := task.Member()
+	if member.Err != nil || member.Facts.Images[name] == "" || slices.ContainsFunc(task.Cluster().Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == name }) {
+		return nil
+	}
+	if loaded, err := registry.WasLoaded(ctx, task.Node(), name); err != nil || loaded {
+		return err
+	}
+	return fmt.Errorf("%s is pinned on %s as one of the cluster's own images, which apply would put back: give yours another tag", name, member.Label())
+}
+
 // fitOf finds the nodes that can run an image. Only if there is none is that an error.
-func fitOf(task *run.Task, img embedded.Image) (LoadedImage, error) {
+func fitOf(ctx context.Context, task *run.Task, img embedded.Image) (LoadedImage, error) {
 	state := task.Cluster()
 	platforms, err := registry.Platforms(img)
 	if err != nil {
 		return LoadedImage{}, err
 	}
 	loaded := LoadedImage{Name: img.Name(), Digest: img.Digest().String(), Platforms: platforms}
-	wasLoaded := slices.ContainsFunc(state.Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == loaded.Name })
 	var unfit run.Problems
 	for _, member := range state.Members {
+		if err := judgeName(ctx, task.For(member), loaded.Name); err != nil {
+			return loaded, err
+		}
 		switch {
 		case member.Err != nil:
-		case member.Facts.Images[loaded.Name] != "" && !wasLoaded:
-			return loaded, fmt.Errorf("%s is pinned on %s as one of the cluster's own images, which apply would put back: give yours another tag", loaded.Name, member.Label())
 		case slices.Contains(platforms, "linux/"+member.Facts.Arch):
 			loaded.Nodes = append(loaded.Nodes, member.Name())
 		default:
