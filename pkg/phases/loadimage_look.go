@@ -105,7 +105,7 @@ func judgeInstalledRegistry(ctx context.Context, task *run.Task) error {
 // judgeName refuses the name of a system image.
 func judgeName(ctx context.Context, task *run.Task, name string) error {
 	member := task.Member()
-	if member.Err != nil || member.Facts.Images[name] == "" || slices.ContainsFunc(task.Cluster().Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == name }) {
+	if member.Facts == nil || member.Facts.Images[name] == "" || slices.ContainsFunc(task.Cluster().Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == name }) {
 		return nil
 	}
 	if loaded, err := registry.WasLoaded(ctx, task.Node(), name); err != nil || loaded {
