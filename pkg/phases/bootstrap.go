@@ -57,9 +57,7 @@ func bootstrapPlan(ctx context.Context, task *run.Task) (*install.Plan, error) {
 	spec.Network = networkOf(state)
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == member.Name() })]
 	spec.Host.GPU, spec.Extra = member.Host.GPU, state.CopiesFor(member)
-	if err := addRegistry(task, &spec); err != nil {
-		return nil, err
-	}
+	addRegistry(task, &spec)
 	if member.Hooked && member.Fresher == nil {
 		asked, err := questions(state, from)
 		if err != nil {

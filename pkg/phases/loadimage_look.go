@@ -33,10 +33,12 @@ func (l *ImageLoad) find(ctx context.Context, public *Task) ([]string, error) {
 	if l.applied, err = clusterfile.Load(strings.NewReader(record.Clusterfile), clusterfile.LoadOptions{Filename: "the record's Clusterfile"}); err != nil {
 		return nil, err
 	}
-	// The record has no passwords.
-	for i, recorded := range l.applied.Spec.Registries {
+	// The record has no passwords, and must not decide which of the operator's files and variables are sent as one.
+	for i := range l.applied.Spec.Registries {
+		login := &l.applied.Spec.Registries[i]
+		login.PasswordEnv, login.PasswordFile = "", ""
 		for _, given := range state.File.Spec.Registries {
-			if login := &l.applied.Spec.Registries[i]; given.Host == recorded.Host {
+			if given.Host == login.Host {
 				login.Username, login.Password, login.PasswordEnv, login.PasswordFile = given.Username, given.Password, given.PasswordEnv, given.PasswordFile
 			}
 		}

@@ -114,7 +114,7 @@ func ownImages(ctx context.Context, task *run.Task) (func(name string) bool, err
 }
 
 // addRegistry completes a node's Spec with its way to the registry.
-func addRegistry(task *run.Task, spec *install.Spec) error { //nolint:unparam // as Bootstrap's other parts
+func addRegistry(task *run.Task, spec *install.Spec) {
 	state := task.Cluster()
 	if deliveryOf(state.File) == fromMasters {
 		// Opened ahead of need, so that load-image can leave the firewall alone.
@@ -124,7 +124,6 @@ func addRegistry(task *run.Task, spec *install.Spec) error { //nolint:unparam //
 		}
 	}
 	spec.Runtime.Mirror = mirrorFor(state.File, state.Record, state.Record.Served, spec.Self.Name)
-	return nil
 }
 
 // mirrorFor has a master ask itself first, and the workers take turns at which master is first.
