@@ -32,7 +32,8 @@ func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*clust
 	file := infradriver.NewFile(install.RecordPath, 0o600, next.Encode())
 	var writing sync.WaitGroup
 	for _, member := range c.All() {
-		if !member.Host.IsMaster() || member.Err != nil || !(member.Installed(c.File.Metadata.Name) || member.Bootstrapped.Load()) {
+		installed := member.Installed(c.File.Metadata.Name) || member.Bootstrapped.Load()
+		if !member.Host.IsMaster() || member.Err != nil || !installed {
 			continue
 		}
 		writing.Go(func() {

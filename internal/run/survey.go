@@ -76,7 +76,7 @@ func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, erro
 		return nil, err
 	}
 	questions := install.InventoryQuestions()
-	questions.Files = []string{JoiningMark}
+	questions.Files = []string{JoiningMark, install.KubeletConfig}
 	if err := c.Gather(ctx, task, questions); err != nil {
 		return nil, err
 	}

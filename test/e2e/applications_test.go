@@ -5,7 +5,6 @@ package e2e
 import (
 	"encoding/base64"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -118,10 +117,10 @@ func TestApplicationsFromOneOfflineFile(t *testing.T) {
 	t.Run("a worker pulls with the first master down", func(t *testing.T) {
 		const late = "e2e-shop-late"
 		c.try(t, "docker", "exec", late, "sh", "-c", "ctr -n k8s.io images ls -q | grep front").expect(t, 1)
+		// kubeconfig must pass over a master that runs, but whose API does not.
+		c.on(t, master, "systemctl stop kubelet && systemctl kill --signal KILL kubepods.slice")
+		writeFile(t, c.kubeconfig, c.must(t, "slipway", "kubeconfig", "--cluster", c.name))
 		c.must(t, "docker", "kill", master)
-		if err := os.WriteFile(c.kubeconfig, []byte(c.must(t, "slipway", "kubeconfig", "--cluster", c.name)), 0o600); err != nil {
-			t.Fatal(err)
-		}
 		c.eventually(t, []string{"ok"}, "kubectl", "get", "--raw", "/readyz")
 		c.kubectl(t, "run", "late", "--image", "shop.example/front:1", "--restart", "Never", "--overrides", `{"spec": {"nodeName": "`+late+`"}}`, "--", "cat", "/origin")
 		c.eventually(t, []string{"the front's image"}, "kubectl", "logs", "late")
