@@ -3,9 +3,14 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
+
+// extraOutput is the annotation by which a command names a format of its own for --output.
+const extraOutput = "extra-output"
 
 // app is one invocation: its streams and the flags that every command shares.
 type app struct {
@@ -36,8 +41,12 @@ nothing changed.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
-			if a.output != "text" && a.output != "json" {
-				return fmt.Errorf("--output is text or json, not %q", a.output)
+			formats := []string{"text", "json"}
+			if extra, has := cmd.Annotations[extraOutput]; has {
+				formats = append(formats, extra)
+			}
+			if !slices.Contains(formats, a.output) {
+				return fmt.Errorf("--output is %s, not %q", strings.Join(formats, " or "), a.output)
 			}
 			// cobra checks these only after this hook.
 			if err := cmd.ValidateRequiredFlags(); err != nil {
@@ -58,6 +67,7 @@ nothing changed.`,
 	root.AddCommand(
 		a.applyCommand(), a.validateCommand(), a.resetCommand(), a.statusCommand(), a.listCommand(),
 		a.kubeconfigCommand(), a.execCommand(), a.loadImageCommand(), a.genCommand(),
+		a.startCommand(), a.stopCommand(), a.supportBundleCommand(),
 		a.imageCommand(), a.schemaCommand(), a.versionCommand(),
 	)
 	return root

@@ -10,34 +10,76 @@ import (
 	"github.com/slipway/slipway/pkg/processor"
 )
 
+// clusterfileOutput is the format that only status has.
+const clusterfileOutput = "clusterfile"
+
 func (a *app) statusCommand() *cobra.Command {
 	var chosen target
 	cmd := &cobra.Command{
-		Use:     "status",
-		Short:   "Show a cluster's nodes",
-		Long:    "Status shows a cluster's nodes as they are now. It exits with 1 unless all are Ready.",
-		Example: "  slipway status\n  slipway status --cluster demo -o json",
-		Args:    cobra.NoArgs,
+		Use:   "status",
+		Short: "Show a cluster's nodes, and all that is wrong with it",
+		Long: `Status shows a cluster's nodes, their versions and the members of etcd, and lists each
+problem: a node that is not Ready, an API server or etcd member that is down, an expired
+certificate, or drift that apply would repair. It exits with 1 if there is any, and changes nothing.
+
+With -o clusterfile it prints the Clusterfile that was last applied, without secrets.`,
+		Example:     "  slipway status\n  slipway status --cluster demo -o json\n  slipway status --cluster demo -o clusterfile > Clusterfile.current",
+		Args:        cobra.NoArgs,
+		Annotations: map[string]string{extraOutput: clusterfileOutput},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			file, err := chosen.find(cmd.Context(), a)
+			ctx := cmd.Context()
+			file, err := chosen.find(ctx, a)
 			if err != nil {
 				return err
 			}
-			result, err := processor.Status(cmd.Context(), file, a.quietOptions(cmd.Context()))
+			if a.output == clusterfileOutput {
+				recorded, err := processor.RecordedClusterfile(ctx, file, a.quietOptions(ctx))
+				if err == nil {
+					_, err = a.stdout.Write(recorded)
+				}
+				return err
+			}
+			health, err := processor.CheckHealth(ctx, file, a.quietOptions(ctx))
 			if err != nil {
 				return err
 			}
-			if readyNodes(result) < len(result.Nodes) {
+			if !health.Healthy {
 				a.exitCode = int(processor.CodeFailed)
 			}
-			return show(a, result, func(w io.Writer) {
-				fmt.Fprintf(w, "Cluster:\t%s\nEndpoint:\t%s\nKubeconfig:\t%s\n\n", result.Name, cmp.Or(result.Endpoint, "-"), cmp.Or(result.Kubeconfig, "-"))
-				writeNodes(w, result.Nodes)
-			})
+			for _, warning := range health.Warnings {
+				a.warnings(processor.Event{Kind: processor.EventWarning, Message: warning})
+			}
+			return show(a, health, func(w io.Writer) { writeHealth(w, health) })
 		},
 	}
 	chosen.addFlags(cmd)
 	return cmd
+}
+
+func writeHealth(w io.Writer, health *processor.Health) {
+	fmt.Fprintf(w, "Cluster:\t%s\nKubernetes:\t%s\nEndpoint:\t%s\nKubeconfig:\t%s\n\n",
+		health.Name, cmp.Or(health.Kubernetes, "-"), cmp.Or(health.Endpoint, "-"), cmp.Or(health.Kubeconfig, "-"))
+	writeNodes(w, health.Nodes)
+	if len(health.Etcd) > 0 {
+		fmt.Fprintln(w, "\nETCD MEMBER\tID\tSTATUS")
+	}
+	for _, member := range health.Etcd {
+		status := "Healthy"
+		if member.Learner {
+			status = "Learner"
+		} else if !member.Healthy {
+			status = "Unhealthy"
+		}
+		fmt.Fprintf(w, "%s\t%s\t%s\n", cmp.Or(member.Name, "-"), member.ID, status)
+	}
+	if health.Healthy {
+		fmt.Fprintln(w, "\nThe cluster is healthy.")
+		return
+	}
+	fmt.Fprintln(w, "\nThe cluster is not healthy:")
+	for _, problem := range health.Problems {
+		fmt.Fprintf(w, "- %s: %s\n", cmp.Or(problem.Node, "cluster"), problem.Message)
+	}
 }
 
 func readyNodes(result *processor.Result) int {

@@ -1,0 +1,173 @@
+package processor
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Health is a Result with all that is wrong with the cluster.
+type Health struct {
+	Result
+	// Healthy says that there are no Problems.
+	Healthy bool `json:"healthy"`
+	// Kubernetes is the version in the cluster's record.
+	Kubernetes string `json:"kubernetes"`
+	// Etcd is empty if etcd is external, or cannot be asked.
+	Etcd     []EtcdMember `json:"etcd"`
+	Problems []Problem    `json:"problems"`
+	// Warnings are of what will become a problem.
+	Warnings []string `json:"warnings"`
+}
+
+// EtcdMember describes one member of the cluster's etcd.
+type EtcdMember struct {
+	// ID is in hex, as etcd's own tools show it.
+	ID      string `json:"id"`
+	Name    string `json:"name"`
+	Learner bool   `json:"learner"`
+	Healthy bool   `json:"healthy"`
+}
+
+// Problem is one thing that makes a cluster unhealthy.
+type Problem struct {
+	Kind ProblemKind `json:"kind"`
+	// Node is empty for the cluster as a whole.
+	Node    string `json:"node"`
+	Message string `json:"message"`
+}
+
+// ProblemKind says what a Problem is about. Later releases may add more.
+type ProblemKind string
+
+// The values of ProblemKind.
+const (
+	ProblemNode        ProblemKind = "node"
+	ProblemAPI         ProblemKind = "api"
+	ProblemEtcd        ProblemKind = "etcd"
+	ProblemCertificate ProblemKind = "certificate"
+	// ProblemDrift is what [Apply] repairs.
+	ProblemDrift ProblemKind = "drift"
+)
+
+// CheckHealth looks deeper than [Status]: at etcd, the certificates, and each node's drift from the
+// cluster's record. It needs no image, and changes nothing. An unhealthy cluster is not an error.
+func CheckHealth(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Health, error) {
+	ctx, s, err := begin(ctx, file, opts, readOnly)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	record, err := s.survey(ctx)
+	if err != nil {
+		return nil, refusal(ctx, "", err)
+	}
+	health := s.health(ctx, record, s.examine(ctx, record))
+	if ctx.Err() != nil {
+		return nil, refusal(ctx, "", context.Cause(ctx))
+	}
+	return health, nil
+}
+
+func (h *Health) addf(kind ProblemKind, node, format string, args ...any) {
+	h.Problems = append(h.Problems, Problem{Kind: kind, Node: node, Message: fmt.Sprintf(format, args...)})
+}
+
+func (s *session) health(ctx context.Context, record *cluster.Record, examined []examination) *Health {
+	state, now := s.cluster, time.Now()
+	health := &Health{Result: *s.describe(ctx, record), Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: []string{}}
+	if record != nil {
+		health.Kubernetes = record.Kubernetes
+	}
+	health.judgeNodes(state, record)
+	health.judgeAPI(examined)
+	if state.Authority != nil {
+		if members, err := state.EtcdMembers(ctx); err != nil {
+			health.addf(ProblemEtcd, "", "etcd does not answer: %v", err)
+		} else if members != nil {
+			health.judgeEtcd(members, record)
+		}
+	}
+	health.judgeCertificates(state, now)
+	s.judgeDrift(ctx, health, record, examined)
+	health.Healthy = len(health.Problems) == 0
+	return health
+}
+
+// nameOf is how describe names a member.
+func nameOf(member *run.Member) string { return cmp.Or(member.Name(), member.Label()) }
+
+func (h *Health) judgeNodes(state *run.Cluster, record *cluster.Record) {
+	members := state.All()
+	for i, node := range h.Nodes {
+		_, recorded := record.Node(node.Name)
+		switch {
+		case node.Status == NodeReady, node.Status == NodeUnknown: // the latter is the API's problem
+		case node.Status == NodeStopped && members[i].Err == nil:
+			h.addf(ProblemNode, node.Name, "the container is stopped; `slipway start` starts it")
+		case node.Status == NodeAbsent && record != nil && !recorded:
+			h.addf(ProblemNode, node.Name, "the node is in the Clusterfile but not in the cluster; `slipway apply` adds it")
+		case node.Status == NodeAbsent:
+			h.addDrift(node.Name, "the node is gone, or has been wiped")
+		case node.Status == NodeNotJoined:
+			h.addDrift(node.Name, "the node has not joined")
+		case node.Status == NodeNotReady:
+			h.addf(ProblemNode, node.Name, "the node is not Ready")
+		default:
+			h.addf(ProblemNode, node.Name, "the node is %s: %v", node.Status, members[i].Err)
+		}
+	}
+}
+
+func (h *Health) judgeAPI(examined []examination) {
+	for _, each := range examined {
+		if each.apiErr != nil {
+			h.addf(ProblemAPI, nameOf(each.member), "the API server is not ready: %s", brief(each.apiErr))
+		}
+	}
+	if !slices.ContainsFunc(h.Nodes, func(n Node) bool { return n.Ready || n.Status == NodeNotReady || n.Status == NodeNotJoined }) {
+		h.addf(ProblemAPI, "", "the Kubernetes API does not answer")
+	}
+}
+
+func (h *Health) judgeEtcd(members []etcd.Member, record *cluster.Record) {
+	for _, member := range members {
+		id := strconv.FormatUint(member.ID, 16)
+		h.Etcd = append(h.Etcd, EtcdMember{ID: id, Name: member.Name, Learner: member.Learner, Healthy: member.Err == nil})
+		switch node, _ := record.Node(member.Name); {
+		case member.Learner:
+			h.addf(ProblemEtcd, member.Name, "etcd member %s is a learner, left by an unfinished join; `slipway apply` goes on with that", id)
+		case record != nil && !node.IsMaster():
+			h.addf(ProblemEtcd, member.Name, "etcd member %s belongs to no master of the cluster", id)
+		case member.Err != nil:
+			h.addf(ProblemEtcd, member.Name, "etcd member %s is unhealthy: %s", id, brief(member.Err))
+		}
+	}
+	if record == nil {
+		return
+	}
+	for _, master := range record.Masters() {
+		if !slices.ContainsFunc(members, func(m etcd.Member) bool { return m.Name == master.Name }) {
+			h.addf(ProblemEtcd, master.Name, "the master is not a member of etcd")
+		}
+	}
+}
+
+// brief cuts an error down to a line; a failed /readyz lists every check.
+func brief(err error) string {
+	const longest = 200
+	text := strings.Join(strings.Fields(err.Error()), " ")
+	if len(text) > longest {
+		return strings.ToValidUTF8(text[:longest], "") + "..."
+	}
+	return text
+}
