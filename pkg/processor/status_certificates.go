@@ -1,27 +1,23 @@
 package processor
 
 import (
-	"maps"
-	"slices"
 	"strings"
 	"time"
 
-	"k8s.io/client-go/util/cert"
-
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/kubeadm/pki"
 )
 
-func (h *Health) judgeCertificates(state *run.Cluster, now time.Time) {
-	for _, member := range state.All() {
-		var expired []string
-		files := member.PKI()
-		for _, name := range slices.Sorted(maps.Keys(files)) {
-			if parsed, err := cert.ParseCertsPEM(files[name]); err == nil && now.After(parsed[0].NotAfter) {
-				expired = append(expired, name)
+func (s *session) judgeCertificates(health *Health, now time.Time) {
+	health.Warnings = append(health.Warnings, s.expiryWarnings(now)...)
+	for _, member := range s.cluster.All() {
+		var unusable []string
+		for _, found := range pki.List(member.PKI()) {
+			if found.Cert == nil || found.Expired(now) {
+				unusable = append(unusable, found.Path)
 			}
 		}
-		if len(expired) > 0 && state.Holds(member) {
-			h.addf(ProblemCertificate, nameOf(member), "expired: %s; see `slipway certs`", strings.Join(expired, ", "))
+		if len(unusable) > 0 && s.cluster.Holds(member) {
+			health.addf(ProblemCertificate, nameOf(member), "expired or damaged: %s; see `slipway certs`", strings.Join(unusable, ", "))
 		}
 	}
 }

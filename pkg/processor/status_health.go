@@ -83,7 +83,7 @@ func (h *Health) addf(kind ProblemKind, node, format string, args ...any) {
 }
 
 func (s *session) health(ctx context.Context, record *cluster.Record, examined []examination) *Health {
-	state, now := s.cluster, time.Now()
+	state := s.cluster
 	health := &Health{Result: *s.describe(ctx, record), Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: []string{}}
 	if record != nil {
 		health.Kubernetes = record.Kubernetes
@@ -97,7 +97,7 @@ func (s *session) health(ctx context.Context, record *cluster.Record, examined [
 			health.judgeEtcd(members, record)
 		}
 	}
-	health.judgeCertificates(state, now)
+	s.judgeCertificates(health, time.Now())
 	s.judgeDrift(ctx, health, record, examined)
 	health.Healthy = len(health.Problems) == 0
 	return health

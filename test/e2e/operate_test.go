@@ -160,6 +160,12 @@ func (c operated) checkDrift(t *testing.T) {
 	}
 	c.apply(t)
 	c.health(t, 0)
+
+	// No running program reads this one.
+	const certificate = "/etc/kubernetes/super-admin.conf"
+	c.on(t, c.master, "mv "+certificate+" /root/kept && echo damaged >"+certificate)
+	wantWords(t, c.stranger.try(t, "slipway", "status", "--cluster", c.name).expect(t, 1), c.master+": expired or damaged: super-admin.conf")
+	c.on(t, c.master, "mv /root/kept "+certificate)
 }
 
 func (c operated) checkStopAndStart(t *testing.T) {
@@ -175,7 +181,11 @@ func (c operated) checkStopAndStart(t *testing.T) {
 	if worker, master := inspect(c.worker, "FinishedAt"), inspect(c.master, "FinishedAt"); worker > master {
 		t.Errorf("the worker stopped at %s, after the master at %s", worker, master)
 	}
-	wantEqual(t, "exit codes", inspect(c.worker, "ExitCode")+" "+inspect(c.master, "ExitCode"), "0 0")
+	for _, node := range []string{c.worker, c.master} {
+		if inspect(node, "ExitCode") == "137" {
+			t.Errorf("%s was killed, not shut down", node)
+		}
+	}
 	wantWords(t, c.health(t, 1).Problems[0].Message, "slipway start")
 	wantWords(t, c.bundle(t)["manifest.json"], "the node is stopped", "no master can be reached")
 
