@@ -24,6 +24,7 @@ type applyFlags struct {
 	images         []string
 	skipChecks     []string
 	timeout        time.Duration
+	yes            bool
 	options        processor.Options
 }
 
@@ -38,28 +39,37 @@ It can be interrupted at any moment and run again. A second run changes nothing.
 		Args:    cobra.NoArgs,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.apply(cmd.Context(), flags) },
 	}
-	flags.addFlags(cmd)
+	flags.addRunFlags(cmd)
+	flags.addRemovalFlags(cmd)
 	set := cmd.Flags()
 	set.Var(hostsFlag{&flags.masters}, "masters", "without a file: the masters, as a `count` of containers or a list of addresses")
 	set.Var(hostsFlag{&flags.nodes}, "nodes", "without a file: the workers, as a `count` of containers or a list of addresses")
 	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications (default "+clusterfile.DefaultImage+")")
-	set.BoolVar(&flags.options.DryRun, "dry-run", false, "show what would be done, and change nothing")
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")
-	set.BoolVar(&flags.options.Offline, "offline", false, "download nothing")
-	set.StringVar(&flags.options.Kubeconfig, "kubeconfig", "", "the `file` that gets the cluster's context (default: your own)")
-	set.DurationVar(&flags.timeout, "timeout", 0, "give up after this long, such as 10m (default: only each wait is limited)")
-	set.StringSliceVar(&flags.skipChecks, "skip-check", nil, "waive these `checks` of Preflight: "+strings.Join(clusterfile.Checks(), ", "))
-	set.BoolP("yes", "y", false, "answer prompts with yes")
+	set.BoolVar(&flags.options.Prune, "prune", false, "remove the nodes that the Clusterfile lacks")
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
 	}
 	return cmd
 }
 
+func (f *applyFlags) addRunFlags(cmd *cobra.Command) {
+	f.addFlags(cmd)
+	set := cmd.Flags()
+	set.BoolVar(&f.options.DryRun, "dry-run", false, "show what would be done, and change nothing")
+	set.BoolVar(&f.options.Offline, "offline", false, "download nothing")
+	set.StringVar(&f.options.Kubeconfig, "kubeconfig", "", "the `file` that gets the cluster's context (default: your own)")
+	set.DurationVar(&f.timeout, "timeout", 0, "give up after this long, such as 10m (default: only each wait is limited)")
+	set.StringSliceVar(&f.skipChecks, "skip-check", nil, "waive these `checks` of Preflight: "+strings.Join(clusterfile.Checks(), ", "))
+	set.BoolVarP(&f.yes, "yes", "y", false, "answer prompts with yes")
+}
+
+func (f *applyFlags) addRemovalFlags(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.options.Force, "force", false, "remove nodes in spite of disruption budgets, or of a login that fails")
+	cmd.Flags().DurationVar(&f.options.DrainTimeout, "drain-timeout", 0, "how long each node may take to drain (default 2m)")
+}
+
 func (f *applyFlags) clusterfile(a *app) (*clusterfile.Clusterfile, error) {
-	if f.timeout < 0 {
-		return nil, invalid(errors.New("--timeout cannot be negative"))
-	}
 	if f.file != "" {
 		return f.load(a)
 	}
@@ -78,6 +88,16 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if err != nil {
 		return err
 	}
+	return a.converge(ctx, "apply", file, flags, processor.Apply)
+}
+
+// converge runs Apply, or a function that ends in it, and shows how that goes.
+func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clusterfile, flags applyFlags,
+	do func(context.Context, *clusterfile.Clusterfile, processor.Options) (*processor.Result, error),
+) error {
+	if flags.timeout < 0 || flags.options.DrainTimeout < 0 {
+		return invalid(errors.New("--timeout cannot be negative, nor can --drain-timeout"))
+	}
 	for _, check := range flags.skipChecks {
 		if !slices.Contains(clusterfile.Checks(), check) {
 			return invalid(fmt.Errorf("--skip-check: there is no check %q; there are %s", check, strings.Join(clusterfile.Checks(), ", ")))
@@ -92,7 +112,7 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	options.Verbose, options.SkipChecks, options.Prompt = a.debug, flags.skipChecks, a.prompt(ctx, nil)
 	if options.DryRun {
 		options.Events = a.warnings
-		result, err := processor.Apply(ctx, file, options)
+		result, err := do(ctx, file, options)
 		if err != nil {
 			return err
 		}
@@ -100,13 +120,17 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	}
 
 	display := a.display()
-	handle, finish, err := a.watch(file.Metadata.Name, "apply", display.Handle)
+	handle, finish, err := a.watch(file.Metadata.Name, verb, display.Handle)
 	if err != nil {
 		display.Close()
 		return err
 	}
 	options.Events, options.Prompt = handle, a.prompt(ctx, display)
-	result, err := processor.Apply(ctx, file, options)
+	options.Confirm = func(ctx context.Context, nodes []processor.Node) (err error) {
+		display.Pause(func() { err = a.confirmRemoval(ctx, file.Metadata.Name, nodes, flags.yes) })
+		return err
+	}
+	result, err := do(ctx, file, options)
 	display.Close()
 	if finish(err); err != nil {
 		return err

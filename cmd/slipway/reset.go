@@ -66,18 +66,22 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 	}
 	options.Events, options.Prompt = handle, a.prompt(ctx, nil)
 	options.Confirm = func(ctx context.Context, nodes []processor.Node) error {
-		fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed, with all their data:\n", name)
-		for _, node := range nodes {
-			fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
-		}
-		if yes {
-			return nil
-		}
-		return a.ask(ctx, "Remove them?")
+		return a.confirmRemoval(ctx, name, nodes, yes)
 	}
 	result, err := processor.Reset(ctx, file, options)
 	finish(err)
 	return result, err
+}
+
+func (a *app) confirmRemoval(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
+	fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed, with all their data:\n", name)
+	for _, node := range nodes {
+		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
+	}
+	if yes {
+		return nil
+	}
+	return a.ask(ctx, "Remove them?")
 }
 
 // ask returns nil only if a person at a terminal agrees.

@@ -11,6 +11,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 
@@ -19,8 +20,9 @@ import (
 
 // API is a client of one master's API server.
 type API struct {
-	core corev1client.CoreV1Interface
-	http *http.Client
+	core      corev1client.CoreV1Interface
+	clientset kubernetes.Interface
+	http      *http.Client
 }
 
 // Connect makes a client whose credentials exist only in memory. It does not dial yet.
@@ -45,11 +47,11 @@ func Connect(authority *pki.Authority, dial func(context.Context) (net.Conn, err
 	if err != nil {
 		return nil, fmt.Errorf("make an API client: %w", err)
 	}
-	core, err := corev1client.NewForConfigAndClient(config, httpClient)
+	clientset, err := kubernetes.NewForConfigAndClient(config, httpClient)
 	if err != nil {
 		return nil, fmt.Errorf("make an API client: %w", err)
 	}
-	return &API{core: core, http: httpClient}, nil
+	return &API{core: clientset.CoreV1(), clientset: clientset, http: httpClient}, nil
 }
 
 // Close ends the client's connections.

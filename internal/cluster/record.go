@@ -48,6 +48,12 @@ type Record struct {
 	Runtime      clusterfile.RuntimeType `json:"runtime,omitempty"`
 	// Served are the container images that the nodes can pull from the cluster's registry.
 	Served []ServedImage `json:"served,omitempty"`
+	// ProxyLogins says that the Clusterfile had some, which this copy of it lacks.
+	ProxyLogins bool `json:"proxyLogins,omitempty"`
+	// Request is the command that has begun to change the nodes, and has not ended well.
+	Request *Request `json:"request,omitempty"`
+	// Removed are the nodes that left last.
+	Removed []RecordNode `json:"removed,omitempty"`
 	// Owed are the hooks that must still run for what a run has begun.
 	Owed []OwedHook `json:"owed,omitempty"`
 	// ExtraSANs are the API server's names from `certs renew --san`, which no Clusterfile need have.
@@ -91,6 +97,8 @@ type RecordNode struct {
 	Addresses []netip.Prefix     `json:"addresses"`
 	Roles     []clusterfile.Role `json:"roles"`
 	PodCIDRs  []netip.Prefix     `json:"podCIDRs"`
+	// Leaving says that the node has been drained, and that its removal can only go forward.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // Login is where an SSH host was reached.

@@ -33,3 +33,11 @@ func (w *Writer) Flush() {
 		w.pending = nil
 	}
 }
+
+// Shared is a Writer for several goroutines, each of whose writes is whole lines.
+type Shared func(line string)
+
+func (s Shared) Write(p []byte) (int, error) {
+	s(string(bytes.TrimSuffix(p, []byte("\n"))))
+	return len(p), nil
+}

@@ -33,13 +33,13 @@ type Masters struct {
 
 	mutex sync.Mutex
 	// lacking has each master that counts towards the majority: nil if it is locked, or why not.
-	lacking map[*infradriver.Machine]error
+	lacking map[string]error
 	holds   []*hold
 }
 
 // NewMasters returns a lock that holds nothing yet. It calls lose if it loses a needed majority.
 func NewMasters(needsMajority bool, lose func(error)) *Masters {
-	return &Masters{needsMajority: needsMajority, lose: lose, holder: holder(), lacking: map[*infradriver.Machine]error{}}
+	return &Masters{needsMajority: needsMajority, lose: lose, holder: holder(), lacking: map[string]error{}}
 }
 
 // Acquire locks the running masters among machines, in an order that is the same for everyone.
@@ -52,7 +52,9 @@ func (m *Masters) Acquire(ctx context.Context, machines []*infradriver.Machine) 
 		return cmp.Or(cmp.Compare(a.Host.Address, b.Host.Address), cmp.Compare(a.Host.Port, b.Host.Port), cmp.Compare(a.Host.Name, b.Host.Name))
 	})
 	for _, master := range masters {
-		if master.Node == nil {
+		if m.holding(master) {
+			continue
+		} else if master.Node == nil {
 			m.count(master, nil, cmp.Or(master.Err, infradriver.ErrUnreachable))
 			continue
 		}
@@ -67,11 +69,27 @@ func (m *Masters) Acquire(ctx context.Context, machines []*infradriver.Machine) 
 	return m.checkMajority()
 }
 
+// identity is the same for a machine however often it is opened, and whatever a Clusterfile calls it.
+func identity(machine *infradriver.Machine) string {
+	host := machine.Host
+	if host.Address != "" {
+		host.Name = ""
+	}
+	return host.String()
+}
+
+func (m *Masters) holding(master *infradriver.Machine) bool {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	reason, counted := m.lacking[identity(master)]
+	return counted && reason == nil
+}
+
 // count adds a master, with its lock or the reason why there is none.
 func (m *Masters) count(master *infradriver.Machine, taken *hold, reason error) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
-	m.lacking[master] = reason
+	m.lacking[identity(master)] = reason
 	if taken != nil {
 		m.holds = append(m.holds, taken)
 		go m.watch(master, taken)
@@ -81,9 +99,9 @@ func (m *Masters) count(master *infradriver.Machine, taken *hold, reason error) 
 func (m *Masters) watch(master *infradriver.Machine, taken *hold) {
 	<-taken.ended
 	m.mutex.Lock()
-	_, wanted := m.lacking[master]
+	_, wanted := m.lacking[identity(master)]
 	if wanted {
-		m.lacking[master] = errors.New("its lock was lost")
+		m.lacking[identity(master)] = errors.New("its lock was lost")
 	}
 	m.mutex.Unlock()
 	if wanted && m.checkMajority() != nil {
@@ -97,7 +115,7 @@ func (m *Masters) checkMajority() error {
 	var missing []string
 	for master, reason := range m.lacking {
 		if reason != nil {
-			missing = append(missing, fmt.Sprintf("\n- %s: %v", master.Host, reason))
+			missing = append(missing, fmt.Sprintf("\n- %s: %v", master, reason))
 		}
 	}
 	if !m.needsMajority || 2*len(missing) < len(m.lacking) || len(m.lacking) == 0 {
@@ -113,7 +131,7 @@ func (m *Masters) Forget(machines []*infradriver.Machine) {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
 	for _, machine := range machines {
-		delete(m.lacking, machine)
+		delete(m.lacking, identity(machine))
 	}
 }
 

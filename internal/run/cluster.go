@@ -24,6 +24,11 @@ type Cluster struct {
 	// Waived names the checks that the user does not want.
 	Waived    []string
 	SkipHooks bool
+	Removal   Removal
+	// Request is the command to remember until the run ends well. Basis is the record from which File
+	// was made, if it was.
+	Request *cluster.Request
+	Basis   *cluster.Record
 
 	// Kubernetes, the base's version, Secrets and Copies are from Check.
 	Kubernetes string
@@ -35,6 +40,14 @@ type Cluster struct {
 	// Members are the nodes in the Clusterfile, and Strays the cluster's other machines. They,
 	// Leader and Record are from Preflight.
 	Members, Strays []*Member
+	// Leaving are the nodes that the run removes, and Roster is File with them, if there are any.
+	// Wiped are the Members that were masters and have lost their data.
+	Leaving, Wiped []*Member
+	Roster         *clusterfile.Clusterfile
+	// Created says that Preflight is past making and starting machines.
+	Created bool
+	// Previous is the record that the run found, or nil.
+	Previous *cluster.Record
 	// Leader is the master through which the run works.
 	Leader *Member
 	// Record is what the cluster's record should be when the run ends.
@@ -72,12 +85,14 @@ type Member struct {
 	InEtcd bool
 	// Hooks are those due here, from Preflight or Find.
 	Hooks []Hook
-	// Hooked says that a hook has run since Facts were gathered, and Fresher has newer ones. Only
+	// Altered says that the node has changed since Facts were gathered, and Fresher has newer ones. Only
 	// the member's own tasks use the two.
-	Hooked  bool
+	Altered bool
 	Fresher *facts.Facts
 	// Bootstrapped says that this run has installed the node.
 	Bootstrapped atomic.Bool
+	// Gone says that this run has begun to take the node apart.
+	Gone atomic.Bool
 
 	name, recordedUID string
 	authority         *pki.Authority
@@ -102,15 +117,19 @@ func Machines(members []*Member) []*infradriver.Machine {
 
 // Close releases what the run holds, but for the driver.
 func (c *Cluster) Close() {
-	for _, member := range c.All() {
-		if member.Client != nil {
-			member.Client.Close()
-		}
-	}
+	c.closeClients()
 	if c.Bases != nil {
 		c.Bases.Close()
 	}
 	if c.Images != nil {
 		c.Images.Close()
+	}
+}
+
+func (c *Cluster) closeClients() {
+	for _, member := range c.All() {
+		if member.Client != nil {
+			member.Client.Close()
+		}
 	}
 }

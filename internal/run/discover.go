@@ -79,7 +79,7 @@ func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 			consider(record)
 		}
 		if highest < best {
-			if standing := member.standing(ctx); standing > highest {
+			if standing := member.standing(ctx); standing > highest && (highest < 0 || !slices.Contains(c.Leaving, member)) {
 				highest, c.Leader = standing, member
 			}
 		}

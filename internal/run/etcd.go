@@ -38,7 +38,7 @@ func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
 	var views []*view
 	var looking sync.WaitGroup
 	for _, master := range c.All() {
-		if !master.Host.IsMaster() || master.Node == nil || master.Client == nil {
+		if !master.Host.IsMaster() || master.Node == nil || master.Client == nil || (!master.Started() && !master.Bootstrapped.Load() && c.Kubeadm != nil) {
 			continue
 		}
 		seen := &view{of: master}

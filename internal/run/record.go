@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -33,7 +34,7 @@ func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*clust
 	var writing sync.WaitGroup
 	for _, member := range c.All() {
 		installed := member.Installed(c.File.Metadata.Name) || member.Bootstrapped.Load()
-		if !member.Host.IsMaster() || member.Err != nil || !installed {
+		if !member.Host.IsMaster() || member.Err != nil || member.Gone.Load() || !installed {
 			continue
 		}
 		writing.Go(func() {
@@ -44,4 +45,11 @@ func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*clust
 	}
 	writing.Wait()
 	return nil
+}
+
+// SavedRecord returns the record with the changes that SaveRecord has made.
+func (c *Cluster) SavedRecord() *cluster.Record {
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	return cmp.Or(c.saved, c.Record)
 }

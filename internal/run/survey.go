@@ -23,7 +23,7 @@ const surveyors = 64
 
 // Open finds the cluster's machines.
 func (c *Cluster) Open(ctx context.Context) error {
-	hosts := c.File.Hosts()
+	hosts, staying := cmp.Or(c.Roster, c.File).Hosts(), len(c.File.Hosts())
 	machines, err := c.Driver.Open(ctx, hosts)
 	if err != nil {
 		return err
@@ -35,7 +35,8 @@ func (c *Cluster) Open(ctx context.Context) error {
 	for i, machine := range machines {
 		members[i] = &Member{Machine: machine}
 	}
-	c.Members, c.Strays = members[:len(hosts):len(hosts)], members[len(hosts):]
+	c.closeClients()
+	c.Members, c.Leaving, c.Strays = members[:staying:staying], members[staying:len(hosts):len(hosts)], members[len(hosts):]
 	return nil
 }
 
@@ -111,8 +112,8 @@ func (c *Cluster) Holds(member *Member) bool {
 	return err != nil || (found && inventory.Cluster == c.File.Metadata.Name && !reused)
 }
 
-// All returns the Members and the Strays.
-func (c *Cluster) All() []*Member { return slices.Concat(c.Members, c.Strays) }
+// All returns the Members, the Leaving and the Strays.
+func (c *Cluster) All() []*Member { return slices.Concat(c.Members, c.Leaving, c.Strays) }
 
 // Gather asks each running machine that has not been asked yet. Masters are also asked for their
 // PKI and record. A machine that does not answer is marked unreachable.

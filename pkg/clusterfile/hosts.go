@@ -70,8 +70,10 @@ func (h Host) IsWorker() bool { return slices.Contains(h.Roles, RoleNode) }
 
 // Hosts returns every node in file order, with ranges and counts expanded. They
 // are copies, which the caller may change.
-func (c *Clusterfile) Hosts() []Host {
-	var hosts []Host
+func (c *Clusterfile) Hosts() []Host { return slices.Concat(c.hostsByGroup()...) }
+
+func (c *Clusterfile) hostsByGroup() [][]Host {
+	hosts := make([][]Host, len(c.Spec.Hosts))
 	prefixes := c.namePrefixes()
 	for i, group := range c.Spec.Hosts {
 		members := group.sshHosts(&c.Spec)
@@ -80,7 +82,10 @@ func (c *Clusterfile) Hosts() []Host {
 		}
 		for index, h := range members {
 			h.Index = index
-			hosts = append(hosts, c.member(h, group))
+			if index < len(group.Names) {
+				h.Name = strings.ToLower(group.Names[index])
+			}
+			hosts[i] = append(hosts[i], c.member(h, group))
 		}
 	}
 	return hosts
@@ -130,9 +135,6 @@ func (g HostGroup) sshHosts(spec *Spec) []Host {
 		nodeIPs = append(nodeIPs, nodes...)
 	}
 	for i := range hosts {
-		if i < len(g.Names) {
-			hosts[i].Name = strings.ToLower(g.Names[i])
-		}
 		if i < len(nodeIPs) {
 			hosts[i].NodeIPs = nodeIPs[i]
 		}

@@ -273,7 +273,8 @@ type HostGroup struct {
 	// IPs lists machines to reach over SSH: an address, a DNS name, host:port,
 	// [IPv6]:port, or a range first-last.
 	IPs []string `yaml:"ips"`
-	// Names lists node names, one for each address under ips. Default: the hosts' own names.
+	// Names lists node names, one for each address under ips or each container.
+	// Default: the hosts' own names, or as container.hostname says.
 	Names []string `yaml:"names"`
 	// NodeIPs lists the addresses that Kubernetes uses, one for each address under
 	// ips: an address, a range, or "IPv4,IPv6" for dual stack.

@@ -92,9 +92,7 @@ func (s *census) group(g HostGroup, prefix, path string) {
 		s.add(path, "has both ips and container; make them two groups")
 	case g.Container != nil:
 		s.container(*g.Container, prefix, path+".container")
-		if len(g.Names) > 0 {
-			s.add(path+".names", "is for hosts under ips; name containers with container.hostname")
-		}
+		s.containerNames(g, prefix, path)
 		if len(g.NodeIPs) > 0 {
 			s.add(path+".nodeIPs", "is for hosts under ips; containers get their addresses from the engine's network")
 		}
@@ -191,7 +189,6 @@ func (s *census) container(c Container, prefix, path string) {
 		return
 	}
 	s.admit(c.Count, path+".count")
-	s.containerNames(c, prefix, path)
 	for i, port := range c.Ports {
 		path := item(path+".ports", i)
 		if rival := s.ports.claim(port, path); rival != "" {
@@ -217,13 +214,27 @@ func (s *census) containerNetwork(network, path string) {
 	}
 }
 
-func (s *census) containerNames(c Container, prefix, path string) {
+func (s *census) containerNames(g HostGroup, prefix, groupPath string) {
+	c, path := *g.Container, groupPath+".container"
+	if len(g.Names) > 0 && len(g.Names) != c.Count {
+		s.add(groupPath+".names", "needs one name for each container: %d, not %d", c.Count, len(g.Names))
+	}
+	if c.Count == 0 || s.containers > maxContainers {
+		return
+	}
 	if c.FQDN != "" {
 		if first := claim(s.fqdns, c.FQDN, path+".fqdn"); first != "" {
 			s.add(path+".fqdn", "%s is used twice%s", c.FQDN, s.seeAlso(first))
 		}
 	}
-	if c.Hostname == "" && s.failed("metadata.name") {
+	for i, name := range g.Names {
+		if !isDNSLabel(strings.ToLower(name)) {
+			s.add(item(groupPath+".names", i), "%s must be at most %d letters, digits and dashes", quote(name), maxNodeName)
+		} else if first := claim(s.names, strings.ToLower(name), item(groupPath+".names", i)); first != "" {
+			s.add(item(groupPath+".names", i), "the node name %s is used twice, ignoring case%s", name, s.seeAlso(first))
+		}
+	}
+	if len(g.Names) > 0 || (c.Hostname == "" && s.failed("metadata.name")) {
 		return
 	}
 	path += ".hostname"

@@ -58,7 +58,7 @@ func bootstrapPlan(ctx context.Context, task *run.Task) (*install.Plan, error) {
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == member.Name() })]
 	spec.Host.GPU, spec.Extra = member.Host.GPU, state.CopiesFor(member)
 	addRegistry(task, &spec)
-	if member.Hooked && member.Fresher == nil {
+	if member.Altered && member.Fresher == nil {
 		asked, err := questions(state, from)
 		if err != nil {
 			return nil, err

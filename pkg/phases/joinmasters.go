@@ -14,7 +14,7 @@ import (
 // JoinMasters brings up the other masters, all at once but for their entry into etcd.
 func JoinMasters() Phase {
 	return withSteps(
-		Phase{Name: "JoinMasters", Waits: []string{initName}, Nodes: func(t *Task) bool {
+		Phase{Name: "JoinMasters", Waits: []string{initName, evictName}, Nodes: func(t *Task) bool {
 			return t.Host().IsMaster() && t.inner().Member() != t.inner().Cluster().Leader
 		}},
 		step{name: "issue certificates", left: certificatesLeft, do: issueCertificates},

@@ -41,10 +41,8 @@ func surveyMachines(ctx context.Context, public *Task) ([]string, error) {
 			left = append(left, "start "+member.Label())
 		}
 	}
-	for _, node := range state.Record.Nodes {
-		if !slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Name() == node.Name }) {
-			task.Warn("node " + node.Name + " is in the cluster but not in the Clusterfile; it is kept, and learns of no new nodes")
-		}
+	for _, member := range state.Leaving {
+		left = append(left, "confirm removing "+member.Label())
 	}
 	return left, nil
 }
@@ -52,13 +50,22 @@ func surveyMachines(ctx context.Context, public *Task) ([]string, error) {
 func createMachines(ctx context.Context, public *Task) error {
 	task := public.inner()
 	state := task.Cluster()
+	if confirm := state.Removal.Confirm; confirm != nil && len(state.Leaving) > 0 {
+		if err := confirm(ctx, state.Leaving); err != nil {
+			return err
+		}
+	}
 	state.Fresh.Store(!slices.ContainsFunc(state.All(), state.Holds))
+	fetches := len(missingArchitectures(state)) > 0
 	if err := fetchBase(ctx, task); err != nil {
 		return err
 	}
 	needed := slices.DeleteFunc(slices.Clone(state.Members), func(m *run.Member) bool {
 		return m.Err != nil || m.State == infradriver.Running
 	})
+	if state.Created = true; len(needed) == 0 && !fetches {
+		return nil
+	}
 	from, err := state.Bases.Any(ctx, task)
 	if err != nil {
 		return err
@@ -148,11 +155,8 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if err := state.Gather(ctx, task, asked); err != nil {
 		return err
 	}
-	previous, err := state.Discover(ctx)
+	previous, err := discover(ctx, task, asked)
 	if err != nil {
-		return err
-	}
-	if previous, err = withoutAbandoned(ctx, task, previous); err != nil {
 		return err
 	}
 	if state.Kubeadm, err = mergeKubeadm(state.File, from, traitsOf(state, previous, from)); err != nil {
@@ -163,7 +167,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 		problems.Add(member.Label(), judgeMember(state, member, previous, from))
 	}
 	problems = slices.Concat(problems, judgeTogether(state), judgeArchitectures(state),
-		judgeChange(state, previous, from), judgeWipedMasters(ctx, state), judgeReach(ctx, task))
+		judgeChange(state, previous, from), judgeRemovals(ctx, task, previous), judgeReach(ctx, task))
 	if len(problems) > 0 {
 		return problems
 	}
@@ -177,6 +181,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	planHooks(state, previous)
+	planLeavingHooks(state)
 	state.Record.Follow(previous)
 	return slices.Concat(judgeTunnels(state), judgeCopies(ctx, task)).Err()
 }

@@ -24,7 +24,8 @@ const masterLeftOut = "this master is in the cluster but not in the Clusterfile:
 func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) run.Problems {
 	var problems run.Problems
 	for _, stray := range state.Strays {
-		if stray.Host.IsMaster() {
+		// One that was made and never joined holds nothing.
+		if stray.Host.IsMaster() && (stray.Facts == nil || stray.Started()) {
 			problems.Addf(stray.Label(), masterLeftOut)
 		}
 	}
@@ -105,7 +106,7 @@ func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Rec
 	kept := *previous
 	kept.Nodes = nil
 	for _, recorded := range previous.Nodes {
-		if !slices.ContainsFunc(state.All(), func(m *run.Member) bool { return m.Name() == recorded.Name }) && state.Leader.Serving(ctx) {
+		if !state.Removal.Takes(recorded) && !slices.ContainsFunc(state.All(), func(m *run.Member) bool { return m.Name() == recorded.Name }) && state.Leader.Serving(ctx) {
 			if node, err := state.API.Node(ctx, recorded.Name); err != nil {
 				return nil, err
 			} else if node == nil {
@@ -122,7 +123,7 @@ func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Rec
 // nextRecord describes the cluster as the run will leave it. Nodes keep their pod ranges, and
 // those that the Clusterfile lacks are kept.
 func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (*cluster.Record, error) {
-	applied, err := state.File.Redacted()
+	applied, err := cmp.Or(state.Roster, state.File).Redacted()
 	if err != nil {
 		return nil, err
 	}
@@ -133,10 +134,11 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		Kubernetes: from.Versions.Kubernetes, Kubeadm: state.Kubeadm.Digest(),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
 		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot, Runtime: spec.ContainerRuntime.Type,
+		Request: state.Request, ProxyLogins: state.File.HasProxyLogins(),
 		ProxyMode: string(state.Kubeadm.Proxy.Mode), SharedKernel: traitsOf(state, previous, from).shared,
 	}
 	if previous != nil && state.Leader.Started() {
-		record.Nodes = slices.Clone(previous.Nodes)
+		record.Nodes, record.Removed = slices.Clone(previous.Nodes), previous.Removed
 	}
 	for _, member := range state.Members {
 		i := slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/reach"
 	"github.com/slipway/slipway/internal/registry"
@@ -63,22 +62,6 @@ func judgeTunnels(state *run.Cluster) run.Problems {
 		self := install.Peer{Name: member.Name(), Addresses: member.Addresses}
 		if slices.ContainsFunc(network.Nodes, func(other install.Peer) bool { return network.Tunnelled(self, other) }) {
 			problems.Add(member.Label(), waivable(state, "kernel", errors.New("the kernel lacks vxlan, which nodes in different subnets need: install its modules")))
-		}
-	}
-	return problems
-}
-
-// judgeWipedMasters finds a master that etcd still counts on, but that has lost its data.
-func judgeWipedMasters(ctx context.Context, state *run.Cluster) run.Problems {
-	var problems run.Problems
-	for _, member := range state.Members {
-		if !member.Host.IsMaster() || member.Err != nil || member.Started() || (member.Facts == nil && member.Address.IsValid()) || !state.Leader.Serving(ctx) {
-			continue
-		}
-		if node, err := state.API.Node(ctx, member.Name()); err != nil {
-			problems.Add("", err)
-		} else if cluster.Registered(node) {
-			problems.Addf(member.Label(), "this master was in the cluster and has lost its data: remove its etcd member and its Node first")
 		}
 	}
 	return problems

@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/diagnose"
 	"github.com/slipway/slipway/internal/kubeconfig"
 	"github.com/slipway/slipway/internal/lock"
@@ -20,6 +21,16 @@ import (
 // Apply looks at the real machines and does what is missing for them to match file. It can be
 // cut off at any moment and run again.
 func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
+	var first *run.Cluster
+	result, err := apply(ctx, file, opts, func(state *run.Cluster) { first = state })
+	if err != nil || opts.DryRun || !first.Removal.Postponed {
+		return result, err
+	}
+	return apply(ctx, file, opts, func(*run.Cluster) {})
+}
+
+// apply lets prepare add to the run before it starts.
+func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
 	pipeline, mode := opts.Phases, changing
 	if pipeline == nil {
 		pipeline = ApplyPhases()
@@ -40,7 +51,17 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	}
 
 	state := s.cluster
+	state.Removal = run.Removal{All: opts.Prune, Force: opts.Force, DrainTimeout: opts.DrainTimeout, Confirm: s.confirmRemoval}
+	prepare(state)
 	err = s.run(ctx, pipeline)
+	if err == nil && !opts.DryRun && state.Request != nil {
+		if err = state.SaveRecord(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), func(record *cluster.Record) { record.Request = nil }); err != nil {
+			err = &Error{Code: CodeFailed, Err: err}
+		}
+	}
+	if err == nil && !opts.DryRun {
+		state.Leaving = nil
+	}
 	if !opts.DryRun && (err == nil || state.Changed.Load()) {
 		s.noteHosts()
 	}
@@ -69,6 +90,15 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
 	}
 	return result, nil
+}
+
+func (s *session) confirmRemoval(ctx context.Context, leaving []*run.Member) error {
+	if s.opts.Confirm == nil {
+		return nil
+	}
+	return s.opts.Confirm(ctx, slices.DeleteFunc(s.describe(ctx, s.cluster.Record).Nodes, func(node Node) bool {
+		return !slices.ContainsFunc(leaving, func(m *run.Member) bool { return m.Name() == node.Name })
+	}))
 }
 
 // rollBack removes the containers of a first create that failed, after putting their logs into

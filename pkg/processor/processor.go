@@ -3,6 +3,7 @@ package processor
 
 import (
 	"context"
+	"time"
 
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -20,6 +21,7 @@ func ApplyPhases() []phases.Phase {
 		phases.Bootstrap(),
 		phases.Patch(),
 		phases.Init(),
+		phases.Evict(),
 		phases.JoinMasters(),
 		phases.JoinNodes(),
 		phases.Registry(),
@@ -32,6 +34,8 @@ func ApplyPhases() []phases.Phase {
 		phases.VerifyNetwork(),
 		phases.Hooks(clusterfile.PostInstall),
 		phases.Hooks(clusterfile.PostScaleUp),
+		phases.Leave(),
+		phases.Reroute(),
 	}
 }
 
@@ -76,6 +80,12 @@ type Options struct {
 	DryRun bool
 	// KeepOnFailure keeps the containers of a first create that fails before Init is done.
 	KeepOnFailure bool
+	// Prune lets Apply remove the nodes that the Clusterfile lacks.
+	Prune bool
+	// Force removes nodes in spite of disruption budgets, and those that run but cannot be logged in to.
+	Force bool
+	// DrainTimeout is how long a node that is removed may take to drain. The default is two minutes.
+	DrainTimeout time.Duration
 	// SkipHooks makes Reset run no hooks.
 	SkipHooks bool
 	// Offline forbids downloads.

@@ -1,0 +1,90 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/kubectl/pkg/drain"
+)
+
+// Drain says how a node is emptied.
+type Drain struct {
+	// Force deletes pods whatever their disruption budgets say.
+	Force   bool
+	Timeout time.Duration
+	// Warn hears of pods that nothing will bring back, and Log of the rest.
+	Warn func(string)
+	Log  io.Writer
+}
+
+// Drain cordons a node and evicts its pods. If time runs out, the error names those that stay.
+func (a *API) Drain(ctx context.Context, node *corev1.Node, how Drain) error {
+	helper := &drain.Helper{
+		Ctx: ctx, Client: a.clientset, Out: how.Log, ErrOut: how.Log, Timeout: how.Timeout, DisableEviction: how.Force,
+		// The node goes for good, with all that only it holds.
+		Force: true, IgnoreAllDaemonSets: true, DeleteEmptyDirData: true, GracePeriodSeconds: -1, EvictErrorRetryDelay: time.Second,
+	}
+	if err := drain.RunCordonOrUncordon(helper, node, true); err != nil {
+		return fmt.Errorf("cordon %s: %w", node.Name, err)
+	}
+	list, failures := helper.GetPodsForDeletion(node.Name)
+	if err := errors.Join(failures...); err != nil {
+		return fmt.Errorf("list the pods of %s: %w", node.Name, err)
+	}
+	for _, pod := range list.Pods() {
+		if metav1.GetControllerOf(&pod) == nil && pod.Status.Phase == corev1.PodRunning {
+			how.Warn("pod " + pod.Namespace + "/" + pod.Name + " has no controller, so nothing will start it elsewhere")
+		}
+	}
+	err := helper.DeleteOrEvictPods(list.Pods())
+	if err == nil || ctx.Err() != nil {
+		return errors.Join(err, context.Cause(ctx))
+	}
+	var staying []string
+	if list, failures = helper.GetPodsForDeletion(node.Name); len(failures) == 0 {
+		for _, pod := range list.Pods() {
+			why := "its disruption budget holds it"
+			if pod.DeletionTimestamp != nil {
+				why = "it is still stopping"
+			}
+			staying = append(staying, fmt.Sprintf("%s/%s (%s)", pod.Namespace, pod.Name, why))
+		}
+	}
+	if len(staying) == 0 {
+		return fmt.Errorf("drain %s: %w", node.Name, err)
+	}
+	return fmt.Errorf("after %s, %s still has %s. It stays cordoned: run this again, with --force to pass over budgets, or `kubectl uncordon %[2]s`",
+		how.Timeout, node.Name, strings.Join(staying, ", "))
+}
+
+// Heartbeat returns when a node's kubelet last renewed its lease, by the node's own clock.
+func (a *API) Heartbeat(ctx context.Context, node string) (time.Time, error) {
+	lease, err := optional(a.clientset.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{}))
+	if err != nil || lease == nil || lease.Spec.RenewTime == nil {
+		return time.Time{}, err
+	}
+	return lease.Spec.RenewTime.Time, nil
+}
+
+// ForgetNode deletes a Node and its pods. Kubernetes would take a minute over the pods, during which
+// Services lead to them and kubeadm takes a dead etcd for a live one.
+func (a *API) ForgetNode(ctx context.Context, name string) error {
+	pods, err := a.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
+	if err != nil {
+		return fmt.Errorf("list the pods of %s: %w", name, err)
+	}
+	if err := a.DeleteNode(ctx, name); err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		options := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}
+		_ = a.core.Pods(pod.Namespace).Delete(ctx, pod.Name, options) // Kubernetes collects what is left
+	}
+	return nil
+}

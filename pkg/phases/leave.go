@@ -1,0 +1,212 @@
+package phases
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/lines"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+const (
+	evictName = "Evict"
+	leaveName = "Leave"
+
+	defaultDrainTimeout = 2 * time.Minute
+)
+
+// Evict takes dead and wiped masters out of etcd, which admits no new member while it counts on them.
+func Evict() Phase {
+	evicted := func(state *run.Cluster) []*run.Member {
+		return append(slices.DeleteFunc(slices.Clone(state.Leaving), func(m *run.Member) bool { return !m.Host.IsMaster() || m.Started() }), state.Wiped...)
+	}
+	return withChores(
+		Phase{Name: evictName, Nodes: func(t *Task) bool { return leads(t) && len(evicted(t.inner().Cluster())) > 0 }},
+		func(_ context.Context, task *run.Task) (work chores, _ error) {
+			for _, member := range evicted(task.Cluster()) {
+				work.add("forget what "+member.Name()+" was", func(ctx context.Context) error {
+					if slices.Contains(task.Cluster().Leaving, member) {
+						if err := markLeaving(ctx, task, member); err != nil {
+							return err
+						}
+					}
+					if err := leaveEtcd(ctx, task, member); err != nil {
+						return err
+					}
+					return task.Cluster().API.ForgetNode(ctx, member.Name())
+				})
+			}
+			return work, nil
+		})
+}
+
+// Leave removes nodes one at a time, once those that are to take over are there.
+func Leave() Phase {
+	return withChores(Phase{
+		Name: leaveName, Follows: append(hookNames(clusterfile.PostInitHost, clusterfile.PostInstall, clusterfile.PostScaleUp), verifyName, verifyNetworkName),
+		Nodes: func(t *Task) bool { return leads(t) && len(t.inner().Cluster().Leaving) > 0 },
+	}, func(_ context.Context, task *run.Task) (work chores, _ error) {
+		for _, member := range task.Cluster().Leaving {
+			work.add("remove "+member.Name(), func(ctx context.Context) error {
+				if err := leave(ctx, task, member); err != nil {
+					return fmt.Errorf("remove %s: %w", member.Name(), err)
+				}
+				return nil
+			})
+		}
+		return work, nil
+	})
+}
+
+// leave can be repeated from any point: the record lets go of the node last.
+func leave(ctx context.Context, task *run.Task, member *run.Member) error {
+	state := task.Cluster()
+	for _, staying := range state.Members {
+		if node, err := state.API.Node(ctx, staying.Name()); err != nil {
+			return err
+		} else if _, known := state.Previous.Node(staying.Name()); !known && !cluster.Registered(node) {
+			return fmt.Errorf("it stays until %s has joined", staying.Name())
+		}
+	}
+	recorded, _ := state.Record.Node(member.Name())
+	installed := member.Installed(state.Record.Name)
+	if installed && !recorded.Leaving {
+		if err := drainNode(ctx, task, member); err != nil {
+			return err
+		}
+		if err := runHooksOf(ctx, task.For(member), clusterfile.PreCleanHost); err != nil {
+			return err
+		}
+	}
+	if err := markLeaving(ctx, task, member); err != nil {
+		return err
+	}
+	if member.Host.IsMaster() {
+		if err := leaveEtcd(ctx, task, member); err != nil {
+			return err
+		}
+	}
+	if err := wipe(ctx, task, member); err != nil {
+		return err
+	}
+	if err := state.API.ForgetNode(ctx, member.Name()); err != nil {
+		return err
+	}
+	state.Roster = state.Roster.Without(recorded.Is)
+	if member == state.Leaving[len(state.Leaving)-1] {
+		state.Roster = state.File
+	}
+	applied, err := state.Roster.Redacted()
+	if err != nil {
+		return err
+	}
+	err = state.SaveRecord(ctx, task, func(record *cluster.Record) {
+		record.Clusterfile = string(applied)
+		record.Remove(member.Name())
+	})
+	state.Record = state.SavedRecord() // every other node is waiting for this phase
+	return err
+}
+
+func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error {
+	member.Gone.Store(true)
+	return task.Cluster().SaveRecord(ctx, task, func(record *cluster.Record) {
+		record.Nodes[slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })].Leaving = true
+	})
+}
+
+func drainNode(ctx context.Context, task *run.Task, member *run.Member) error {
+	state := task.Cluster()
+	node, err := state.API.Node(ctx, member.Name())
+	// Without a kubelet, no pod would ever be seen to end.
+	if err != nil || !cluster.Ready(node) || !member.Facts.Units[install.KubeletUnit].Active {
+		return err
+	}
+	task.Step("drain " + member.Name())
+	return state.API.Drain(ctx, node, cluster.Drain{
+		Force: state.Removal.Force, Timeout: cmp.Or(state.Removal.DrainTimeout, defaultDrainTimeout), Warn: task.Warn, Log: lines.Shared(task.Log),
+	})
+}
+
+func runHooksOf(ctx context.Context, task *run.Task, action clusterfile.Action) error {
+	for _, hook := range task.Member().Hooks {
+		if hook.Action == action {
+			if err := runHook(ctx, task, hook); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// leaveEtcd goes through the leading master, and looks at the majority again just before.
+func leaveEtcd(ctx context.Context, task *run.Task, node *run.Member) error {
+	state := task.Cluster()
+	members, err := state.EtcdMembers(ctx)
+	goes := memberOf(state.Record, node)
+	i := slices.IndexFunc(members, goes)
+	if err != nil || i < 0 {
+		return err
+	}
+	if err := etcd.CheckRemoval(members, goes); err != nil {
+		return err
+	}
+	task.Step("take " + node.Name() + " out of etcd")
+	client, err := state.Etcd(state.Leader)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if err := client.Remove(ctx, members[i]); err != nil {
+		return err
+	}
+	// If that member led, there is an election.
+	return awaitAPI().do(ctx, task)
+}
+
+// wipe takes the cluster off a host, or destroys a container.
+func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
+	state := task.Cluster()
+	inventory, ours := member.Inventory(state.Record.Name)
+	ours = ours && inventory.UID == state.Record.UID
+	if !member.Disposable && member.Facts == nil {
+		task.Warn(member.Label() + " cannot be reached, so it keeps what was installed: wipe it before it comes back, or it will try to rejoin")
+	}
+	if ours && !member.Disposable {
+		if err := install.Uninstall(ctx, task.Logged(member.Node, member.Label()+": "), inventory, task); err != nil {
+			return err
+		}
+	}
+	if ours {
+		if err := runHooksOf(ctx, task.For(member), clusterfile.PostCleanHost); err != nil {
+			return err
+		}
+	}
+	// This also stops the lock from counting on the machine.
+	return state.Driver.Remove(ctx, []*infradriver.Machine{member.Machine})
+}
+
+// Reroute tells each node that others have left: its routes, its balancer and its registries.
+func Reroute() Phase {
+	phase := Bootstrap()
+	phase.Name, phase.Waits = "Reroute", []string{leaveName}
+	phase.Nodes = func(t *Task) bool { return len(t.inner().Cluster().Leaving) > 0 && t.inner().Member().Err == nil }
+	left := phase.Left
+	phase.Left = func(ctx context.Context, task *Task) ([]string, error) {
+		member := task.inner().Member()
+		if _, stillThere := task.inner().Cluster().Record.Node(task.inner().Cluster().Leaving[0].Name()); stillThere { // in a dry run
+			return []string{"drop the routes to the nodes that go"}, nil
+		}
+		member.Altered, member.Fresher = true, nil
+		return left(ctx, task)
+	}
+	return phase
+}

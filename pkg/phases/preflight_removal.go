@@ -1,0 +1,106 @@
+package phases
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// leaseInterval is a little more than kubelet leaves between two heartbeats.
+const leaseInterval = 12 * time.Second
+
+// judgeRemovals refuses removals that would cost the cluster more than those nodes.
+func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record) run.Problems {
+	state := task.Cluster()
+	var problems run.Problems
+	for _, member := range state.Members {
+		if recorded, _ := previous.Node(member.Name()); recorded.Leaving {
+			problems.Addf(member.Label(), "this node is half removed: finish that with `slipway scale-down`, and then add it again")
+		}
+	}
+	wiped, err := wipedMasters(ctx, state)
+	problems.Add("", err)
+	if state.Wiped = wiped; len(state.Leaving)+len(wiped) == 0 {
+		return problems
+	}
+	if !state.Leader.Serving(ctx) {
+		problems.Addf("", "nodes can be removed only while the API answers: bring most masters back first")
+		return problems
+	}
+	for _, member := range state.Leaving {
+		problems.Add(member.Label(), judgeLeaving(ctx, task.For(member)))
+	}
+	if slices.ContainsFunc(slices.Concat(state.Leaving, wiped), func(m *run.Member) bool { return m.Host.IsMaster() }) {
+		members, err := state.EtcdMembers(ctx)
+		if problems.Add("", err); members != nil {
+			problems.Add("", etcd.CheckRemoval(members, memberOf(previous, slices.Concat(state.Leaving, wiped)...)))
+		}
+	}
+	return problems
+}
+
+func memberOf(record *cluster.Record, nodes ...*run.Member) func(etcd.Member) bool {
+	return func(member etcd.Member) bool {
+		return slices.ContainsFunc(nodes, func(node *run.Member) bool {
+			recorded, _ := record.Node(node.Name())
+			return member.IsOn(node.Name(), recorded.Addresses)
+		})
+	}
+}
+
+// judgeLeaving tells a dead node from one that only cannot be logged in to, whose kubelet would go on.
+func judgeLeaving(ctx context.Context, task *run.Task) error {
+	state, member := task.Cluster(), task.Member()
+	if member.Facts != nil || member.Disposable || state.Removal.Force {
+		return nil
+	}
+	node, err := state.API.Node(ctx, member.Name())
+	if err != nil || !cluster.Ready(node) {
+		return err
+	}
+	task.Await("listening for the heartbeat of " + member.Name())
+	before, err := state.API.Heartbeat(ctx, member.Name())
+	if err = errors.Join(err, pause(ctx, leaseInterval)); err != nil {
+		return err
+	}
+	if after, err := state.API.Heartbeat(ctx, member.Name()); err != nil || after.Equal(before) {
+		return err
+	}
+	return errors.Join(member.Err, errors.New("the node still runs, and cannot be cleaned: mend the login, switch it off, or pass --force"))
+}
+
+// wipedMasters finds the masters that etcd still counts on, but that have lost their data.
+func wipedMasters(ctx context.Context, state *run.Cluster) (wiped []*run.Member, err error) {
+	for _, member := range state.Members {
+		if !member.Host.IsMaster() || member.Err != nil || member.Started() || member.State == infradriver.Stopped || !state.Leader.Serving(ctx) {
+			continue
+		}
+		if node, err := state.API.Node(ctx, member.Name()); err != nil {
+			return nil, err
+		} else if cluster.Registered(node) {
+			wiped = append(wiped, member)
+		}
+	}
+	return wiped, nil
+}
+
+// planLeavingHooks gives the nodes that go their hooks.
+func planLeavingHooks(state *run.Cluster) {
+	for _, member := range state.Leaving {
+		member.Hooks = nil
+		for _, plugin := range state.File.Plugins {
+			for _, action := range []clusterfile.Action{clusterfile.PreCleanHost, clusterfile.PostCleanHost} {
+				if slices.Contains(plugin.Spec.Action, action) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
+					member.Hooks = append(member.Hooks, run.Hook{OwedHook: cluster.OwedHook{Action: action, Hook: plugin.Metadata.Name}, Program: plugin.Spec.Data})
+				}
+			}
+		}
+	}
+}

@@ -1,0 +1,150 @@
+package processor
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Scale names nodes to add or to remove. Each field is empty, a count of containers, or a list of
+// addresses and ranges joined by commas. To remove, the list may also have node names.
+type Scale struct{ Masters, Nodes string }
+
+// ScaleUp adds nodes to a cluster, with the settings that it has now. file, which may be outdated
+// or from [Find], gives only the logins and secrets. Run again after a failure, it adds no more.
+func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
+	current, record, err := currentFile(ctx, file, opts)
+	if err != nil {
+		return nil, err
+	}
+	request := &cluster.Request{Command: fmt.Sprintf("scale-up --masters %q --nodes %q", scale.Masters, scale.Nodes)}
+	if record.Request == nil || record.Request.Command != request.Command {
+		if current, err = current.Grown(scale.Masters, scale.Nodes); err != nil {
+			return nil, &Error{Code: CodeInvalid, Err: err}
+		} else if len(current.Hosts()) == len(record.Nodes) {
+			request = nil
+		}
+	}
+	opts.Prune = false
+	return apply(ctx, current, opts, func(state *run.Cluster) { state.Request, state.Basis = request, record })
+}
+
+// ScaleDown drains nodes and removes them from a cluster. A count takes the newest containers.
+// file is as for [ScaleUp]. A node that was removed earlier is no error.
+func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
+	current, record, err := currentFile(ctx, file, opts)
+	if err != nil {
+		return nil, err
+	}
+	request := &cluster.Request{Command: fmt.Sprintf("scale-down --masters %q --nodes %q", scale.Masters, scale.Nodes)}
+	if record.Request != nil && record.Request.Command == request.Command {
+		request = record.Request
+	} else {
+		masters, mastersErr := chooseNodes(record, scale.Masters, true)
+		workers, workersErr := chooseNodes(record, scale.Nodes, false)
+		if err := errors.Join(mastersErr, workersErr); err != nil {
+			return nil, &Error{Code: CodeInvalid, Err: err}
+		}
+		request.Nodes = append(masters, workers...)
+	}
+	goes := func(node cluster.RecordNode) bool { return node.Leaving || slices.Contains(request.Nodes, node.Name) }
+	if !slices.ContainsFunc(record.Masters(), func(node cluster.RecordNode) bool { return !goes(node) }) {
+		return nil, refusal(ctx, "", errors.New("the last master cannot be removed: add another first, or use `slipway reset`"))
+	}
+	current = current.Without(func(host clusterfile.Host) bool {
+		return slices.ContainsFunc(record.Nodes, func(node cluster.RecordNode) bool { return node.Is(host) && goes(node) })
+	})
+	opts.Prune = false
+	return apply(ctx, current, opts, func(state *run.Cluster) {
+		if state.Basis, state.Removal.Names = record, request.Nodes; len(request.Nodes) > 0 {
+			state.Request = request
+		}
+	})
+}
+
+// currentFile returns the Clusterfile in a cluster's record, with local's logins and secrets.
+func currentFile(ctx context.Context, local *clusterfile.Clusterfile, opts Options) (*clusterfile.Clusterfile, *cluster.Record, error) {
+	ctx, s, err := begin(ctx, local, opts, readOnly)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer s.end()
+	record, err := s.survey(ctx)
+	if err == nil && record == nil {
+		err = errors.New("no master with the cluster's record can be reached: see `slipway status`")
+	}
+	if err != nil {
+		return nil, nil, refusal(ctx, "", err)
+	}
+	current, err := clusterfile.Load(strings.NewReader(record.Clusterfile), clusterfile.LoadOptions{Filename: "the cluster's record"})
+	if err == nil {
+		current, err = current.CompletedBy(local)
+	}
+	if err == nil && record.ProxyLogins && !current.HasProxyLogins() {
+		err = errors.New("the cluster's proxy has a login, which its record does not keep: name the Clusterfile with -f")
+	}
+	if err != nil {
+		return nil, nil, refusal(ctx, "", err)
+	}
+	return current, record, nil
+}
+
+// chooseNodes returns the names of the masters, or the workers, that a value of Scale means.
+func chooseNodes(record *cluster.Record, value string, masters bool) ([]string, error) {
+	flag, kind := "--nodes", "workers"
+	if masters {
+		flag, kind = "--masters", "masters"
+	}
+	var names []string
+	if count, err := strconv.Atoi(strings.TrimSpace(value)); err == nil {
+		for _, node := range slices.Backward(record.Nodes) {
+			if node.IsMaster() == masters && node.SSH.Address == "" {
+				names = append(names, node.Name)
+			}
+		}
+		if count < 0 || count > len(names) {
+			return nil, fmt.Errorf("%s: the cluster has %d %s in containers, so %d cannot go", flag, len(names), kind, count)
+		}
+		return names[:count], nil
+	}
+	var problems []error
+	for entry := range strings.SplitSeq(value, ",") {
+		for _, wanted := range expand(strings.TrimSpace(entry)) {
+			found := slices.DeleteFunc(slices.Clone(record.Nodes), func(node cluster.RecordNode) bool { return !node.Answers(wanted) })
+			switch {
+			case len(found) > 1:
+				problems = append(problems, fmt.Errorf("%s: several nodes are at %s: name the node, or add its port", flag, wanted))
+			case len(found) == 1 && found[0].IsMaster() != masters:
+				problems = append(problems, fmt.Errorf("%s: %s is not one of the %s", flag, wanted, kind))
+			case len(found) == 1:
+				names = append(names, found[0].Name)
+			case !slices.ContainsFunc(record.Removed, func(node cluster.RecordNode) bool { return node.Answers(wanted) }):
+				problems = append(problems, fmt.Errorf("%s: the cluster has no node %s: see `slipway status`", flag, wanted))
+			}
+		}
+	}
+	return names, errors.Join(problems...)
+}
+
+// expand returns the addresses of a range, and anything else as it is.
+func expand(entry string) []string {
+	if entry == "" {
+		return nil
+	}
+	file, err := clusterfile.FromFlags("", nil, entry, "")
+	if err != nil || len(file.Hosts()) < 2 {
+		return []string{entry}
+	}
+	var addresses []string
+	for _, host := range file.Hosts() {
+		addresses = append(addresses, host.String())
+	}
+	return addresses
+}

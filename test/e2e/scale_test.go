@@ -1,0 +1,126 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/slipway/slipway/pkg/processor"
+)
+
+func (c *cluster) scaleArgs(verb string, flags ...string) []string {
+	return append([]string{"slipway", verb, "--cluster", c.name, "--yes", "--offline", "--timeout", "5m", "-o", "json"}, flags...)
+}
+
+func (c *cluster) scale(t *testing.T, verb string, flags ...string) processor.Result {
+	t.Helper()
+	return decodeResult(t, c.must(t, c.scaleArgs(verb, flags...)...))
+}
+
+// wantMembers checks that the result, the Nodes and etcd's members agree, and that the data is still there.
+func (c *cluster) wantMembers(t *testing.T, result processor.Result, names ...string) {
+	t.Helper()
+	wantReady(t, result, len(names))
+	slices.Sort(names)
+	wantEqual(t, "Nodes", c.get(t, "{.items[*].metadata.name}", "nodes"), strings.Join(names, " "))
+	wantEqual(t, "the ConfigMap", c.get(t, "{.data.word}", "configmap", "precious"), "kept")
+	// status fails for an etcd member that no node has, and for any drift.
+	c.must(t, "slipway", "status", "--cluster", c.name)
+}
+
+const guardedDeployment = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: guarded}
+spec:
+  selector: {matchLabels: {app: guarded}}
+  template:
+    metadata: {labels: {app: guarded}}
+    spec:
+      terminationGracePeriodSeconds: 0
+      containers: [{name: app, image: "slipway.local/busybox:test", imagePullPolicy: Never, command: [sleep, "86400"]}]
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: guarded}
+spec: {minAvailable: 1, selector: {matchLabels: {app: guarded}}}
+`
+
+func TestScalingContainers(t *testing.T) {
+	c := newCluster(t, "scale", masterAndWorker)
+	master := func(n int) string { return c.node(fmt.Sprint("master-", n)) }
+	worker := c.node("node-1")
+	c.apply(t)
+	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
+	step := func(name string, check func(t *testing.T)) {
+		if !t.Run(name, check) {
+			t.FailNow()
+		}
+	}
+
+	step("what cannot be done is refused", func(t *testing.T) {
+		wantWords(t, c.try(t, c.scaleArgs("scale-down", "--masters", "1")...).expect(t, 3), "last master")
+		wantWords(t, c.try(t, c.scaleArgs("scale-down", "--nodes", "nobody")...).expect(t, 2), "no node nobody")
+		asked := c.try(t, "slipway", "scale-down", "--cluster", c.name, "--nodes", "1")
+		asked.expect(t, 3)
+		wantWords(t, asked.stderr, worker, "--yes")
+		wantWords(t, c.must(t, c.scaleArgs("scale-down", "--nodes", "1", "--dry-run")...), "remove "+worker)
+		wantEqual(t, "changed", c.apply(t).Changed, false)
+	})
+	step("a killed scale-up adds no more when it is run again", func(t *testing.T) {
+		c.signalAt(t, os.Kill, []string{"JoinMasters", "start kubelet"}, c.scaleArgs("scale-up", "--masters", "2")...)
+		c.wantMembers(t, c.scale(t, "scale-up", "--masters", "2"), master(1), master(2), master(3), worker)
+	})
+	step("an outdated Clusterfile keeps the new nodes", func(t *testing.T) {
+		applied := c.try(t, c.applyArgs()...)
+		c.wantMembers(t, decodeResult(t, applied.expect(t, 0)), master(1), master(2), master(3), worker)
+		wantWords(t, applied.stderr, master(3), "--prune")
+	})
+	step("the first master dies, and is removed", func(t *testing.T) {
+		address := c.get(t, "{.status.addresses[0].address}", "node", master(1))
+		c.must(t, "docker", "kill", master(1))
+		c.wantMembers(t, c.scale(t, "scale-down", "--masters", master(1)), master(2), master(3), worker)
+		c.try(t, "docker", "exec", worker, "sh", "-c", "{ ip route; cat /etc/slipway/haproxy.cfg; } | grep -wF "+address).expect(t, 1)
+		wantEqual(t, "changed by doing it again", c.scale(t, "scale-down", "--masters", master(1)).Changed, false)
+	})
+	step("a wiped master is made anew", func(t *testing.T) {
+		c.wantMembers(t, c.scale(t, "scale-up", "--masters", "1"), master(2), master(3), master(4), worker)
+		c.must(t, "docker", "rm", "--force", "--volumes", master(3))
+		writeFile(t, c.file, c.must(t, "slipway", "status", "--cluster", c.name, "-o", "clusterfile"))
+		c.wantMembers(t, c.apply(t), master(2), master(3), master(4), worker)
+	})
+	step("back to one master", func(t *testing.T) {
+		c.wantMembers(t, c.scale(t, "scale-down", "--masters", master(2)+","+master(3)), master(4), worker)
+	})
+	step("a disruption budget holds a worker until it is forced", func(t *testing.T) {
+		c.loadBusybox(t, worker, master(4))
+		c.feed(t, guardedDeployment, "kubectl", "apply", "-f", "-").expect(t, 0)
+		c.kubectl(t, "rollout", "status", "deployment/guarded", "--timeout", "2m")
+		wantWords(t, c.try(t, c.scaleArgs("scale-down", "--nodes", "1", "--drain-timeout", "3s")...).expect(t, 1), "default/guarded-", "budget", "--force")
+		c.wantMembers(t, c.scale(t, "scale-down", "--nodes", "1", "--force"), master(4))
+		c.kubectl(t, "rollout", "status", "deployment/guarded", "--timeout", "2m")
+	})
+}
+
+func TestScalingHosts(t *testing.T) {
+	const spec = `
+  hosts:
+    - {roles: [master], ips: [%s]}
+    - {roles: [node], ips: [%s]}
+`
+	hosts := startHosts(t, 3)
+	before := hostListing(t, hosts[0])
+	c := newHostCluster(t, "replace", fmt.Sprintf(spec, hosts[0], hosts[2]))
+	c.apply(t)
+	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
+
+	c.wantMembers(t, c.scale(t, "scale-up", "--masters", hosts[1]), nodeName(t, hosts[0]), nodeName(t, hosts[1]), nodeName(t, hosts[2]))
+	writeFile(t, c.file, strings.Replace(readFile(t, c.file), hosts[0], hosts[1], 1))
+	c.wantMembers(t, c.apply(t, "--prune", "--yes"), nodeName(t, hosts[1]), nodeName(t, hosts[2]))
+	wantSameListing(t, hosts[0], before)
+	wantEqual(t, "changed", c.apply(t).Changed, false)
+}
