@@ -63,15 +63,6 @@ func (a *API) Drain(ctx context.Context, node *corev1.Node, how Drain) error {
 		how.Timeout, node.Name, strings.Join(staying, ", "))
 }
 
-// Heartbeat returns when a node's kubelet last renewed its lease, by the node's own clock.
-func (a *API) Heartbeat(ctx context.Context, node string) (time.Time, error) {
-	lease, err := optional(a.clientset.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{}))
-	if err != nil || lease == nil || lease.Spec.RenewTime == nil {
-		return time.Time{}, err
-	}
-	return lease.Spec.RenewTime.Time, nil
-}
-
 // ForgetNode deletes a Node and its pods. Kubernetes would take a minute over the pods, during which
 // Services lead to them and kubeadm takes a dead etcd for a live one.
 func (a *API) ForgetNode(ctx context.Context, name string) error {

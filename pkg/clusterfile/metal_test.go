@@ -167,7 +167,7 @@ func TestRefusedMetal(t *testing.T) {
 		{withMachines("names: [a, A]"), 8, "used twice, ignoring case"},
 		{withMachines("names: [a, demo-master-1]"), 8, "demo-master-1 is used twice"},
 		{withMachines("names: [a, b_c]"), 8, "letters, digits, dashes and dots"},
-		{withGroups("{roles: [node], container: {}, names: [a]}"), 8, "container.hostname"},
+		{withGroups("{roles: [node], container: {}, names: [a, b]}"), 8, "one name for each container: 1, not 2"},
 		{withMachines("nodeIPs: [10.0.0.1-10.0.0.3]"), 8, "one entry for each address under ips: 2, not 3"},
 		{withMachines("nodeIPs: [10.0.0.1, 10.0.0.1]"), 8, "10.0.0.1 is used twice"},
 		{withMachines("nodeIPs: [10.0.0.1, a.example.com]"), 8, "not an IP address"},

@@ -138,7 +138,7 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		ProxyMode: string(state.Kubeadm.Proxy.Mode), SharedKernel: traitsOf(state, previous, from).shared,
 	}
 	if previous != nil && state.Leader.Started() {
-		record.Nodes, record.Removed = slices.Clone(previous.Nodes), previous.Removed
+		record.Nodes, record.Removed, record.ExtraSANs = slices.Clone(previous.Nodes), previous.Removed, previous.ExtraSANs
 	}
 	for _, member := range state.Members {
 		i := slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })

@@ -66,11 +66,8 @@ func judgeLeaving(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	task.Await("listening for the heartbeat of " + member.Name())
-	before, err := state.API.Heartbeat(ctx, member.Name())
-	if err = errors.Join(err, pause(ctx, leaseInterval)); err != nil {
-		return err
-	}
-	if after, err := state.API.Heartbeat(ctx, member.Name()); err != nil || after.Equal(before) {
+	before := state.API.Heartbeat(ctx, member.Name())
+	if err := pause(ctx, leaseInterval); err != nil || (!before.IsZero() && state.API.Heartbeat(ctx, member.Name()).Equal(before)) {
 		return err
 	}
 	return errors.Join(member.Err, errors.New("the node still runs, and cannot be cleaned: mend the login, switch it off, or pass --force"))
