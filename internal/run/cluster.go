@@ -29,6 +29,8 @@ type Cluster struct {
 	// was made, if it was.
 	Request *cluster.Request
 	Basis   *cluster.Record
+	// Logins, if it is not nil, has those of hosts that File lacks.
+	Logins *clusterfile.Clusterfile
 
 	// Kubernetes, the base's version, Secrets and Copies are from Check.
 	Kubernetes string
@@ -46,8 +48,6 @@ type Cluster struct {
 	Roster         *clusterfile.Clusterfile
 	// Created says that Preflight is past making and starting machines.
 	Created bool
-	// Previous is the record that the run found, or nil.
-	Previous *cluster.Record
 	// Leader is the master through which the run works.
 	Leader *Member
 	// Record is what the cluster's record should be when the run ends.
@@ -91,6 +91,8 @@ type Member struct {
 	Fresher *facts.Facts
 	// Bootstrapped says that this run has installed the node.
 	Bootstrapped atomic.Bool
+	// Kept says that only the record has the node.
+	Kept bool
 	// Gone says that this run has begun to take the node apart.
 	Gone atomic.Bool
 

@@ -27,7 +27,10 @@ func (c *Cluster) Etcd(on *Member) (*etcd.Client, error) {
 // EtcdMembers lists etcd's members, each as healthy as its own master finds it. With an external
 // etcd there are none.
 func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
-	if c.Leader == nil || (c.Kubeadm != nil && c.Kubeadm.ExternalEtcd() != nil) || c.Leader.PKI()["pki/etcd/healthcheck-client.crt"] == nil {
+	// Only a run that has the settings knows for sure; one that merely looks goes by the credentials.
+	if c.Kubeadm != nil && c.Kubeadm.ExternalEtcd() != nil {
+		return nil, nil
+	} else if c.Kubeadm == nil && (c.Leader == nil || c.Leader.PKI()["pki/etcd/healthcheck-client.crt"] == nil) {
 		return nil, nil
 	}
 	type view struct {

@@ -19,27 +19,12 @@ func (c *Clusterfile) CompletedBy(local *Clusterfile) (*Clusterfile, error) {
 	}
 	spec.Env = spec.Env.withProxyLoginsOf(local.Spec.Env)
 	spec.Hosts = slices.Clone(spec.Hosts)
-	localGroups := local.hostsByGroup()
 	for i, hosts := range c.hostsByGroup() {
 		group := &spec.Hosts[i]
-		mine := slices.IndexFunc(localGroups, func(known []Host) bool {
-			return slices.ContainsFunc(known, func(k Host) bool {
-				return slices.ContainsFunc(hosts, func(h Host) bool { return h.Address == k.Address && h.Name == k.Name })
-			})
-		})
-		if mine >= 0 {
-			group.SSH, group.Env = local.Spec.Hosts[mine].SSH, group.Env.withProxyLoginsOf(local.Spec.Hosts[mine].Env)
-		} else if mine = slices.IndexFunc(local.Spec.Hosts, func(g HostGroup) bool {
-			like := g.SSH.withoutCredentials()
-			like.HostKeys = nil
-			return group.Container == nil && g.Container == nil && reflect.DeepEqual(like, group.SSH.withoutCredentials())
-		}); mine >= 0 {
-			// Hosts that scale-up has added are like an earlier group, but for their keys.
-			group.SSH = local.Spec.Hosts[mine].SSH
-			group.SSH.HostKeys = nil
-		} else {
-			group.SSH = group.SSH.withoutCredentials()
+		if mine := local.groupWith(hosts); mine >= 0 {
+			group.Env = group.Env.withProxyLoginsOf(local.Spec.Hosts[mine].Env)
 		}
+		group.SSH = local.loginOf(*group, hosts)
 	}
 
 	spec.Registries = slices.Clone(spec.Registries)
@@ -70,6 +55,31 @@ func (c *Clusterfile) CompletedBy(local *Clusterfile) (*Clusterfile, error) {
 	}
 	spec.SecretEnv, spec.Files = local.Spec.SecretEnv, local.Spec.Files
 	return &result, nil
+}
+
+// groupWith returns the index of a group that has one of the hosts, or -1.
+func (c *Clusterfile) groupWith(hosts []Host) int {
+	return slices.IndexFunc(c.hostsByGroup(), func(own []Host) bool {
+		return slices.ContainsFunc(own, func(o Host) bool {
+			return slices.ContainsFunc(hosts, func(h Host) bool { return h.Address == o.Address && h.Name == o.Name })
+		})
+	})
+}
+
+// loginOf returns c's SSH settings for a group of another Clusterfile.
+func (c *Clusterfile) loginOf(group HostGroup, hosts []Host) SSH {
+	if mine := c.groupWith(hosts); mine >= 0 {
+		return c.Spec.Hosts[mine].SSH
+	}
+	// Hosts that were added to a group, or taken out of one, are like it but for their keys.
+	plain := group.SSH.withoutCredentials()
+	for _, mine := range c.Spec.Hosts {
+		login := mine.SSH
+		if login.HostKeys = plain.HostKeys; group.Container == nil && mine.Container == nil && reflect.DeepEqual(login.withoutCredentials(), plain) {
+			return login
+		}
+	}
+	return plain
 }
 
 func (e Env) withProxyLoginsOf(local Env) Env {

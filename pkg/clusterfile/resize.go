@@ -25,9 +25,9 @@ func (c *Clusterfile) Without(goes func(Host) bool) *Clusterfile {
 	return &result
 }
 
-// With returns the cluster and those hosts of other for which stays is true. They are logged in to
-// with c's credentials: other may come from the cluster, which must not choose among the user's.
-func (c *Clusterfile) With(other *Clusterfile, stays func(Host) bool) *Clusterfile {
+// With returns the cluster and those hosts of other for which stays is true. Their credentials
+// are those in logins: other may come from the cluster, which must not choose among the user's.
+func (c *Clusterfile) With(other, logins *Clusterfile, stays func(Host) bool) *Clusterfile {
 	result := *c
 	result.Spec.Hosts = slices.Clone(c.Spec.Hosts)
 	named := other.Without(func(h Host) bool { return !stays(h) })
@@ -36,7 +36,7 @@ func (c *Clusterfile) With(other *Clusterfile, stays func(Host) bool) *Clusterfi
 			continue
 		}
 		group := named.Spec.Hosts[i]
-		if group.SSH = group.SSH.withoutCredentials(); group.Container != nil {
+		if group.SSH = logins.loginOf(group, hosts); group.Container != nil {
 			group.Names = namesOf(hosts)
 		} else {
 			group.SSH.Port = hosts[0].SSH.Port

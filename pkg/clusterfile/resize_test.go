@@ -66,7 +66,7 @@ func TestResizingLeavesTheOtherHostsAsTheyAre(t *testing.T) {
 			goes := func(h Host) bool { return going[h.String()] }
 			smaller := reloaded(t, c.Without(goes))
 			same(t, traits(slices.DeleteFunc(slices.Clone(before), goes)), traits(smaller.Hosts()))
-			same(t, traits(before), traits(reloaded(t, smaller.With(c, goes)).Hosts()))
+			same(t, traits(before), traits(reloaded(t, smaller.With(c, smaller, goes)).Hosts()))
 
 			var err error
 			if c, err = smaller.Grown("1", fmt.Sprintf("203.0.113.%d", round+1)); err != nil {
@@ -89,6 +89,7 @@ func TestNewHostsAreLikeTheirGroup(t *testing.T) {
 	hosts := c.Hosts()
 	same(t, "[c-master-2 c-master-3 c-master-4 web web-2 web-3 192.0.2.1:2200 192.0.2.2:2200 192.0.2.3:2200 192.0.2.1 192.0.2.4:2200]", fmt.Sprint(hosts))
 	same(t, "web ops", hosts[5].Labels["tier"]+" "+hosts[10].SSH.User)
+	same(t, "/key", new(Clusterfile).With(c, c, func(Host) bool { return true }).Hosts()[10].SSH.PK)
 	if _, err := c.Grown("192.0.2.4", ""); err == nil || !strings.Contains(err.Error(), "duplicate address") {
 		t.Errorf("a worker as a master: %v", err)
 	}
@@ -102,7 +103,7 @@ func TestARecordChoosesNoneOfTheUsersFiles(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, c := range []*Clusterfile{completed, local.With(recorded, func(Host) bool { return true })} {
+		for _, c := range []*Clusterfile{completed, local.With(recorded, local, func(Host) bool { return true })} {
 			if text, _ := c.Redacted(); strings.Contains(string(text), "/theirs") {
 				t.Errorf("got\n%s", text)
 			}

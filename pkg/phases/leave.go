@@ -23,10 +23,11 @@ const (
 	defaultDrainTimeout = 2 * time.Minute
 )
 
-// Evict takes dead and wiped masters out of etcd, which admits no new member while it counts on them.
+// Evict forgets wiped masters, and dead nodes that are to go, ahead of the rest: etcd admits no new
+// member while it counts on them, and their pods must run elsewhere for the cluster to be usable.
 func Evict() Phase {
 	evicted := func(state *run.Cluster) []*run.Member {
-		return append(slices.DeleteFunc(slices.Clone(state.Leaving), func(m *run.Member) bool { return !m.Host.IsMaster() || m.Started() }), state.Wiped...)
+		return append(slices.DeleteFunc(slices.Clone(state.Leaving), func(m *run.Member) bool { return isOurs(state.Record, m) }), state.Wiped...)
 	}
 	return withChores(
 		Phase{Name: evictName, Nodes: func(t *Task) bool { return leads(t) && len(evicted(t.inner().Cluster())) > 0 }},
@@ -72,13 +73,12 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	for _, staying := range state.Members {
 		if node, err := state.API.Node(ctx, staying.Name()); err != nil {
 			return err
-		} else if _, known := state.Previous.Node(staying.Name()); !known && !cluster.Registered(node) {
+		} else if !cluster.Registered(node) || (staying.Host.IsMaster() && staying.Err == nil && !staying.Established() && !staying.Serving(ctx)) {
 			return fmt.Errorf("it stays until %s has joined", staying.Name())
 		}
 	}
 	recorded, _ := state.Record.Node(member.Name())
-	installed := member.Installed(state.Record.Name)
-	if installed && !recorded.Leaving {
+	if isOurs(state.Record, member) && !recorded.Leaving {
 		if err := drainNode(ctx, task, member); err != nil {
 			return err
 		}
@@ -89,10 +89,8 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	if err := markLeaving(ctx, task, member); err != nil {
 		return err
 	}
-	if member.Host.IsMaster() {
-		if err := leaveEtcd(ctx, task, member); err != nil {
-			return err
-		}
+	if err := leaveEtcd(ctx, task, member); err != nil {
+		return err
 	}
 	if err := wipe(ctx, task, member); err != nil {
 		return err
@@ -150,6 +148,9 @@ func runHooksOf(ctx context.Context, task *run.Task, action clusterfile.Action) 
 // leaveEtcd goes through the leading master, and looks at the majority again just before.
 func leaveEtcd(ctx context.Context, task *run.Task, node *run.Member) error {
 	state := task.Cluster()
+	if !node.Host.IsMaster() {
+		return nil
+	}
 	members, err := state.EtcdMembers(ctx)
 	goes := memberOf(state.Record, node)
 	i := slices.IndexFunc(members, goes)
@@ -175,8 +176,8 @@ func leaveEtcd(ctx context.Context, task *run.Task, node *run.Member) error {
 // wipe takes the cluster off a host, or destroys a container.
 func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
 	state := task.Cluster()
-	inventory, ours := member.Inventory(state.Record.Name)
-	ours = ours && inventory.UID == state.Record.UID
+	inventory, _ := member.Inventory(state.Record.Name)
+	ours := isOurs(state.Record, member)
 	if !member.Disposable && member.Facts == nil {
 		task.Warn(member.Label() + " cannot be reached, so it keeps what was installed: wipe it before it comes back, or it will try to rejoin")
 	}

@@ -25,7 +25,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	var problems run.Problems
 	for _, stray := range state.Strays {
 		// One that was made and never joined holds nothing.
-		if stray.Host.IsMaster() && (stray.Facts == nil || stray.Started()) {
+		if stray.Host.IsMaster() && !stray.Kept && (stray.Facts == nil || stray.Started()) {
 			problems.Addf(stray.Label(), masterLeftOut)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -27,6 +28,13 @@ func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record
 	}
 	wiped, err := wipedMasters(ctx, state)
 	problems.Add("", err)
+	for _, member := range wiped {
+		if member.Has(kubeletConf) || member.Has(manifestDir+"etcd.yaml") {
+			problems.Addf(member.Label(), "this master has lost %s, but not its place in the cluster: remove it with `slipway scale-down`, and add it again", install.KubeletConfig)
+		} else if !slices.Contains(state.Wiped, member) {
+			problems.Add(member.Label(), judgeDead(ctx, task.For(member), "a master of this name still runs elsewhere: check the address or the container engine"))
+		}
+	}
 	if state.Wiped = wiped; len(state.Leaving)+len(wiped) == 0 {
 		return problems
 	}
@@ -35,7 +43,9 @@ func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record
 		return problems
 	}
 	for _, member := range state.Leaving {
-		problems.Add(member.Label(), judgeLeaving(ctx, task.For(member)))
+		if !isOurs(previous, member) && member.State != infradriver.Stopped && !state.Removal.Force && !state.Created {
+			problems.Add(member.Label(), judgeDead(ctx, task.For(member), "the node still runs, and cannot be cleaned from here: mend the way to it, switch it off, or pass --force"))
+		}
 	}
 	if slices.ContainsFunc(slices.Concat(state.Leaving, wiped), func(m *run.Member) bool { return m.Host.IsMaster() }) {
 		members, err := state.EtcdMembers(ctx)
@@ -55,12 +65,15 @@ func memberOf(record *cluster.Record, nodes ...*run.Member) func(etcd.Member) bo
 	}
 }
 
-// judgeLeaving tells a dead node from one that only cannot be logged in to, whose kubelet would go on.
-func judgeLeaving(ctx context.Context, task *run.Task) error {
+// isOurs reports whether the machine that answered is this very node of this very cluster.
+func isOurs(record *cluster.Record, member *run.Member) bool {
+	inventory, found := member.Inventory(record.Name)
+	return found && inventory.UID == record.UID && inventory.Node == member.Name()
+}
+
+// judgeDead returns the complaint if the kubelet of a node that was not found goes on all the same.
+func judgeDead(ctx context.Context, task *run.Task, complaint string) error {
 	state, member := task.Cluster(), task.Member()
-	if member.Facts != nil || member.Disposable || state.Removal.Force {
-		return nil
-	}
 	node, err := state.API.Node(ctx, member.Name())
 	if err != nil || !cluster.Ready(node) {
 		return err
@@ -70,7 +83,7 @@ func judgeLeaving(ctx context.Context, task *run.Task) error {
 	if err := pause(ctx, leaseInterval); err != nil || (!before.IsZero() && state.API.Heartbeat(ctx, member.Name()).Equal(before)) {
 		return err
 	}
-	return errors.Join(member.Err, errors.New("the node still runs, and cannot be cleaned: mend the login, switch it off, or pass --force"))
+	return errors.Join(member.Err, errors.New(complaint))
 }
 
 // wipedMasters finds the masters that etcd still counts on, but that have lost their data.

@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,7 +12,6 @@ import (
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // discover finds the cluster's record, and all the nodes in it.
@@ -24,17 +24,18 @@ func discover(ctx context.Context, task *run.Task, asked facts.Questions) (*clus
 	if state.Basis != nil && (found == nil || found.Clusterfile != state.Basis.Clusterfile) {
 		return nil, errors.New("another run has changed the cluster meanwhile: run this again")
 	}
-	if state.Previous, err = withoutAbandoned(ctx, task, found); err != nil {
+	previous, err := withoutAbandoned(ctx, task, found)
+	if err != nil {
 		return nil, err
 	}
-	if more, err := completeRoster(ctx, task, state.Previous, asked); err != nil || !more {
-		return state.Previous, err
+	if more, err := completeRoster(ctx, task, previous, asked); err != nil || !more {
+		return previous, err
 	}
 	again, err := state.Discover(ctx)
 	if err == nil && again != nil && again.Generation > found.Generation {
 		err = errors.New("a master that the Clusterfile lacks has a newer record: get the current Clusterfile with `slipway status -o clusterfile`")
 	}
-	return state.Previous, err
+	return previous, err
 }
 
 // completeRoster brings the nodes that the record has, and the Clusterfile lacks, into the run: as
@@ -45,7 +46,9 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 		return false, nil
 	}
 	unlisted := slices.DeleteFunc(slices.Clone(previous.Nodes), func(node cluster.RecordNode) bool {
-		return slices.ContainsFunc(slices.Concat(state.Members, state.Leaving), func(m *run.Member) bool { return m.Name() == node.Name })
+		return slices.ContainsFunc(state.All(), func(m *run.Member) bool {
+			return m.Name() == node.Name && (m.Kept || !slices.Contains(state.Strays, m))
+		})
 	})
 	if len(unlisted) == 0 {
 		return false, nil
@@ -60,7 +63,10 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 	var kept, leaving []cluster.RecordNode
 	for _, node := range unlisted {
 		switch {
-		case state.Removal.Takes(node) && canRemove:
+		case slices.ContainsFunc(state.File.Hosts(), node.Is):
+			return false, fmt.Errorf("node %s was at %s, where another answers now: remove it first, with `slipway scale-down`", node.Name, node.SSH.Address)
+		// Once Preflight has made machines, the moment to ask is past.
+		case state.Removal.Takes(node) && canRemove && !state.Created:
 			leaving = append(leaving, node)
 		case state.Removal.Takes(node):
 			kept, state.Removal.Postponed = append(kept, node), true
@@ -74,15 +80,29 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 			return slices.ContainsFunc(nodes, func(node cluster.RecordNode) bool { return node.Is(host) })
 		}
 	}
-	state.File = state.File.With(recorded, among(kept))
-	state.Roster = state.File.With(recorded, among(leaving))
+	logins, listed := cmp.Or(state.Logins, state.File), len(state.File.Hosts())
+	state.File = state.File.With(recorded, logins, among(kept))
+	state.Roster = state.File.With(recorded, logins, among(leaving))
 	if err := state.Open(ctx); err != nil {
 		return false, err
 	}
-	for _, member := range state.Members {
-		if state.Created && member.Err == nil && member.State != infradriver.Running {
-			member.Err = fmt.Errorf("%w: the node is %s; run apply again", infradriver.ErrUnreachable, member.State)
+	// Whatever answers at its address, an unlisted node is the one in the record.
+	for _, member := range slices.Concat(state.Members[listed:], state.Leaving) {
+		member.Host.Name = unlisted[slices.IndexFunc(unlisted, func(node cluster.RecordNode) bool { return node.Is(member.Host) })].Name
+	}
+	if err := state.Gather(ctx, task, asked); err != nil {
+		return false, err
+	}
+	// Nothing is installed on a machine that the Clusterfile does not list, and none is waited for.
+	members := slices.Clip(state.Members[:listed])
+	for _, member := range state.Members[listed:] {
+		if member.Kept = true; member.Err == nil && member.Started() && isOurs(previous, member) {
+			members = append(members, member)
+		} else {
+			state.Strays = append(state.Strays, member)
+			task.Warn("node " + member.Name() + " is down or wiped, and is left as it is")
 		}
 	}
-	return true, state.Gather(ctx, task, asked)
+	state.Members = members
+	return true, nil
 }

@@ -58,12 +58,12 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 	if !slices.ContainsFunc(record.Masters(), func(node cluster.RecordNode) bool { return !goes(node) }) {
 		return nil, refusal(ctx, "", errors.New("the last master cannot be removed: add another first, or use `slipway reset`"))
 	}
-	current = current.Without(func(host clusterfile.Host) bool {
+	smaller := current.Without(func(host clusterfile.Host) bool {
 		return slices.ContainsFunc(record.Nodes, func(node cluster.RecordNode) bool { return node.Is(host) && goes(node) })
 	})
 	opts.Prune = false
-	return apply(ctx, current, opts, func(state *run.Cluster) {
-		if state.Basis, state.Removal.Names = record, request.Nodes; len(request.Nodes) > 0 {
+	return apply(ctx, smaller, opts, func(state *run.Cluster) {
+		if state.Basis, state.Logins, state.Removal.Names = record, current, request.Nodes; len(request.Nodes) > 0 {
 			state.Request = request
 		}
 	})
