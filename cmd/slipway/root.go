@@ -67,7 +67,7 @@ nothing changed.`,
 	root.AddCommand(
 		a.applyCommand(), a.validateCommand(), a.resetCommand(), a.statusCommand(), a.listCommand(),
 		a.kubeconfigCommand(), a.execCommand(), a.loadImageCommand(), a.genCommand(),
-		a.startCommand(), a.stopCommand(), a.supportBundleCommand(), a.certsCommand(),
+		a.scaleUpCommand(), a.scaleDownCommand(), a.startCommand(), a.stopCommand(), a.supportBundleCommand(), a.certsCommand(),
 		a.imageCommand(), a.schemaCommand(), a.versionCommand(),
 	)
 	return root
