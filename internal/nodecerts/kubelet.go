@@ -40,6 +40,6 @@ func (h *Held) RestartKubelet(ctx context.Context, node infradriver.Node) error 
 	if err := node.Run(ctx, infradriver.Command{Argv: []string{"systemctl", "restart", install.KubeletUnit}}); err != nil {
 		return err
 	}
-	h.KubeletOwed = false
+	h.KubeletOwed, h.KubeletStopped = false, false
 	return node.Run(ctx, infradriver.Command{Argv: []string{"rm", "-f", install.RestartMark(install.KubeletUnit).Path}})
 }

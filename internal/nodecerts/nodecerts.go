@@ -27,8 +27,9 @@ type Held struct {
 	// RootKubeconfig is nil unless it is a copy of admin.conf, and Registry unless one is in use.
 	RootKubeconfig, Registry []byte
 	// Kubelet is the client certificate that kubelet rotates. Before it has one, Path is empty.
-	Kubelet  pki.Found
-	RunsEtcd bool
+	Kubelet pki.Found
+	// RunsEtcd and KubeletStopped are known only of a master.
+	RunsEtcd, KubeletStopped bool
 	// KubeletOwed and PodsOwed are the restarts that an earlier run did not get to.
 	KubeletOwed bool
 	PodsOwed    []staticpod.Pod
@@ -45,7 +46,7 @@ func Read(ctx context.Context, task *run.Task) (*Held, error) {
 	questions := facts.Questions{Contents: []string{run.CACertPath, run.KubeletConf, usualKubeletPath}, Files: []string{kubeletMark}}
 	if member.Host.IsMaster() {
 		questions.Contents = append(questions.Contents, install.RootKubeconfig, registry.CertPath)
-		questions.Files, questions.Units = append(questions.Files, etcdManifest), []string{install.RegistryUnit}
+		questions.Files, questions.Units = append(questions.Files, etcdManifest), []string{install.RegistryUnit, install.KubeletUnit}
 		for _, pod := range Pods() {
 			questions.Files = append(questions.Files, pod.Mark().Path)
 		}
@@ -56,7 +57,8 @@ func Read(ctx context.Context, task *run.Task) (*Held, error) {
 	}
 	held := &Held{
 		PKI: member.PKI(), RunsEtcd: known.Has(etcdManifest), KubeletOwed: known.Has(kubeletMark),
-		PodsOwed: slices.DeleteFunc(Pods(), func(pod staticpod.Pod) bool { return !known.Has(pod.Mark().Path) }),
+		KubeletStopped: member.Host.IsMaster() && !known.Units[install.KubeletUnit].Active,
+		PodsOwed:       slices.DeleteFunc(Pods(), func(pod staticpod.Pod) bool { return !known.Has(pod.Mark().Path) }),
 	}
 	if ca, found := known.Contents[run.CACertPath]; found {
 		held.PKI["pki/ca.crt"] = ca

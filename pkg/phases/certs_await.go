@@ -22,8 +22,10 @@ func comesToPresent(ctx context.Context, member *run.Member, files pki.Files) bo
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(files["pki/ca.crt"])
 	wanted := pki.InPEM("", files["pki/apiserver.crt"]).Cert
-	// Without a whole certificate, a restart would only take the server down.
-	return wanted == nil || nil == poll(ctx, func(ctx context.Context) bool {
+	if wanted == nil {
+		return true // a restart would only take the server down
+	}
+	err := poll(ctx, func(ctx context.Context) bool {
 		connection, err := member.API.Dial(ctx)
 		if err != nil {
 			return false
@@ -32,6 +34,7 @@ func comesToPresent(ctx context.Context, member *run.Member, files pki.Files) bo
 		defer func() { _ = secured.Close() }()
 		return secured.HandshakeContext(ctx) == nil && secured.ConnectionState().PeerCertificates[0].Equal(wanted)
 	})
+	return err == nil
 }
 
 // awaitControlPlane first lets the stopped pods start, which await would take for a crash.

@@ -75,7 +75,8 @@ func (r *Renewal) inTurn(phase Phase) Phase {
 func (r *Renewal) renewMaster(_ context.Context, task *run.Task) (chores, error) {
 	member, node := task.Member(), r.nodes[task.Member()]
 	work := r.issuing(task)
-	if node.KubeletOwed || node.KubeletOverdue(time.Now()) {
+	// Only a running kubelet starts a stopped pod again.
+	if node.KubeletOwed || node.KubeletStopped || node.KubeletOverdue(time.Now()) {
 		work.add("restart kubelet", func(ctx context.Context) error { return node.RestartKubelet(ctx, task.Node()) })
 	}
 	work.add("have the API server use its new certificate", func(ctx context.Context) error {

@@ -48,9 +48,8 @@ func TestCerts(t *testing.T) {
 		renew := append(renew, "--san", "API.test", "--san", "192.0.2.7")
 		c.signalAt(t, os.Kill, []string{"have the API server use"}, renew...)
 		wantWords(t, c.try(t, "slipway", "certs", "--cluster", c.name).stderr, "restart is still owed")
-		finished := c.try(t, renew...)
-		t.Log(finished.stderr)
-		for i, cert := range decode[processor.CertsResult](t, finished.expect(t, 0)).Certificates {
+		c.on(t, master, "systemctl stop kubelet")
+		for i, cert := range decode[processor.CertsResult](t, c.must(t, renew...)).Certificates {
 			wantEqual(t, cert.Path+" is renewed", cert.Expires.After(before[i].Expires), !cert.CA && cert.Path != kubeletCert)
 		}
 		wantEqual(t, "etcd and the API server", pids("etcd kube-apiserver"), serving)
@@ -62,15 +61,15 @@ func TestCerts(t *testing.T) {
 	t.Run("a cluster whose certificates have all expired comes back", func(t *testing.T) {
 		c.expire(t, master)
 		c.must(t, "docker", "restart", "--time", "0", master, worker)
-		c.eventually(t, []string{"Expired"}, "sh", "-c", `slipway certs --cluster "$0" 2>/dev/null; docker exec "$1" systemctl is-active containerd`, c.name, worker)
+		for _, node := range []string{master, worker} {
+			c.eventually(t, nil, "docker", "exec", node, "systemctl", "is-active", "containerd")
+		}
 		for _, cert := range c.certs(t, 1) {
 			wantEqual(t, cert.Path+" has expired", cert.Status == processor.CertExpired, !cert.CA)
 		}
 		wantEqual(t, "kubectl's exit code", c.try(t, "kubectl", "get", "nodes", "--request-timeout", "1s").code, 1)
 
-		renewed := c.try(t, renew...)
-		t.Log(renewed.stderr)
-		for _, cert := range decode[processor.CertsResult](t, renewed.expect(t, 0)).Certificates {
+		for _, cert := range decode[processor.CertsResult](t, c.must(t, renew...)).Certificates {
 			if days := time.Until(cert.Expires).Round(24 * time.Hour); !cert.CA {
 				wantEqual(t, "the life of "+cert.Path, days, backdatedLife)
 			}
