@@ -91,7 +91,7 @@ func (s *census) group(g HostGroup, prefix, path string) {
 	case g.Container != nil && len(g.IPs) > 0:
 		s.add(path, "has both ips and container; make them two groups")
 	case g.Container != nil:
-		s.container(*g.Container, prefix, path+".container")
+		s.container(*g.Container, path+".container")
 		s.containerNames(g, prefix, path)
 		if len(g.NodeIPs) > 0 {
 			s.add(path+".nodeIPs", "is for hosts under ips; containers get their addresses from the engine's network")
@@ -162,7 +162,7 @@ func (s *census) refuseReserved(ip netip.Addr, path string) {
 
 var networkName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_.-]*$`)
 
-func (s *census) container(c Container, prefix, path string) {
+func (s *census) container(c Container, path string) {
 	if c.Image != "" {
 		validateImage(c.Image, path+".image", s.report)
 	}

@@ -52,7 +52,7 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		if err := errors.Join(mastersErr, workersErr); err != nil {
 			return nil, &Error{Code: CodeInvalid, Err: err}
 		}
-		request.Nodes = append(masters, workers...)
+		request.Nodes = slices.Concat(masters, workers)
 	}
 	goes := func(node cluster.RecordNode) bool { return node.Leaving || slices.Contains(request.Nodes, node.Name) }
 	if !slices.ContainsFunc(record.Masters(), func(node cluster.RecordNode) bool { return !goes(node) }) {

@@ -10,9 +10,8 @@ import (
 	"time"
 )
 
-func issued(o Options, spec Master) (*Authority, Files) {
-	o.Now = start
-	a := must(NewAuthority(o))
+func issued(spec Master) (*Authority, Files) {
+	a := must(NewAuthority(Options{Now: start}))
 	files := must(a.IssueMaster(spec, nil))
 	maps.Copy(files, a.Files())
 	return a, files
@@ -21,7 +20,7 @@ func issued(o Options, spec Master) (*Authority, Files) {
 func TestRenewalKeepsAllButKeysAndDates(t *testing.T) {
 	spec := master()
 	spec.Validity, spec.Algorithm = 30*24*time.Hour, ECDSAP384
-	a, files := issued(Options{}, spec)
+	a, files := issued(spec)
 	for _, later := range []time.Duration{time.Hour, year} {
 		a = a.WithClock(after(later))
 		renewed, passed, err := a.RenewMaster(files, []string{"new.test"})
@@ -30,7 +29,7 @@ func TestRenewalKeepsAllButKeysAndDates(t *testing.T) {
 		}
 		equal(t, "paths", slices.Sorted(maps.Keys(renewed)), slices.Sorted(slices.Values(MasterPaths())))
 		named := spec
-		named.APIServerSANs = append(master().APIServerSANs, "new.test")
+		named.APIServerSANs = append(named.APIServerSANs, "new.test")
 		equal(t, "stale for apply", a.StaleMaster(named, renewed), nil)
 		for _, found := range List(renewed) {
 			equal(t, found.Path+" ends", found.Cert.NotAfter, start().Add(later+spec.Validity))
@@ -42,8 +41,8 @@ func TestRenewalKeepsAllButKeysAndDates(t *testing.T) {
 }
 
 func TestRenewalLeavesWhatIsNotOurs(t *testing.T) {
-	_, files := issued(Options{}, master())
-	_, foreign := issued(Options{}, master())
+	_, files := issued(master())
+	_, foreign := issued(master())
 	files["pki/front-proxy-client.crt"], files["scheduler.conf"] = foreign["pki/front-proxy-client.crt"], []byte("{")
 	delete(files, "super-admin.conf")
 	renewed, passed, err := must(LoadAuthorityWithoutEtcd(files)).WithClock(start).RenewMaster(files, nil)
@@ -59,8 +58,8 @@ func TestRenewalLeavesWhatIsNotOurs(t *testing.T) {
 }
 
 func TestAKubeletGetsOnlyItsOwnIdentity(t *testing.T) {
-	a, files := issued(Options{}, master())
-	_, foreign := issued(Options{}, master())
+	a, files := issued(master())
+	_, foreign := issued(master())
 	admin, _ := InKubeconfig("", files["super-admin.conf"])
 	for old, validity := range map[*x509.Certificate]time.Duration{nil: year, admin.Cert: DefaultValidity, certOf(foreign["pki/apiserver.crt"]): year} {
 		cert := certOf(must(a.RenewKubelet("w1", old)))
@@ -70,8 +69,8 @@ func TestAKubeletGetsOnlyItsOwnIdentity(t *testing.T) {
 }
 
 func TestCopyOf(t *testing.T) {
-	a, files := issued(Options{}, master())
-	_, foreign := issued(Options{}, master())
+	a, files := issued(master())
+	_, foreign := issued(master())
 	renewed, _, _ := a.RenewMaster(files, nil)
 	old := files["admin.conf"]
 	for name, c := range map[string]struct {
