@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -35,6 +36,8 @@ type NodeSpec struct {
 	PodCIDRs            []netip.Prefix
 	Labels, Annotations map[string]string
 	Taints              []corev1.Taint
+	// MilliCPUs and MemoryBytes stand for the node's capacity until its kubelet has reported.
+	MilliCPUs, MemoryBytes int64
 }
 
 func taintID(taint corev1.Taint) string { return taint.Key + ":" + string(taint.Effect) }
@@ -80,6 +83,18 @@ func (s NodeSpec) applyTo(original *corev1.Node) *corev1.Node {
 	return node
 }
 
+// newNode has room for pods from the start. A kubelet admits pods against the Node that it finds,
+// even before its own first report, and gives up for good on a static pod that does not fit.
+func (s NodeSpec) newNode() *corev1.Node {
+	const kubeletsMaxPods = 110
+	room := corev1.ResourceList{
+		corev1.ResourcePods:   *resource.NewQuantity(kubeletsMaxPods, resource.DecimalSI),
+		corev1.ResourceCPU:    *resource.NewMilliQuantity(s.MilliCPUs, resource.DecimalSI),
+		corev1.ResourceMemory: *resource.NewQuantity(s.MemoryBytes, resource.BinarySI),
+	}
+	return s.applyTo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: s.Name}, Status: corev1.NodeStatus{Capacity: room, Allocatable: room}})
+}
+
 // Matches reports whether the Node, which may be nil, is as the spec wants it.
 func (s NodeSpec) Matches(node *corev1.Node) bool {
 	return node != nil && equality.Semantic.DeepEqual(node, s.applyTo(node))
@@ -113,7 +128,7 @@ func (a *API) EnsureNode(ctx context.Context, spec NodeSpec) error {
 		switch {
 		case err != nil:
 		case node == nil:
-			_, err = a.core.Nodes().Create(ctx, spec.applyTo(&corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: spec.Name}}), metav1.CreateOptions{})
+			_, err = a.core.Nodes().Create(ctx, spec.newNode(), metav1.CreateOptions{})
 		case !spec.Matches(node):
 			_, err = a.core.Nodes().Update(ctx, spec.applyTo(node), metav1.UpdateOptions{})
 		}

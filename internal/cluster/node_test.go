@@ -65,3 +65,11 @@ func TestNodeConditions(t *testing.T) {
 		}
 	}
 }
+
+func TestANodeThatIsMadeAheadHasRoomForStaticPods(t *testing.T) {
+	node := NodeSpec{Name: "a", MilliCPUs: 2000, MemoryBytes: 1 << 30}.newNode()
+	room := node.Status.Allocatable
+	if room.Pods().Value() < 4 || room.Cpu().MilliValue() != 2000 || room.Memory().Value() != 1<<30 || Registered(node) {
+		t.Errorf("got %+v", node.Status)
+	}
+}

@@ -55,6 +55,9 @@ func nodeSpec(task *run.Task) cluster.NodeSpec {
 	recorded, _ := state.Record.Node(member.Name())
 	spec := cluster.NodeSpec{Name: member.Name(), PodCIDRs: recorded.PodCIDRs, Taints: taintsOf(state, member.Host)}
 	spec.Labels = state.Kubeadm.NodeLabels(isFirstMaster(state.File, member.Host))
+	if member.Facts != nil {
+		spec.MilliCPUs, spec.MemoryBytes = member.Facts.Capacity.MilliCPUs, member.Facts.Capacity.MemoryBytes
+	}
 	if member.Host.IsMaster() {
 		spec.Labels[controlPlaneRole] = ""
 		if slices.ContainsFunc(spec.Taints, func(t corev1.Taint) bool { return t.Key == controlPlaneRole }) {
