@@ -12,9 +12,8 @@ const addonsName = "Addons"
 // Addons keeps the optional objects that Slipway puts into a cluster: the default StorageClass,
 // and the Secret with admin.conf. It waits for no pod.
 func Addons() Phase {
-	isLeader := func(t *Task) bool { return t.inner().Member() == t.inner().Cluster().Leader }
 	return withSteps(
-		Phase{Name: addonsName, Nodes: isLeader},
+		Phase{Name: addonsName, Nodes: leads},
 		step{name: "set up local storage", left: storageSetupLeft, do: settleStorage},
 		step{name: "remove local storage", left: storageRemovalLeft, do: settleStorage},
 		step{name: "store admin.conf in a Secret", left: adminSecretLeft(true), do: settleAdminSecret},

@@ -100,26 +100,17 @@ func (r *Renewal) find(ctx context.Context, public *Task) ([]string, error) {
 
 // renewableMembers returns the nodes in the record. Those that cannot be worked on have an Err.
 func renewableMembers(task *run.Task, record *cluster.Record) []*run.Member {
-	state, members := task.Cluster(), []*run.Member{}
-	all := state.All()
-	for _, node := range record.Nodes {
-		i := slices.IndexFunc(all, func(m *run.Member) bool { return m.Name() == node.Name })
-		if i < 0 {
-			task.Warn("node " + node.Name + " is in the cluster's record, but its machine was not found; it is left out")
-			continue
-		}
-		switch member := all[i]; {
-		case member.Err != nil:
+	return recordedMembers(task, record, func(member *run.Member, node cluster.RecordNode) error {
+		switch {
 		case member.Facts == nil:
-			member.Err = fmt.Errorf("%w: the node is %s; bring it back, and renew again", infradriver.ErrUnreachable, member.State)
+			return fmt.Errorf("%w: the node is %s; bring it back, and renew again", infradriver.ErrUnreachable, member.State)
 		case member.Host.IsMaster() != node.IsMaster():
-			member.Err = errors.New("the Clusterfile gives the node other roles than it has: correct them")
-		case !member.Installed(record.Name) || !state.Holds(member) || (node.IsMaster() && (member.Client == nil || !member.Established())):
-			member.Err = errors.New("the node has not joined the cluster: run `slipway apply`")
+			return errors.New("the Clusterfile gives the node other roles than it has: correct them")
+		case !member.Installed(record.Name) || !task.Cluster().Holds(member) || (node.IsMaster() && (member.Client == nil || !member.Established())):
+			return errors.New("the node has not joined the cluster: run `slipway apply`")
 		}
-		members = append(members, all[i])
-	}
-	return members
+		return nil
+	})
 }
 
 func (r *Renewal) read(ctx context.Context, task *run.Task) error {

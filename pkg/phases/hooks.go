@@ -27,14 +27,7 @@ func Hooks(action clusterfile.Action) Phase {
 			}
 			return left, nil
 		},
-		Do: func(ctx context.Context, task *Task) error {
-			for _, hook := range due(task) {
-				if err := runHook(ctx, task.inner(), hook); err != nil {
-					return err
-				}
-			}
-			return nil
-		},
+		Do: func(ctx context.Context, task *Task) error { return runHooksOf(ctx, task.inner(), action) },
 	}
 	switch action {
 	case clusterfile.PreInitHost:
@@ -66,6 +59,17 @@ func hookNames(actions ...clusterfile.Action) []string {
 		names[i] = string(action)
 	}
 	return names
+}
+
+func runHooksOf(ctx context.Context, task *run.Task, action clusterfile.Action) error {
+	for _, hook := range task.Member().Hooks {
+		if hook.Action == action {
+			if err := runHook(ctx, task, hook); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func runHook(ctx context.Context, task *run.Task, hook run.Hook) error {

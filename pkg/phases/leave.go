@@ -134,17 +134,6 @@ func drainNode(ctx context.Context, task *run.Task, member *run.Member) error {
 	})
 }
 
-func runHooksOf(ctx context.Context, task *run.Task, action clusterfile.Action) error {
-	for _, hook := range task.Member().Hooks {
-		if hook.Action == action {
-			if err := runHook(ctx, task, hook); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
 // leaveEtcd goes through the leading master, and looks at the majority again just before.
 func leaveEtcd(ctx context.Context, task *run.Task, node *run.Member) error {
 	state := task.Cluster()

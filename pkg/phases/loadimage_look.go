@@ -44,28 +44,20 @@ func (l *ImageLoad) find(ctx context.Context, public *Task) ([]string, error) {
 		}
 	}
 	state.Waived = append(state.Waived, l.applied.Spec.SkipChecks...)
-	state.Record, state.Members, state.Strays = record, recordedMembers(task, record), nil
+	state.Record, state.Members, state.Strays = record, loadableMembers(task, record), nil
 	return nil, nil
 }
 
-func recordedMembers(task *run.Task, record *cluster.Record) []*run.Member {
-	all, members := task.Cluster().All(), []*run.Member{}
-	for _, node := range record.Nodes {
-		i := slices.IndexFunc(all, func(m *run.Member) bool { return m.Name() == node.Name })
-		if i < 0 {
-			task.Warn("node " + node.Name + " is in the cluster's record, but its machine was not found; it is left out")
-			continue
-		}
-		switch member := all[i]; {
-		case member.Err != nil:
+func loadableMembers(task *run.Task, record *cluster.Record) []*run.Member {
+	return recordedMembers(task, record, func(member *run.Member, _ cluster.RecordNode) error {
+		switch {
 		case member.Facts == nil:
-			member.Err = fmt.Errorf("%w: the node is %s; bring it back with `slipway apply`, and load again", infradriver.ErrUnreachable, member.State)
+			return fmt.Errorf("%w: the node is %s; bring it back with `slipway apply`, and load again", infradriver.ErrUnreachable, member.State)
 		case !member.Installed(record.Name):
-			member.Err = errors.New("the node is not installed: run `slipway apply`, and load again")
+			return errors.New("the node is not installed: run `slipway apply`, and load again")
 		}
-		members = append(members, all[i])
-	}
-	return members
+		return nil
+	})
 }
 
 // judge refuses, before any change, what could not be loaded or served.
