@@ -7,6 +7,7 @@ HACK=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 # shellcheck disable=SC2034 # used by the scripts that source this file
 CHECKOUT=${HACK%/*}
 CACHE=$(realpath -m "${SLIPWAY_DEV_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/slipway-dev}")
+source "$HACK/lib/go-settings.sh"
 
 say() { printf '%s\n' "$*" >&2; }
 

@@ -15,7 +15,7 @@ ensure_slipway() {
 	wanted=$(source_digest go.mod go.sum cmd pkg internal)
 	[[ ! -x $1/slipway || ! -e $stamp || $(<"$stamp") != "$wanted" ]] || return 0
 	say "Building slipway"
-	GOGC=300 CGO_ENABLED=0 go build -C "$CHECKOUT" -o "$1/.slipway-new" ./cmd/slipway
+	GOGC=$QUICK_GOGC CGO_ENABLED=0 go build -C "$CHECKOUT" -o "$1/.slipway-new" ./cmd/slipway
 	rm -f "$stamp"
 	mv "$1/.slipway-new" "$1/slipway"
 	echo "$wanted" >"$stamp"
