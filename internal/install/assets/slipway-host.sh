@@ -2,7 +2,7 @@
 # Restores the settings that a reboot or a network restart loses, from the files in
 # /etc/slipway/host. `slipway-host check` only names those that do not hold. What it changes on
 # the host's own side is noted first, for reset to undo.
-# shellcheck disable=SC2317 # functions are called through restore
+# shellcheck disable=SC2317,SC2329 # functions are called through restore
 set -uf
 PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 settings=/etc/slipway/host
