@@ -30,6 +30,9 @@ func TestCerts(t *testing.T) {
 	master, worker := c.node("master-1"), c.node("node-1")
 	c.applyAfterKill(t, atStartOfInit)
 	c.must(t, "slipway", "load-image", "--cluster", c.name, busyboxFile(t))
+	c.runPod(t, "client", worker, 0)
+	c.runPod(t, "server", worker, 0)
+	c.wantReaches(t, "client", "server")
 	renew := []string{"slipway", "certs", "renew", "--cluster", c.name, "-o", "json"}
 
 	t.Run("a renewal that was killed is finished with no restart of the API", func(t *testing.T) {
