@@ -1,6 +1,5 @@
 //go:build e2e
 
-// Package e2e drives the slipway command against real clusters. It runs in the lab: make test-e2e.
 package e2e
 
 import (
@@ -16,52 +15,7 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/slipway/slipway/test/internal/labhost"
 )
-
-// namePrefix starts the name of every cluster that these tests make.
-const namePrefix = "e2e-"
-
-// ownProcessVariable is set for the test program when inOwnProcess starts it again.
-const ownProcessVariable = "SLIPWAY_E2E_OWN_PROCESS"
-
-func TestMain(m *testing.M) {
-	if os.Getenv("SLIPWAY_LAB") == "" {
-		fmt.Fprintln(os.Stderr, "these tests run in the lab: make test-e2e")
-		os.Exit(1)
-	}
-	if os.Getenv(ownProcessVariable) != "" {
-		os.Exit(m.Run())
-	}
-	if err := errors.Join(resetLeftovers(), labhost.RemoveTagged(hostTag)); err != nil {
-		fmt.Fprintln(os.Stderr, "reset the clusters of an earlier, killed run:", err)
-		os.Exit(1)
-	}
-	os.Exit(m.Run())
-}
-
-// inOwnProcess runs a test in parallel with others, though it changes the environment.
-func inOwnProcess(t *testing.T, test func(*testing.T)) {
-	if os.Getenv(ownProcessVariable) != "" {
-		test(t)
-		return
-	}
-	t.Parallel()
-	output := shell{}.with(ownProcessVariable+"=1").must(t, os.Args[0], "-test.v", "-test.run", "^"+t.Name()+"$")
-	wantWords(t, output, "--- PASS: "+t.Name()+" ")
-}
-
-func resetLeftovers() error {
-	ctx := context.Background()
-	listed, err := exec.CommandContext(ctx, "docker", "ps", "--all", "--format", `{{.Label "io.slipway.cluster"}}`).Output()
-	for _, name := range strings.Fields(string(listed)) {
-		if strings.HasPrefix(name, namePrefix) {
-			err = errors.Join(err, exec.CommandContext(ctx, "slipway", "reset", "--yes", "--cluster", name, "--kubeconfig", "/nonexistent/config").Run())
-		}
-	}
-	return err
-}
 
 // outcome is how a command ended.
 type outcome struct {

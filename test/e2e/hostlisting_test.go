@@ -20,9 +20,7 @@ func newHostCluster(t *testing.T, name, spec string) *cluster {
 	if err := os.RemoveAll(filepath.Join(os.Getenv("SLIPWAY_HOME"), "known_hosts")); err != nil {
 		t.Fatal(err)
 	}
-	c := newCluster(t, name, strings.ReplaceAll("\n  ssh: {pk: $KEY}"+spec, "$KEY", os.Getenv("LAB_SSH_KEY")))
-	c.env = append(c.env, "HOME="+t.TempDir(), "SSH_AUTH_SOCK=")
-	return c
+	return newCluster(t, name, strings.ReplaceAll("\n  ssh: {pk: $KEY}"+spec, "$KEY", os.Getenv("LAB_SSH_KEY")))
 }
 
 func decodeResult(t *testing.T, text string) processor.Result {

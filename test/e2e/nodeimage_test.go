@@ -69,9 +69,8 @@ func TestNodeImagePull(t *testing.T) {
 	}
 }
 
-func TestNodeImageBuild(t *testing.T) { inOwnProcess(t, testNodeImageBuild) }
-
-func testNodeImageBuild(t *testing.T) {
+func TestNodeImageBuild(t *testing.T) {
+	t.Parallel()
 	e, address := nodeImageLab(t)
 	registry := nodeImageRegistry(t, address)
 	root, err := tarball.LayerFromFile(os.Getenv("LAB_DEBIAN_TAR"))
@@ -126,12 +125,6 @@ func nodeImageMust(t *testing.T, err error) {
 // loopback and that containers reach too.
 func nodeImageLab(t *testing.T) (e *engine.Engine, address string) {
 	t.Helper()
-	if os.Getenv("SLIPWAY_LAB") != "1" || os.Getenv("DOCKER_HOST") == "" {
-		t.Fatal("this test needs the lab: hack/lab go test -tags e2e ./test/e2e")
-	}
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("DOCKER_CONFIG", home)
 	e, err := engine.Connect(t.Context())
 	nodeImageMust(t, err)
 	t.Cleanup(func() { _ = e.Close() })

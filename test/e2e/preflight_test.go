@@ -30,7 +30,6 @@ func TestPreflight(t *testing.T) {
 	hosts := append(startHosts(t, 7), startHosts(t, 1, "--network", "island")...)
 	rig := preRig{hosts[0], hosts[1], hosts[2], hosts[3], hosts[4], hosts[5], hosts[6], hosts[7]}
 	c := newCluster(t, "preflight", oneMaster)
-	c.shell = c.with("HOME="+t.TempDir(), "SSH_AUTH_SOCK=")
 	rig.spoil(t, c)
 
 	state := func(host string) string {

@@ -80,7 +80,6 @@ func (c *cluster) bootstrap(t *testing.T) (steps []string) {
 }
 
 func TestDockerRuntime(t *testing.T) {
-	t.Setenv("SSH_AUTH_SOCK", "")
 	address := startHosts(t, 1)[0]
 	host := hostContainer(address)
 	hosts := "\n  hosts: [{roles: [master], ips: [" + address + "], gpu: nvidia}]\n"

@@ -33,18 +33,26 @@ const (
 // sshRig is one host with many users and OpenSSH servers. It is its own bastion.
 type sshRig struct{ address, key, authority string }
 
-func TestSSH(t *testing.T) { inOwnProcess(t, testSSH) }
-
-func testSSH(t *testing.T) {
-	rig := sshRig{address: startHosts(t, 1)[0], key: os.Getenv("LAB_SSH_KEY")}
-	t.Setenv("HOME", t.TempDir())
-	t.Setenv("SSH_AUTH_SOCK", "")
-	rig.authority = sshNewKey(t, "")
+func newSSHRig(t *testing.T) sshRig {
+	t.Helper()
+	rig := sshRig{address: startHosts(t, 1)[0], key: os.Getenv("LAB_SSH_KEY"), authority: sshNewKey(t, "")}
 	shell{}.feed(t, sshPassword+"\n"+readFile(t, rig.authority+".pub"),
 		"docker", "exec", "-i", hostContainer(rig.address), "sh", "-c", readFile(t, "testdata/ssh-host.sh")).expect(t, 0)
+	return rig
+}
 
+// TestSSHWithTheUsersOwnSetup changes the environment, so it cannot be a part of the parallel TestSSH.
+func TestSSHWithTheUsersOwnSetup(t *testing.T) {
+	rig := newSSHRig(t)
+	t.Run("agent", rig.checkAgent)
+	t.Run("host keys", rig.checkHostKeys)
+}
+
+func TestSSH(t *testing.T) {
+	t.Parallel()
+	rig := newSSHRig(t)
 	for name, check := range map[string]func(*testing.T){
-		"passwords": rig.checkPasswords, "keys": rig.checkKeys, "agent": rig.checkAgent, "host keys": rig.checkHostKeys,
+		"passwords": rig.checkPasswords, "keys": rig.checkKeys,
 		"bastions": rig.checkBastions, "forwarding": rig.checkForwarding, "reconnection": rig.checkReconnection,
 		"commands": rig.checkCommands, "sudo": rig.checkSudo, "few sessions": rig.checkFewSessions, "lock": rig.checkLock,
 		"uploads": rig.checkUploads, "series": rig.checkSeries,

@@ -105,7 +105,7 @@ type pollTally struct {
 func (c upgradedCluster) poll(t *testing.T) (wantNoFailure func()) {
 	t.Helper()
 	program, worker := filepath.Join(t.TempDir(), "poller"), c.workers[0]
-	c.with("CGO_ENABLED=0").must(t, "go", "build", "-o", program, "../internal/poller")
+	c.with("CGO_ENABLED=0", "HOME="+developersHome).must(t, "go", "build", "-o", program, "../internal/poller")
 	c.must(t, "docker", "cp", program, worker+":/poller")
 	object := "/api/v1/nodes/" + worker
 	urls := []string{
