@@ -48,6 +48,7 @@ remove_engine() {
 		# Nothing is kept, so nothing needs a clean shutdown. With the namespace's
 		# first process gone, its parent returns once all the others are gone too.
 		for init in $(ps -o pid= --ppid "$pid"); do as_root kill -KILL "$init" || true; done
+		thaw_cgroups
 		while lab_pid >/dev/null; do
 			((SECONDS < deadline)) || die "the lab (process $pid) does not stop"
 			sleep 0.1
@@ -56,6 +57,13 @@ remove_engine() {
 	[[ -e $LAB_RUN || -e $LAB_DATA ]] || return 0
 	remove_cgroups
 	as_root rm -rf --one-file-system "$LAB_RUN" "$LAB_DATA"
+}
+
+# On cgroup v1 a frozen process does not die until it is thawed.
+thaw_cgroups() {
+	# shellcheck disable=SC2016 # for the inner shell
+	as_root find /sys/fs/cgroup/freezer -path "*/slipway-lab-$LAB_ID/*" -name freezer.state \
+		-exec sh -c 'for state; do echo THAWED >"$state"; done' - {} + 2>/dev/null || true
 }
 
 # Cgroups belong to no namespace, so those of killed containers stay behind.

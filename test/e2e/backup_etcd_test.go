@@ -58,7 +58,7 @@ func (e loneEtcd) start(t *testing.T, flags ...string) (client *clientv3.Client,
 
 // TestAMemberThatJoinsARestoredEtcdGetsItsData needs no cluster, and so can try each version of etcd.
 func TestAMemberThatJoinsARestoredEtcdGetsItsData(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	for _, parts := range []string{"LAB_OLDER_PARTS", "LAB_PARTS"} {
 		t.Run(parts, func(t *testing.T) {
 			t.Parallel()

@@ -80,7 +80,9 @@ func TestBackupAndRestore(t *testing.T) {
 		c.must(t, "slipway", "status", "--cluster", c.name)
 	})
 	step("apply keeps away from a restore that was killed", func(t *testing.T) {
-		c.signalAt(t, os.Kill, []string{"give etcd the snapshot"}, c.restoreArgs(backup, "-f", c.file, "--yes")...)
+		c.withFrozenPod(t, worker, func() {
+			c.signalAt(t, os.Kill, []string{"give etcd the snapshot"}, c.restoreArgs(backup, "-f", c.file, "--yes")...)
+		})
 		wantWords(t, c.applyFails(t, 3).Error.Message, "slipway restore")
 		wantWords(t, c.try(t, "slipway", "status", "--cluster", c.name).expect(t, 1), "slipway restore")
 		wantWords(t, c.try(t, "slipway", "backup", "--cluster", c.name, "--to", backup, "-o", "json").expect(t, 3), "slipway restore")

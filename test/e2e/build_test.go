@@ -21,7 +21,7 @@ import (
 )
 
 func TestBuildAgainstARealRegistry(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	hub := testregistry.Start(t, testregistry.Options{})
 	private := testregistry.Start(t, testregistry.Options{User: "ops", Password: "not for logs"})
 	archs := []string{"amd64", "arm64"}

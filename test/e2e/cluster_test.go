@@ -163,6 +163,15 @@ spec: {selector: {app: %[1]s}, ports: [{port: 80, targetPort: 8080}], ipFamilyPo
 `, name, node, busybox.Name, hostPort), "kubectl", "apply", "-f", "-").expect(t, 0)
 }
 
+// withFrozenPod calls during while a node has a pod that signals do not reach.
+func (c *cluster) withFrozenPod(t *testing.T, container string, during func()) {
+	t.Helper()
+	c.on(t, container, readFile(t, "testdata/freeze-pod.sh"))
+	during()
+	wantEqual(t, "pods that are left", c.on(t, container, "pgrep -x pause || true"), "")
+	c.on(t, container, "[ ! -d /sys/fs/cgroup/freezer ] || umount /sys/fs/cgroup/freezer")
+}
+
 // wantReaches has one pod fetch from another, by the DNS name of its Service.
 func (c *cluster) wantReaches(t *testing.T, client, server string) {
 	t.Helper()

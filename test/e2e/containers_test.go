@@ -123,6 +123,9 @@ func TestContainerCluster(t *testing.T) {
 	step("a second operator is locked out", c.checkLock)
 	step("changes that cannot be made are refused", c.checkRefusals)
 	step("restarted and lost nodes come back", c.checkRecovery)
+	t.Run("no pod can be frozen, which would keep its node from ending", func(t *testing.T) {
+		wantEqual(t, "freezer cgroups", c.on(t, c.master, "grep -hs ':freezer:/.' /proc/[0-9]*/cgroup || true"), "")
+	})
 	t.Run("no host-wide setting changed", func(t *testing.T) {
 		wantEqual(t, "sysctls", hostSettings(t), settingsBefore)
 		if got := c.try(t, "docker", "exec", c.master, "test", "-w", "/proc/sys/fs/file-max"); got.code != 1 {

@@ -41,10 +41,8 @@ func containersOf(addresses []string) []string {
 	return containers
 }
 
-// TestHighlyAvailableCluster is the only parallel test with a cluster. The others, which need none,
-// run while it waits.
 func TestHighlyAvailableCluster(t *testing.T) {
-	t.Parallel()
+	share := takeFirstTurn(t)
 	hosts := startHosts(t, 6)
 	bastion := hosts[5]
 	c := haCluster{masters: hosts[:3], workers: hosts[3:5]}
@@ -80,6 +78,7 @@ func TestHighlyAvailableCluster(t *testing.T) {
 	t.Run("a second apply changes nothing", func(t *testing.T) { wantEqual(t, "changed", c.apply(t).Changed, false) })
 	t.Run("no pod of a master points at another", c.checkOwnAPI)
 	t.Run("exec", c.checkExec)
+	share()
 	t.Run("any one master can be lost", c.checkFailover)
 	t.Run("the cluster returns after all hosts restart", c.checkRestart)
 	t.Run("reset restores every host", func(t *testing.T) { c.checkReset(t, before) })
@@ -243,7 +242,8 @@ func (c haCluster) checkReset(t *testing.T, before map[string]string) {
 	// Only the masters' record knows the host that is away, and the first reset wipes them.
 	writeFile(t, c.file, strings.Replace(readFile(t, c.file), "-"+away, "", 1))
 	reset := []string{"slipway", "reset", "--yes", "-f", c.file, "-o", "json"}
-	partial := c.try(t, reset...)
+	var partial outcome
+	c.withFrozenPod(t, volume, func() { partial = c.try(t, reset...) })
 	wantEqual(t, "the host that is not clean", decode[failure](t, partial.expect(t, 1)).Error.Node, away)
 	wantWords(t, partial.stderr, c.hosts()...)
 

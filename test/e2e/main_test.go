@@ -6,6 +6,7 @@ package e2e
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -31,6 +32,10 @@ func TestMain(m *testing.M) {
 func runSuite(m *testing.M) error {
 	if os.Getenv("SLIPWAY_LAB") == "" {
 		return errors.New("these tests run in the lab: make test-e2e")
+	}
+	flag.Parse()
+	if err := flag.Set("test.parallel", unlimitedParallel); err != nil {
+		return err
 	}
 	// The developer's SSH settings, agent and registry logins must not decide a test.
 	home, err := os.MkdirTemp("", "slipway-e2e-home-")

@@ -70,7 +70,7 @@ func TestNodeImagePull(t *testing.T) {
 }
 
 func TestNodeImageBuild(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	e, address := nodeImageLab(t)
 	registry := nodeImageRegistry(t, address)
 	root, err := tarball.LayerFromFile(os.Getenv("LAB_DEBIAN_TAR"))

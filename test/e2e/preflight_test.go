@@ -26,7 +26,7 @@ type preRig struct {
 }
 
 func TestPreflight(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	hosts := append(startHosts(t, 7), startHosts(t, 1, "--network", "island")...)
 	rig := preRig{hosts[0], hosts[1], hosts[2], hosts[3], hosts[4], hosts[5], hosts[6], hosts[7]}
 	c := newCluster(t, "preflight", oneMaster)

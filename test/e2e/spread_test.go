@@ -19,7 +19,7 @@ import (
 )
 
 func TestHostsPassFilesOn(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	hosts := startHosts(t, 4)
 	file, err := clusterfile.FromFlags("spread", nil, hosts[0], strings.Join(hosts[1:], ","))
 	if err != nil {

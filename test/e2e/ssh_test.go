@@ -49,7 +49,7 @@ func TestSSHWithTheUsersOwnSetup(t *testing.T) {
 }
 
 func TestSSH(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	rig := newSSHRig(t)
 	for name, check := range map[string]func(*testing.T){
 		"passwords": rig.checkPasswords, "keys": rig.checkKeys,

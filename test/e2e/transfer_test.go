@@ -28,7 +28,7 @@ type savedArchive struct {
 func (s shell) withEmptyStore(t *testing.T) shell { return s.with("SLIPWAY_HOME=" + t.TempDir()) }
 
 func TestTransferThroughARegistry(t *testing.T) {
-	t.Parallel()
+	takeTurn(t)
 	registry := testregistry.Start(t, testregistry.Options{User: "ann", Password: "p@ss: word"})
 	stranger := shell{}.withEmptyStore(t).with("DOCKER_CONFIG=" + t.TempDir())
 	ann := stranger.with("DOCKER_CONFIG=" + registry.DockerConfig(t))

@@ -9,6 +9,10 @@ for unit in slipway-host.timer slipway-host.service kubelet.service slipway-hapr
 done
 # The node is being wiped, so pods get no time to finish.
 systemctl kill --signal KILL kubepods.slice 2>/dev/null
+# On cgroup v1 a runc that was killed can leave a pod frozen, which no signal then reaches.
+find /sys/fs/cgroup/freezer/kubepods.slice -name freezer.state 2>/dev/null | while read -r state; do
+	echo THAWED >"$state"
+done
 
 # In its iptables and ipvs modes, only kube-proxy's own image may have the tools to undo its work.
 if [ -n "$1" ] && [ -S /run/containerd/containerd.sock ]; then

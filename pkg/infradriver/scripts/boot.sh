@@ -14,6 +14,14 @@ while read -r _ point type _; do
 	case $type in cgroup | cgroup2) mount -o remount,bind,rw "$point" ;; esac
 done </proc/mounts
 
+# On cgroup v1 runc freezes a pod for a moment as it starts it. If runc is killed just then, the pod
+# stays frozen, and the engine can neither stop nor remove this node. runc manages without a
+# freezer; the empty mount keeps systemd from bringing it back.
+if grep -q ' /sys/fs/cgroup/freezer cgroup ' /proc/mounts; then
+	umount /sys/fs/cgroup/freezer
+	mount -t tmpfs -o ro none /sys/fs/cgroup/freezer
+fi
+
 # Only the network's settings belong to this node. kubelet insists on writing six others, so it
 # gets plain files in their place.
 mount --bind /proc/sys /proc/sys

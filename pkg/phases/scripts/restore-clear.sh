@@ -31,6 +31,10 @@ for program in 'kube-*' coredns; do signal KILL "$program" || true; done
 signal TERM '*' || true
 force=$(($(date +%s) + grace))
 while signal 0 '*'; do
+	# On cgroup v1 a runc that was killed can leave a pod frozen, which no signal then reaches.
+	find "/sys/fs/cgroup/freezer$pods" -name freezer.state 2>/dev/null | while read -r state; do
+		{ echo THAWED >"$state"; } 2>/dev/null || true
+	done
 	if [ "$(date +%s)" -ge $((force + 60)) ]; then
 		echo "some pods do not end: restart the machine, and restore again" >&2
 		exit 1

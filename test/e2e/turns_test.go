@@ -1,0 +1,31 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"sync"
+	"testing"
+)
+
+// Tests with a cluster run one after another. The last, TestHighlyAvailableCluster, waits out
+// Kubernetes' timeouts for minutes, and the longer tests that need no cluster take turns meanwhile.
+var turn sync.Mutex
+
+// unlimitedParallel is for -parallel, whose limit would let waiting tests shut out the one whose turn it is.
+const unlimitedParallel = "100"
+
+// takeFirstTurn puts a test off until the serial ones have ended. It then runs alone until it calls share.
+func takeFirstTurn(t *testing.T) (share func()) {
+	turn.Lock()
+	share = sync.OnceFunc(turn.Unlock)
+	t.Cleanup(share)
+	t.Parallel()
+	return share
+}
+
+// takeTurn is for a test that has no cluster.
+func takeTurn(t *testing.T) {
+	t.Parallel()
+	turn.Lock()
+	t.Cleanup(turn.Unlock)
+}
