@@ -191,28 +191,30 @@ func (c haCluster) use(t *testing.T, master string) {
 	c.eventually(t, []string{"ok"}, "kubectl", "--request-timeout", "3s", "get", "--raw", "/readyz")
 }
 
-// awaitRenewal waits until a worker's kubelet has reached the API since now.
-func (c haCluster) awaitRenewal(t *testing.T, worker string) {
-	c.eventually(t, []string{"renewed"}, "sh", "-c",
-		`[ "$(date -d "$(kubectl --request-timeout 3s get lease -n kube-node-lease "$0" -o jsonpath={.spec.renewTime})" +%s)" -gt "$1" ] && echo renewed`,
-		nodeName(t, worker), fmt.Sprint(time.Now().Unix()))
+// awaitRenewals waits until each worker's kubelet has reached the API after a moment.
+func (c haCluster) awaitRenewals(t *testing.T, after time.Time) {
+	for _, worker := range c.workers {
+		c.eventually(t, []string{"renewed"}, "sh", "-c",
+			`[ "$(date -d "$(kubectl --request-timeout 3s get lease -n kube-node-lease "$0" -o jsonpath={.spec.renewTime})" +%s)" -gt "$1" ] && echo renewed`,
+			nodeName(t, worker), fmt.Sprint(after.Unix()))
+	}
 }
 
 func (c haCluster) checkFailover(t *testing.T) {
 	for i, master := range c.masters {
 		c.use(t, c.masters[(i+1)%3])
 		c.must(t, "docker", "kill", hostContainer(master))
-		for _, worker := range c.workers {
-			c.awaitRenewal(t, worker)
-		}
+		lost := time.Now()
 		service := fmt.Sprint("after-", i)
 		c.eventually(t, []string{service}, "sh", "-c", `kubectl get service "$0" || kubectl expose pod server --name "$0" --port 80 --target-port 8080`, service)
-		for _, pod := range []string{"client", "server"} {
-			c.eventually(t, []string{"I am server"}, "kubectl", "exec", pod, "--", "timeout", "3", "wget", "-qO-", "http://"+service+".default.svc.cluster.local")
-		}
 		if i == 0 {
 			wantWords(t, c.try(t, "slipway", "status", "-f", c.file).expect(t, 1), "Unreachable", "Ready")
 		}
+		// For a minute, half of all queries may go to a lost CoreDNS. The short name takes one; the full name, four.
+		for _, pod := range []string{"client", "server"} {
+			c.eventually(t, []string{"I am server"}, "kubectl", "exec", pod, "--", "timeout", "3", "wget", "-qO-", "http://"+service)
+		}
+		c.awaitRenewals(t, lost)
 		c.must(t, "docker", "start", hostContainer(master))
 		c.use(t, master)
 	}
@@ -220,11 +222,10 @@ func (c haCluster) checkFailover(t *testing.T) {
 
 func (c haCluster) checkRestart(t *testing.T) {
 	c.must(t, append([]string{"docker", "kill"}, containersOf(c.hosts())...)...)
+	lost := time.Now()
 	c.must(t, append([]string{"docker", "start"}, containersOf(c.hosts())...)...)
 	c.use(t, c.masters[0])
-	for _, worker := range c.workers {
-		c.awaitRenewal(t, worker)
-	}
+	c.awaitRenewals(t, lost)
 	c.runPod(t, "newcomer", nodeName(t, c.workers[1]), 0)
 	c.wantReaches(t, "client", "newcomer")
 
