@@ -26,6 +26,9 @@ func startControlPlane(ctx context.Context, task *run.Task) error {
 	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(kubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
+	if err := replaceLeftoverPods(ctx, task); err != nil {
+		return err
+	}
 	if err := kubeadmInit(ctx, task, "etcd", "kubelet-start"); err != nil {
 		return err
 	}

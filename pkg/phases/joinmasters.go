@@ -20,7 +20,7 @@ func (builtin) JoinMasters() Phase {
 		}},
 		step{name: "issue certificates", left: certificatesLeft, do: issueCertificates},
 		writeNode(),
-		step{name: "start kubelet", do: initPhase("kubelet-start"), left: unconfigured},
+		step{name: "start kubelet", do: startJoiningKubelet, left: unconfigured},
 		step{name: "join etcd", left: membershipLeft, do: joinEtcd},
 		// An API server that starts before its etcd has a vote gives up, and is restarted only slowly.
 		step{name: "start the control plane", do: startJoinedControlPlane, left: func(ctx context.Context, task *run.Task) (bool, error) {
@@ -50,6 +50,13 @@ func unconfigured(_ context.Context, task *run.Task) (bool, error) {
 	}
 	runs, err := revision.Read(member.Facts)
 	return runs.Settings != task.Cluster().Kubeadm.NodeDigest(true), err
+}
+
+func startJoiningKubelet(ctx context.Context, task *run.Task) error {
+	if err := replaceLeftoverPods(ctx, task); err != nil {
+		return err
+	}
+	return initPhase("kubelet-start")(ctx, task)
 }
 
 func startJoinedControlPlane(ctx context.Context, task *run.Task) error {

@@ -154,11 +154,7 @@ func (s *podSwap) stopPastKubelet(ctx context.Context, pods []staticpod.Pod) (er
 		return err
 	}
 	for _, pod := range pods {
-		grace := 2 * time.Second // it serves nobody
-		if pod == staticpod.Etcd {
-			grace = staticpod.Grace
-		}
-		if err := pod.Stop(ctx, s.task.Node(), grace); err != nil {
+		if err := pod.Stop(ctx, s.task.Node(), graceOutOfService(pod)); err != nil {
 			return err
 		}
 	}

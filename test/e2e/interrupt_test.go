@@ -81,10 +81,15 @@ func TestResetFindsAHalfMadeCluster(t *testing.T) {
 }
 
 func TestAFailedFirstCreate(t *testing.T) {
-	c := newCluster(t, "failed", oneMaster+`---
-apiVersion: kubeadm.k8s.io/v1beta4
-kind: ClusterConfiguration
+	const (
+		settings   = "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"
+		twoMasters = "\n  hosts: [{roles: [master], container: {count: 2}}]\n"
+		tokens     = "/etc/kubernetes/pki/tokens.csv"
+		withTokens = settings + "apiServer: {extraArgs: [{name: token-auth-file, value: " + tokens + "}]}\n"
+	)
+	c := newCluster(t, "failed", oneMaster+settings+`
 apiServer: {extraArgs: [{name: no-such-flag, value: "1"}]}
+etcd: {local: {extraArgs: [{name: log-level, value: warn}]}}
 `)
 	t.Run("is explained and removed", func(t *testing.T) {
 		failed := c.applyFails(t, 1).Error
@@ -96,8 +101,20 @@ apiServer: {extraArgs: [{name: no-such-flag, value: "1"}]}
 	t.Run("can be kept, and finished with a corrected file", func(t *testing.T) {
 		c.applyFails(t, 1, "--keep-on-failure")
 		kept := c.inEngine(t)
-		c.rewrite(t, oneMaster)
+		c.rewrite(t, oneMaster+withTokens)
+		c.on(t, c.node("master-1"), "touch "+tokens)
+		// The next run must then wait for etcd, which gives kubelet the time to read the faulty manifest.
+		c.on(t, c.node("master-1"), "systemctl stop kubelet && pkill -KILL -x etcd")
 		wantReady(t, c.apply(t), 1)
 		wantEqual(t, "containers", c.inEngine(t), kept)
+	})
+	t.Run("and so can the join of a master", func(t *testing.T) {
+		c.rewrite(t, twoMasters+withTokens)
+		failed := c.applyFails(t, 1).Error
+		wantEqual(t, "where", failed.Phase+" "+failed.Node, "JoinMasters "+c.node("master-2"))
+		wantWords(t, failed.Message, tokens)
+		c.rewrite(t, twoMasters)
+		wantReady(t, c.apply(t, "--yes"), 2)
+		c.must(t, "slipway", "status", "--cluster", c.name)
 	})
 }
