@@ -25,7 +25,9 @@ var eventLine = regexp.MustCompile(`(?m)^\S+ (\S+): (\S+: (?:started|step: .*))\
 // hit is a case: a fault that struck while the command ran.
 type hit struct {
 	blow
-	at event
+	plan   trial
+	victim machine
+	at     event
 	// code is the run's exit code, and lasted the time from the fault to its end.
 	code   int
 	lasted time.Duration
@@ -75,10 +77,11 @@ func (l *link) attempt(ctx, dealing context.Context) (struck []hit, code int, er
 			struck = append(struck, each)
 		}
 	}
+	text, readErr := os.ReadFile(saved)
+	err = errors.Join(err, readErr, l.discard(abandoned(struck, l.nodes, string(text))))
 	if errors.Is(limited.Err(), context.DeadlineExceeded) {
 		err = errors.Join(err, fmt.Errorf("run %d hung for %s: see %s", l.runs, hangLimit, saved))
 	} else if code != 0 && len(struck) == 0 {
-		text, _ := os.ReadFile(saved) // it only adds to the message
 		lines := strings.Split(string(text), "\n")
 		err = errors.Join(err, fmt.Errorf("run %d met no fault, and exited with %d:\n%s", l.runs, code, strings.Join(lines[max(len(lines)-12, 0):], "\n")))
 	}
@@ -103,7 +106,7 @@ func (l *link) strikeInTime(running context.Context, log *runLog, plan trial, sl
 			}
 		}
 		if dealt, err := strike(running, plan, victim, slipway); err != nil || dealt.fault != "" {
-			return hit{blow: dealt, at: at}, err
+			return hit{blow: dealt, plan: plan, victim: victim, at: at}, err
 		}
 		wanted = len(log.fresh) + 1
 	}
