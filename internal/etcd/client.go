@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"time"
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
@@ -21,7 +22,11 @@ import (
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
-const patience = 10 * time.Second
+const (
+	patience = 10 * time.Second
+	// unusedKey is never stored, so deleting it changes no data.
+	unusedKey = "/slipway/unused"
+)
 
 // ErrNoCredentials means that a master has no client certificate for etcd.
 var ErrNoCredentials = errors.New("no master has credentials for etcd")
@@ -52,8 +57,11 @@ func Connect(node infradriver.Node, credentials pki.Files) (*Client, error) {
 		},
 		Logger: zap.NewNop(),
 	})
-	return &Client{api}, err
+	return NewClient(api), err
 }
+
+// NewClient speaks to the member that api is connected to.
+func NewClient(api *clientv3.Client) *Client { return &Client{api} }
 
 // Close ends the connection.
 func (c *Client) Close() { _ = c.api.Close() }
@@ -85,21 +93,43 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 	return members, nil
 }
 
-// Remove takes a member out, if it is one.
+// Remove takes a member out, if it is one, and returns once the member spoken to has that on disk.
 func (c *Client) Remove(ctx context.Context, member Member) error {
 	ctx, cancel := context.WithTimeout(ctx, 6*patience)
 	defer cancel()
-	for {
+	err := insist(ctx, func() error {
 		_, err := c.api.MemberRemove(ctx, member.ID)
-		switch {
-		case err == nil || errors.Is(err, rpctypes.ErrMemberNotFound):
-			return nil
-		// etcd trusts only peers that have been connected for five seconds, and an election may be under way.
-		case ctx.Err() == nil && (errors.Is(err, rpctypes.ErrUnhealthy) || errors.Is(err, rpctypes.ErrTimeout) ||
-			errors.Is(err, rpctypes.ErrTimeoutDueToLeaderFail) || errors.Is(err, rpctypes.ErrNoLeader)):
-			time.Sleep(500 * time.Millisecond)
-		default:
-			return fmt.Errorf("remove %s from etcd: %w", member, err)
+		return err
+	})
+	if err == nil || errors.Is(err, rpctypes.ErrMemberNotFound) {
+		err = insist(ctx, func() error { return c.flush(ctx) })
+	}
+	if err != nil {
+		return fmt.Errorf("remove %s from etcd: %w", member, err)
+	}
+	return nil
+}
+
+// flush has the member save how far its log is committed, which it does only with a further entry.
+// The last of two members that crashed before that would wait for the other's vote for ever.
+func (c *Client) flush(ctx context.Context) error {
+	// A read waits for an election, where a write would be lost and time out.
+	_, err := c.api.Get(ctx, unusedKey)
+	if err == nil {
+		_, err = c.api.Delete(ctx, unusedKey)
+	}
+	return err
+}
+
+// insist repeats a request while etcd is unsettled: it trusts only peers that have been connected
+// for five seconds, and an election may be under way.
+func insist(ctx context.Context, request func() error) error {
+	passing := []error{rpctypes.ErrUnhealthy, rpctypes.ErrTimeout, rpctypes.ErrTimeoutDueToLeaderFail, rpctypes.ErrNoLeader, rpctypes.ErrLeaderChanged}
+	for {
+		err := request()
+		if ctx.Err() != nil || !slices.ContainsFunc(passing, func(cause error) bool { return errors.Is(err, cause) }) {
+			return err
 		}
+		time.Sleep(500 * time.Millisecond)
 	}
 }
