@@ -3,6 +3,7 @@ package cluster
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -14,6 +15,9 @@ import (
 )
 
 const recordFormat = 1
+
+// ErrDamagedRecord is wrapped by the error for a copy that cannot be read, where another may do.
+var ErrDamagedRecord = errors.New("the cluster's record is damaged")
 
 // Record is what a cluster remembers about itself. It holds no secret.
 type Record struct {
@@ -134,10 +138,10 @@ func DecodeRecord(data []byte) (*Record, error) {
 	}
 	var record Record
 	if err := json.Unmarshal(data, &record); err != nil {
-		return nil, fmt.Errorf("the cluster's record is damaged: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrDamagedRecord, err)
 	}
 	if record.Format != recordFormat || record.UID == "" {
-		return nil, fmt.Errorf("the cluster's record is damaged: format %d, uid %q", record.Format, record.UID)
+		return nil, fmt.Errorf("%w: format %d, uid %q", ErrDamagedRecord, record.Format, record.UID)
 	}
 	return &record, nil
 }

@@ -22,7 +22,11 @@ func (a *API) Record(ctx context.Context) (*Record, error) {
 	} else if secret == nil {
 		return nil, nil
 	}
-	return DecodeRecord(secret.Data[recordKey])
+	record, err := DecodeRecord(secret.Data[recordKey])
+	if err != nil {
+		return nil, fmt.Errorf("the Secret kube-system/%s: %w", recordSecret, err)
+	}
+	return record, nil
 }
 
 // StoreRecord writes the API's copy.

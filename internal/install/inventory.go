@@ -102,3 +102,6 @@ func mustJSON[T any](value T) []byte {
 	}
 	return append(encoded, '\n')
 }
+
+// IsMaster reports whether the node was installed as a master.
+func (i Inventory) IsMaster() bool { return slices.Contains(i.Files, RecordPath) }

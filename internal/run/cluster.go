@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/history"
 	"github.com/slipway/slipway/internal/kubeadm"
@@ -72,6 +73,8 @@ type Cluster struct {
 	// Revised says that the cluster has a record, and that Record differs from it.
 	Revised bool
 
+	// SecretErr says that the API's copy of the record is damaged, from Discover.
+	SecretErr error
 	// Authority and API are from Preflight if a master has a CA, and from Init otherwise.
 	Authority *pki.Authority
 	API       *cluster.API
@@ -95,6 +98,9 @@ type Cluster struct {
 	// the control plane works. Between the two, a failure leaves nothing worth keeping.
 	Fresh, Initialised atomic.Bool
 
+	// surveyErr is why Survey could not read the masters.
+	surveyErr error
+
 	saving sync.Mutex
 	saved  *cluster.Record
 }
@@ -108,6 +114,9 @@ type Member struct {
 	Addresses []netip.Prefix
 	// Client speaks to this master's own API server, once it has a CA.
 	Client *cluster.API
+	// Loss, RecordErr and CAErr say what is wrong with a master's copy of the data, the record and the CA, from Discover.
+	Loss             etcd.Loss
+	RecordErr, CAErr error
 	// InEtcd says that this run has seen the master become a voting member. Membership guards it.
 	InEtcd bool
 	// Hooks are those due here, from Preflight or Find.
@@ -129,6 +138,8 @@ type Member struct {
 
 	name, recordedUID string
 	authority         *pki.Authority
+	// votes says that the master served the cluster's data when it was discovered.
+	votes bool
 }
 
 // Alter notes that what is known of the node may no longer hold.

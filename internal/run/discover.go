@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // The files by which a node's progress shows.
@@ -43,15 +45,15 @@ func (m *Member) Serving(ctx context.Context) bool {
 
 // standing ranks masters by how fit they are to lead. One that has only begun to join must never
 // lead, since it would found a second cluster.
-func (m *Member) standing(ctx context.Context) int {
+func (m *Member) standing() int {
 	switch {
 	case m.Client == nil:
 		return 0
-	case m.Established() && !m.Started(): // it has kept /etc and lost /var
+	case m.Loss != "", m.Established() && !m.Started(): // the latter has kept /etc and lost /var
 		return 1
-	case m.Established() && m.Serving(ctx):
+	case m.Established() && m.votes:
 		return 5
-	case !m.Has(JoiningMark) && m.Serving(ctx):
+	case !m.Has(JoiningMark) && m.votes:
 		return 4
 	case m.Established():
 		return 3
@@ -61,9 +63,25 @@ func (m *Member) standing(ctx context.Context) int {
 	return 1
 }
 
-// Discover reads the CA from the masters, picks the Leader and returns the newest record, or nil.
-// With no CA anywhere, Authority and API stay nil and the Leader is the first master. Masters of
-// other clusters are passed over.
+func (c *Cluster) masters() []*Member {
+	return slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Host.IsMaster() })
+}
+
+func (c *Cluster) chooseLeader() {
+	highest := -1
+	for _, member := range c.masters() {
+		if standing := member.standing(); standing > highest && (highest < 0 || !slices.Contains(c.Leaving, member)) {
+			highest, c.Leader = standing, member
+		}
+	}
+	if highest > 0 {
+		c.Authority, c.API = c.Leader.authority, c.Leader.Client
+	}
+}
+
+// Discover reads the CA from the masters, finds those that have lost the data, picks the Leader and
+// returns the newest sound record, or nil. With no CA anywhere, Authority and API stay nil and the
+// Leader is the first master. Masters of other clusters are passed over.
 func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 	// An API server that has just lost its etcd still calls itself ready, and leaves requests hanging.
 	const firstPatience = 8 * time.Second
@@ -75,43 +93,101 @@ func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 }
 
 func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*cluster.Record, error) {
-	const best = 5
+	defer c.chooseLeader()
+	if err := c.checkRoles(); err != nil {
+		return nil, err
+	}
+	masters := slices.DeleteFunc(c.masters(), func(m *Member) bool {
+		_, ours := m.Inventory(c.File.Metadata.Name)
+		return !ours
+	})
+	copies, err := c.readMasters(masters)
+	if err != nil {
+		return nil, err
+	}
+	apis := make([]served, len(masters))
+	forEach(masters, func(i int, master *Member) { apis[i] = master.askAPI(ctx, patience) })
+
 	// A master without the CA has only what some run meant to do, which no other master may have heard of.
 	var newest, intended *cluster.Record
-	highest := -1
-	for _, member := range slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Host.IsMaster() }) {
-		if _, ours := member.Inventory(c.File.Metadata.Name); ours {
-			record, err := c.readMaster(member)
-			if err != nil {
-				return nil, Problems{{member.Label(), err.Error()}}
-			}
-			if member.Client != nil {
-				newest = newer(newest, record)
-			} else {
-				intended = newer(intended, record)
-			}
+	var unanswered error
+	joins := len(slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Started() }))
+	c.SecretErr = nil
+	for i, master := range masters {
+		master.Loss = apis[i].foreignData(copies[i], apis, joins)
+		if master.votes = apis[i].ready && master.Loss == ""; master.votes {
+			newest, c.SecretErr = newer(newest, apis[i].record), apis[i].recordErr
 		}
-		if highest < best {
-			if standing := member.standing(ctx); standing > highest && (highest < 0 || !slices.Contains(c.Leaving, member)) {
-				highest, c.Leader = standing, member
-			}
+		if master.Client != nil {
+			newest = newer(newest, copies[i])
+		} else {
+			intended = newer(intended, copies[i])
 		}
+		unanswered = cmp.Or(unanswered, apis[i].err)
 	}
-	if highest > 0 {
-		c.Authority, c.API = c.Leader.authority, c.Leader.Client
-	}
-	if highest >= best-1 {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		record, err := c.API.Record(ctx)
-		if err != nil {
-			return nil, err
-		}
-		newest = newer(newest, record)
+	if unanswered != nil && !slices.ContainsFunc(masters, func(m *Member) bool { return m.votes }) {
+		return nil, unanswered
 	}
 	newest = cmp.Or(newest, intended)
 	c.Identify(newest)
-	return newest, nil
+	return newest, inspectDisks(ctx, masters, newest)
+}
+
+// checkRoles finds hosts that the Clusterfile gives another role than they have, as when two addresses are swapped.
+func (c *Cluster) checkRoles() error {
+	var problems Problems
+	for _, member := range c.All() {
+		inventory, ours := member.Inventory(c.File.Metadata.Name)
+		if ours && member.Started() && len(inventory.Files) > 0 {
+			problems.Add(member.Label(), CheckRole(inventory.IsMaster(), member.Host.IsMaster()))
+		}
+	}
+	return problems.Err()
+}
+
+// CheckRole returns an error if a node of the cluster is listed in another role than it has.
+func CheckRole(isMaster, listedAsMaster bool) error {
+	if isMaster == listedAsMaster {
+		return nil
+	}
+	role := map[bool]string{true: "a master", false: "a worker"}
+	return fmt.Errorf("this node is %s, and the Clusterfile lists it as %s: correct the addresses or the roles there. "+
+		"A node cannot gain or lose the master role but by `slipway scale-down` and `slipway scale-up`", role[isMaster], role[listedAsMaster])
+}
+
+// readMasters returns each master's copy of the record, or nil. One sound CA is enough.
+func (c *Cluster) readMasters(masters []*Member) ([]*cluster.Record, error) {
+	copies := make([]*cluster.Record, len(masters))
+	var damaged Problems
+	for i, master := range masters {
+		var err error
+		if copies[i], err = c.readMaster(master); err != nil {
+			return nil, Problems{{master.Label(), err.Error()}}
+		} else if master.CAErr != nil {
+			damaged.Addf(master.Label(), "%v: put %s/pki back from a backup, or use `slipway restore`", master.CAErr, pki.Dir)
+		}
+	}
+	if slices.ContainsFunc(masters, func(m *Member) bool { return m.Client != nil }) {
+		return copies, nil
+	}
+	return copies, damaged.Err()
+}
+
+// inspectDisks looks at the data of the masters that have had some.
+func inspectDisks(ctx context.Context, masters []*Member, record *cluster.Record) error {
+	if record == nil || record.Fixed.EtcdDataDir == "" {
+		return nil
+	}
+	forEach(masters, func(_ int, master *Member) {
+		if master.Loss != "" || !master.Established() {
+			return
+		}
+		var err error
+		if master.Loss, err = etcd.InspectDisk(ctx, master.Node, record.Fixed.EtcdDataDir); err != nil {
+			master.Err = errors.Join(master.Err, fmt.Errorf("%w: %w", infradriver.ErrUnreachable, err))
+		}
+	})
+	return context.Cause(ctx)
 }
 
 func newer(a, b *cluster.Record) *cluster.Record {
@@ -126,10 +202,15 @@ func (c *Cluster) readMaster(member *Member) (record *cluster.Record, err error)
 	if member.API == nil {
 		return nil, fmt.Errorf("the driver gives no way to the API of %s", member.Label())
 	}
+	member.RecordErr = nil
 	if content, found := member.Facts.Contents[install.RecordPath]; found {
-		if record, err = cluster.DecodeRecord(content); err != nil {
+		if record, err = cluster.DecodeRecord(content); errors.Is(err, cluster.ErrDamagedRecord) {
+			member.RecordErr = fmt.Errorf("%s: %w", install.RecordPath, err)
+		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", install.RecordPath, err)
 		}
+	} else if member.Established() {
+		member.RecordErr = errors.New(install.RecordPath + " is missing")
 	}
 	if _, hasCA := member.Facts.Contents[CACertPath]; !hasCA || member.Client != nil {
 		return record, nil
@@ -139,9 +220,9 @@ func (c *Cluster) readMaster(member *Member) (record *cluster.Record, err error)
 	if c.Kubeadm != nil {
 		load = c.Kubeadm.LoadAuthority
 	}
-	authority, err := load(member.PKI())
-	if err != nil {
-		return nil, fmt.Errorf("%w: restore %s/pki from a backup, or reset the cluster", err, pki.Dir)
+	var authority *pki.Authority
+	if authority, member.CAErr = load(member.PKI()); member.CAErr != nil {
+		return record, nil //nolint:nilerr // another master may have a sound one
 	}
 	return record, member.Connect(authority)
 }

@@ -43,6 +43,8 @@ func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
 	for _, master := range c.All() {
 		if !master.Host.IsMaster() || master.Node == nil || master.Client == nil || (!master.Started() && !master.Bootstrapped.Load() && c.Kubeadm != nil) {
 			continue
+		} else if master.Loss != "" && !master.votes {
+			continue
 		}
 		seen := &view{of: master}
 		views = append(views, seen)
@@ -66,11 +68,13 @@ func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
 	if best < 0 {
 		return nil, cmp.Or(context.Cause(ctx), errors.New("etcd answers on no master"))
 	}
-	members := views[best].members
+	members, lost := views[best].members, c.LostMasters()
 	for i := range members {
 		members[i].Err = errors.New("no master that runs it can be reached")
 		if at := slices.IndexFunc(views, func(v *view) bool { return v.of.Name() == members[i].Name }); at >= 0 {
 			members[i].Err = views[at].err
+		} else if at := slices.IndexFunc(lost, func(m *Member) bool { return m.Name() == members[i].Name }); at >= 0 {
+			members[i].Err = errors.New(string(lost[at].Loss))
 		}
 	}
 	return members, nil

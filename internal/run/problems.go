@@ -42,8 +42,8 @@ func (p Problems) Err() error {
 	return p
 }
 
-// Error lists each message once, with the nodes that it concerns.
-func (p Problems) Error() string {
+// lines has each message once, with the nodes that it concerns.
+func (p Problems) lines() []string {
 	var order []string
 	nodes := map[string][]string{}
 	for _, problem := range p {
@@ -59,10 +59,15 @@ func (p Problems) Error() string {
 			order[i] = strings.Join(concerned, ", ") + ": " + message
 		}
 	}
-	if len(order) == 1 {
-		return order[0]
+	return order
+}
+
+func (p Problems) Error() string {
+	lines := p.lines()
+	if len(lines) == 1 {
+		return lines[0]
 	}
-	return fmt.Sprintf("%d problems:\n- %s", len(order), strings.Join(order, "\n- "))
+	return fmt.Sprintf("%d problems:\n- %s", len(lines), strings.Join(lines, "\n- "))
 }
 
 // Invalid marks an error as the fault of the Clusterfile or the command line.

@@ -15,7 +15,9 @@ const returnPatience = 2 * time.Minute
 // apiManifest is missing from a master that an upgrade has taken out of service.
 const apiManifest = pki.Dir + "/manifests/kube-apiserver.yaml"
 
-func (m *Member) returnsByItself() bool { return m.Established() && m.Started() && m.Has(apiManifest) }
+func (m *Member) returnsByItself() bool {
+	return m.Established() && m.Started() && m.Has(apiManifest) && m.Loss == ""
+}
 
 // AwaitMasters gives the masters that run, and have served before, time to serve again: all among
 // the Members, or any one. It returns the record, which is read anew after a wait. Whether they are back is for
@@ -33,7 +35,7 @@ func (c *Cluster) AwaitMasters(ctx context.Context, task *Task, record *cluster.
 		voters++
 		switch i := slices.IndexFunc(c.All(), func(m *Member) bool { return m.Name() == master.Name }); {
 		case i < 0:
-		case c.All()[i].Facts == nil || (c.All()[i].Established() && !c.All()[i].Has(apiManifest)):
+		case c.All()[i].Facts == nil || (c.All()[i].Loss != "" && !c.All()[i].votes) || (c.All()[i].Established() && !c.All()[i].Has(apiManifest)):
 			down++
 		case c.All()[i].returnsByItself() && (!all || i < len(c.Members)):
 			running = append(running, c.All()[i])

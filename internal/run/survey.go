@@ -81,23 +81,35 @@ func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, erro
 	if err := c.Gather(ctx, task, questions); err != nil {
 		return nil, err
 	}
-	record, err := c.Discover(ctx)
-	if err != nil {
-		// A damaged master must not stand in the way of seeing or resetting the cluster.
-		task.Warn(err.Error())
-		c.Identify(nil)
-	}
+	record := c.discoverOrWarn(ctx, task)
 	if record = cmp.Or(record, c.Record); record == nil {
 		return nil, context.Cause(ctx)
 	}
 	// A host that does not answer has its name from the record alone.
 	c.Identify(record)
-	if err := c.OpenRecorded(ctx, record); err != nil {
+	known := len(c.masters())
+	if err := errors.Join(c.OpenRecorded(ctx, record), c.Gather(ctx, task, questions)); err != nil {
 		return nil, err
 	}
-	err = c.Gather(ctx, task, questions)
+	// Masters that the Clusterfile lacks have their own word on the data, and perhaps a newer record.
+	if len(c.masters()) > known {
+		record = newer(record, c.discoverOrWarn(ctx, task))
+		c.Identify(record)
+		if err := errors.Join(c.OpenRecorded(ctx, record), c.Gather(ctx, task, questions)); err != nil {
+			return nil, err
+		}
+	}
 	c.Identify(record)
-	return record, err
+	return record, context.Cause(ctx)
+}
+
+// discoverOrWarn lets no damaged master stand in the way of seeing or resetting the cluster.
+func (c *Cluster) discoverOrWarn(ctx context.Context, task *Task) (record *cluster.Record) {
+	if record, c.surveyErr = c.Discover(ctx); c.surveyErr != nil {
+		task.Warn(c.surveyErr.Error())
+		c.Identify(nil)
+	}
+	return record
 }
 
 // SurveyMasters is the quick way to the record, which may be nil. It leaves the workers alone.

@@ -128,11 +128,11 @@ func judgeOwner(state *run.Cluster, member *run.Member) []error {
 	case inventory.Cluster != "" && inventory.Cluster != state.File.Metadata.Name:
 		return []error{fmt.Errorf("the node belongs to cluster %s: reset that first", inventory.Cluster)}
 	case ours && !member.Disposable && len(unclaimed) > 0:
-		return []error{fmt.Errorf("the node was installed with other data folders than %s: restore them, or reset the cluster", strings.Join(unclaimed, ", "))}
+		return []error{fmt.Errorf("the node was installed with other data folders than %s, and these cannot change: put the old ones back in the Clusterfile", strings.Join(unclaimed, ", "))}
 	case joined && state.Authority != nil && !bytes.Equal(bytes.TrimSpace(ca), bytes.TrimSpace(state.Authority.CACert())):
 		return []error{errors.New("the node has joined another cluster of this name, with another CA: reset that first")}
 	case joined && state.Authority == nil && state.Leader.State != infradriver.Stopped && state.Leader.Err == nil:
-		return []error{errors.New("the node has joined, but no master has the cluster's CA: if the masters have been replaced, name the new ones; otherwise reset the cluster")}
+		return []error{errors.New("the node has joined, but no master has the cluster's CA: if the masters have been replaced, name the new ones; if they are lost, use `slipway restore`")}
 	}
 	return nil
 }

@@ -3,7 +3,6 @@ package phases
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -17,7 +16,7 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-const masterLeftOut = "this master is in the cluster but not in the Clusterfile: put it back, or reset the cluster"
+const masterLeftOut = "this master is in the cluster but not in the Clusterfile: put it back, or remove it with `slipway scale-down`"
 
 // judgeChange refuses what the Clusterfile asks of a running cluster that cannot be done to one.
 func judgeChange(state *run.Cluster, previous *cluster.Record) run.Problems {
@@ -32,7 +31,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record) run.Problems {
 		problems.Addf(state.Leader.Label(), "this master has not finished joining, and none that has can be reached: bring one back")
 	}
 	if !state.Leader.Started() && slices.ContainsFunc(state.All(), (*run.Member).Established) {
-		problems.Addf(state.Leader.Label(), "this master has lost the cluster's data, and no other that has it can be reached: bring one back, or reset the cluster")
+		problems.Addf(state.Leader.Label(), "this master has lost the cluster's data, and no other that has it can be reached: bring one back, or go back to a backup with `slipway restore`")
 	}
 	if previous == nil || !state.Leader.Started() {
 		return problems
@@ -77,7 +76,7 @@ func judgeNodeChange(member *run.Member, previous *cluster.Record) error {
 		return fmt.Errorf("the node is installed as %s and cannot be renamed: restore its name", inventory.Node)
 	case !found:
 	case recorded.IsMaster() != member.Host.IsMaster():
-		return errors.New("a node cannot gain or lose the master role: restore its roles, or reset the cluster")
+		return run.CheckRole(recorded.IsMaster(), member.Host.IsMaster())
 	case member.Facts != nil && !installed && recorded.SSH != member.Login():
 		return fmt.Errorf("the cluster has a node named %s at %s: give this one another name with `names`", recorded.Name, recorded.SSH.Address)
 	case member.Started() && member.Addresses != nil && !slices.EqualFunc(recorded.Addresses, member.Addrs(), func(p netip.Prefix, a netip.Addr) bool { return p.Addr() == a }):

@@ -11,7 +11,6 @@ import (
 	"github.com/slipway/slipway/internal/backup"
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -81,8 +80,8 @@ func judgeReplaced(task *run.Task) (problems run.Problems) {
 		switch {
 		case member.Err != nil:
 			problems.Addf(member.Label(), "%v; a restore needs every node of the Clusterfile: mend this one, or give a file without it with -f", member.Err)
-		case member.Installed(state.File.Metadata.Name) && slices.Contains(inventory.Files, install.RecordPath) != member.Host.IsMaster():
-			problems.Addf(member.Label(), "a node cannot gain or lose the master role: give it the roles it has, or reset the cluster first")
+		case member.Installed(state.File.Metadata.Name):
+			problems.Add(member.Label(), run.CheckRole(inventory.IsMaster(), member.Host.IsMaster()))
 		}
 	}
 	for _, stray := range state.Strays {

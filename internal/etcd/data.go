@@ -1,0 +1,119 @@
+package etcd
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// RejoinMark is on a master from the first change that replaces its member until its API server is ready again.
+const RejoinMark = "/etc/slipway/rejoining"
+
+//go:embed data.sh
+var dataScript string
+
+// Loss says why a master's copy of the cluster's data cannot be used. It is empty if nothing is known against it.
+type Loss string
+
+// InspectDisk looks at a member's data folder, and at why it last failed to start. It needs no running etcd.
+func InspectDisk(ctx context.Context, node infradriver.Node, dataDir string) (Loss, error) {
+	var output strings.Builder
+	cmd := infradriver.Script("inspect-etcd", dataScript, dataDir, RejoinMark, "/var/log/pods")
+	cmd.Stdout = &output
+	if err := node.Run(ctx, cmd); err != nil {
+		return "", fmt.Errorf("look at etcd's data: %w", err)
+	}
+	return lossIn(output.String(), dataDir), nil
+}
+
+func lossIn(report, dataDir string) Loss {
+	switch finding, detail, _ := strings.Cut(strings.TrimSpace(report), " "); finding {
+	case "rejoining":
+		return "its etcd has not finished joining again"
+	case "missing":
+		return Loss("etcd's data is missing from " + dataDir)
+	case "unusable":
+		return Loss("etcd cannot start on the data in " + dataDir + " (" + strings.ToValidUTF8(detail, "") + ")")
+	}
+	return ""
+}
+
+// Status is what a running member says of itself.
+type Status struct {
+	Version  string
+	Revision int64
+	// Alarms keep the whole cluster from taking writes.
+	Alarms []string
+}
+
+// Status needs no majority.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	answer, err := c.api.Status(ctx, c.api.Endpoints()[0])
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Version: answer.Version, Revision: answer.Header.Revision}
+	for _, alarm := range []string{"NOSPACE", "CORRUPT"} {
+		if strings.Contains(strings.Join(answer.Errors, " "), alarm) {
+			status.Alarms = append(status.Alarms, alarm)
+		}
+	}
+	return status, nil
+}
+
+// Digest is of all that a member holds up to a revision. Two can be compared if their Scope is the same.
+type Digest struct {
+	Scope string
+	Sum   uint32
+}
+
+// Digest has the member read all its keys. The result is zero if the revision has just been compacted.
+// A member whose database is damaged exits, as it would at its next compaction.
+func (c *Client) Digest(ctx context.Context, of Status, revision int64) (Digest, error) {
+	ctx, cancel := context.WithTimeout(ctx, 6*patience)
+	defer cancel()
+	answer, err := c.api.HashKV(ctx, c.api.Endpoints()[0], revision)
+	if errors.Is(err, rpctypes.ErrCompacted) {
+		return Digest{}, nil
+	} else if err != nil {
+		return Digest{}, err
+	}
+	return Digest{Scope: fmt.Sprint(of.Version, " ", answer.CompactRevision, " ", revision), Sum: answer.Hash}, nil
+}
+
+// Outvoted returns the indexes of the digests that differ from one which most of the voters have. split
+// says that some differ, and that no majority tells which is right.
+func Outvoted(digests []Digest, voters int) (wrong []int, split bool) {
+	for i, own := range digests {
+		differs, outvoted := false, false
+		for _, other := range digests {
+			if own.Scope == "" || other.Scope != own.Scope || other.Sum == own.Sum {
+				continue
+			}
+			differs, outvoted = true, outvoted || 2*count(digests, other) > voters
+		}
+		if outvoted {
+			wrong = append(wrong, i)
+		} else if differs && 2*count(digests, own) <= voters {
+			split = true
+		}
+	}
+	return wrong, split
+}
+
+func count(digests []Digest, wanted Digest) (found int) {
+	for _, digest := range digests {
+		if digest == wanted {
+			found++
+		}
+	}
+	return found
+}

@@ -1,0 +1,148 @@
+package run
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// served is what one master's own API server holds.
+type served struct {
+	// ready says that it has answered, and err why a ready one has not.
+	ready bool
+	err   error
+	// record is nil if the Secret is missing, or damaged as recordErr says.
+	record    *cluster.Record
+	recordErr error
+	origin    cluster.Origin
+	// bare says that the API has neither the Secret nor kubeadm's settings. Only then is joined known,
+	// which is when the master finished joining.
+	bare   bool
+	joined time.Time
+}
+
+func (m *Member) askAPI(ctx context.Context, patience time.Duration) (seen served) {
+	if !m.Serving(ctx) {
+		return served{}
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if seen.record, seen.err = m.Client.Record(ctx); errors.Is(seen.err, cluster.ErrDamagedRecord) {
+		seen.recordErr, seen.err = seen.err, nil
+	}
+	if seen.err == nil {
+		seen.origin, seen.err = m.Client.Origin(ctx)
+	}
+	if seen.err == nil && seen.record == nil && seen.recordErr == nil && m.Established() {
+		var configured bool
+		if configured, seen.err = m.Client.Configured(ctx); seen.err == nil && !configured {
+			seen.bare = true
+			seen.joined, seen.err = modified(ctx, m.Node, KubeletConf)
+		}
+	}
+	seen.ready = seen.err == nil
+	return seen
+}
+
+func modified(ctx context.Context, node infradriver.Node, path string) (time.Time, error) {
+	var output bytes.Buffer
+	if err := node.Run(ctx, infradriver.Command{Argv: []string{"stat", "-c", "%Y", path}, Stdout: &output}); err != nil {
+		return time.Time{}, err
+	}
+	seconds, err := strconv.ParseInt(strings.TrimSpace(output.String()), 10, 64)
+	return time.Unix(seconds, 0), err
+}
+
+// foreignData says if a master serves other data than the cluster's. onDisk is its own copy of the
+// record, if that is sound, and joins counts the nodes that have joined.
+func (s served) foreignData(onDisk *cluster.Record, all []served, joins int) etcd.Loss {
+	switch {
+	case !s.ready:
+		return ""
+	case s.record != nil && onDisk != nil && s.record.UID != onDisk.UID:
+		return "its etcd holds another cluster of this name"
+	// A first install that was cut off is bare too, but its data is older than the master's join, and no other node has joined.
+	case s.bare && (joins > 1 || s.origin.Created.After(s.joined)):
+		return "its etcd has lost the data, and serves an empty cluster"
+	case slices.ContainsFunc(all, func(other served) bool {
+		return other.ready && !other.bare && other.origin.UID != s.origin.UID && other.origin.Created.Before(s.origin.Created)
+	}):
+		return "its etcd has lost the data, and has founded a second cluster"
+	}
+	return ""
+}
+
+// LostMasters returns the masters whose copy of the data cannot be used.
+func (c *Cluster) LostMasters() []*Member {
+	return slices.DeleteFunc(c.All(), func(m *Member) bool { return m.Loss == "" })
+}
+
+func describeLosses(lost []*Member) string {
+	var problems Problems
+	for _, member := range lost {
+		problems.Addf(member.Label(), "%s", member.Loss)
+	}
+	return strings.Join(problems.lines(), "; ")
+}
+
+// DataLost returns an error if no master that can be reached has the cluster's data.
+func (c *Cluster) DataLost() error {
+	lost := c.LostMasters()
+	if len(lost) == 0 || (c.Leader.Loss == "" && c.Leader.Established()) {
+		return nil
+	}
+	var absent []string
+	for _, member := range c.All() {
+		if member.Host.IsMaster() && member.Facts == nil && member.State != infradriver.Absent {
+			absent = append(absent, member.Label())
+		}
+	}
+	if len(absent) > 0 {
+		return fmt.Errorf("the cluster's data is lost on every master that can be reached (%s): bring back %s, or else go back to a backup with `slipway restore`",
+			describeLosses(lost), strings.Join(absent, " and "))
+	}
+	return fmt.Errorf("the cluster's data is lost (%s): bring it back from a backup with `slipway restore`", describeLosses(lost))
+}
+
+// CheckData returns an error if the cluster cannot work again, or cannot be changed, until its data,
+// its CA or its record is back. record is what Discover has found.
+func (c *Cluster) CheckData(record *cluster.Record) error {
+	if c.surveyErr != nil {
+		return c.surveyErr
+	} else if record != nil && record.Restoring {
+		return cluster.ErrRestoring
+	} else if err := c.DataLost(); err != nil {
+		return err
+	} else if record == nil {
+		return c.recordLost()
+	}
+	lost := c.LostMasters()
+	if len(lost) == 0 || 2*len(lost) < len(record.Masters()) || c.Leader.votes {
+		return nil
+	}
+	return fmt.Errorf("etcd has no majority, because its data is lost on %d of %d masters (%s): save the copy on %s with `slipway backup`, and give that to `slipway restore`",
+		len(lost), len(record.Masters()), describeLosses(lost), c.Leader.Label())
+}
+
+// recordLost tells a cluster that has no sound copy of its record from one that is yet to be made.
+func (c *Cluster) recordLost() error {
+	var problems Problems
+	for _, member := range c.All() {
+		problems.Add(member.Label(), member.RecordErr)
+	}
+	if len(problems) == 0 {
+		return nil
+	}
+	problems.Add("", c.SecretErr)
+	return fmt.Errorf("no sound copy of the cluster's record can be read (%s): bring up another master or the API, "+
+		"or put record.json from a backup in that file's place", strings.Join(problems.lines(), "; "))
+}
