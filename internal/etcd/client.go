@@ -8,10 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -22,11 +21,7 @@ import (
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
-const (
-	patience = 10 * time.Second
-	// unusedKey is never stored, so deleting it changes no data.
-	unusedKey = "/slipway/unused"
-)
+const patience = 10 * time.Second
 
 // ErrNoCredentials means that a master has no client certificate for etcd.
 var ErrNoCredentials = errors.New("no master has credentials for etcd")
@@ -93,43 +88,23 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 	return members, nil
 }
 
-// Remove takes a member out, if it is one, and returns once the member spoken to has that on disk.
-func (c *Client) Remove(ctx context.Context, member Member) error {
-	ctx, cancel := context.WithTimeout(ctx, 6*patience)
+// Progress is how far a member has come, by its own account.
+type Progress struct {
+	Revision int64
+	// Member is its own ID, and Leader that of the member that it follows, or 0.
+	Member, Leader uint64
+	Learner        bool
+}
+
+// Progress needs no majority.
+func (c *Client) Progress(ctx context.Context) (Progress, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	err := insist(ctx, func() error {
-		_, err := c.api.MemberRemove(ctx, member.ID)
-		return err
-	})
-	if err == nil || errors.Is(err, rpctypes.ErrMemberNotFound) {
-		err = insist(ctx, func() error { return c.flush(ctx) })
-	}
+	// The client's own Status would dial anew.
+	status, err := etcdserverpb.NewMaintenanceClient(c.api.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
 	if err != nil {
-		return fmt.Errorf("remove %s from etcd: %w", member, err)
+		return Progress{}, fmt.Errorf("ask etcd for its status: %w", err)
 	}
-	return nil
-}
-
-// flush has the member save how far its log is committed, which it does only with a further entry.
-// The last of two members that crashed before that would wait for the other's vote for ever.
-func (c *Client) flush(ctx context.Context) error {
-	// A read waits for an election, where a write would be lost and time out.
-	_, err := c.api.Get(ctx, unusedKey)
-	if err == nil {
-		_, err = c.api.Delete(ctx, unusedKey)
-	}
-	return err
-}
-
-// insist repeats a request while etcd is unsettled: it trusts only peers that have been connected
-// for five seconds, and an election may be under way.
-func insist(ctx context.Context, request func() error) error {
-	passing := []error{rpctypes.ErrUnhealthy, rpctypes.ErrTimeout, rpctypes.ErrTimeoutDueToLeaderFail, rpctypes.ErrNoLeader, rpctypes.ErrLeaderChanged}
-	for {
-		err := request()
-		if ctx.Err() != nil || !slices.ContainsFunc(passing, func(cause error) bool { return errors.Is(err, cause) }) {
-			return err
-		}
-		time.Sleep(500 * time.Millisecond)
-	}
+	header := status.GetHeader()
+	return Progress{Revision: header.GetRevision(), Member: header.GetMemberId(), Leader: status.GetLeader(), Learner: status.GetIsLearner()}, nil
 }

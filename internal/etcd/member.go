@@ -34,6 +34,11 @@ func (m Member) IsOn(name string, addresses []netip.Prefix) bool {
 	})
 }
 
+// Voters counts the members that are not learners.
+func Voters(members []Member) int {
+	return len(slices.DeleteFunc(slices.Clone(members), func(m Member) bool { return m.Learner }))
+}
+
 // CheckRemoval returns an error unless a majority is healthy, both now and without the members that go.
 func CheckRemoval(members []Member, goes func(Member) bool) error {
 	for _, without := range []func(Member) bool{func(Member) bool { return false }, goes} {

@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"time"
 
@@ -36,9 +37,44 @@ func leaveEtcd(ctx context.Context, task *run.Task, node *run.Member) error {
 		return err
 	}
 	defer client.Close()
-	if err := client.Remove(ctx, members[i]); err != nil {
+	if err := moveLeadership(ctx, task, client, node, members); err != nil {
 		return err
 	}
-	// If that member led, there is an election.
+	if err := client.Remove(ctx, members[i]); err != nil {
+		if etcd.Voters(members) == 2 && !members[i].Learner {
+			return fmt.Errorf("%w\n%s", err, lastMemberStuck(state.Leader.Name(), node.Name()))
+		}
+		return err
+	}
+	// If that member still led, there is an election.
 	return awaitAPI().do(ctx, task)
+}
+
+// moveLeadership makes the member that client speaks to lead, if the node's does. Only the last of two
+// depends on that; more members just elect another.
+func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, node *run.Member, members []etcd.Member) error {
+	state := task.Cluster()
+	leaver := members[slices.IndexFunc(members, memberOf(state.Record, node))]
+	// A master that has lost its data may lead a cluster of its own, so it is not the one to ask.
+	staying, err := client.Progress(ctx)
+	if err != nil || staying.Leader != leaver.ID || leaver.Err != nil {
+		return err
+	}
+	task.Step("move etcd's leadership away from " + node.Name())
+	leading, err := state.Etcd(node)
+	if err == nil {
+		defer leading.Close()
+		err = leading.HandOver(ctx, etcd.Member{ID: staying.Member, Name: state.Leader.Name()})
+	}
+	if err != nil && etcd.Voters(members) > 2 {
+		task.Warn("etcd will elect a new leader instead: " + err.Error())
+		return nil
+	}
+	return err
+}
+
+// lastMemberStuck names the one state that going from two masters to one can leave, and its cure.
+func lastMemberStuck(staying, leaving string) string {
+	return fmt.Sprintf("if etcd on %s crashed just as %s left it, it waits for that member's vote for ever, with all its data. "+
+		"If the API stays away with both masters running, run `slipway backup`, and `slipway restore` with that file", staying, leaving)
 }

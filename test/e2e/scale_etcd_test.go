@@ -30,11 +30,21 @@ func TestTheLastMemberOutlivesACrashAfterARemoval(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			_, stopLeaving := leaving.start(t, "--initial-cluster-state=existing", "--initial-cluster=staying="+staying.peers+",leaving="+leaving.peers)
+			leaver, stopLeaving := leaving.start(t, "--initial-cluster-state=existing", "--initial-cluster=staying="+staying.peers+",leaving="+leaving.peers)
 			if test.leaderGoes {
 				if _, err := client.MoveLeader(ctx, added.Member.ID); err != nil {
 					t.Fatal(err)
 				}
+			}
+			before, err := etcd.NewClient(client).Progress(ctx)
+			if err != nil || (before.Leader == added.Member.ID) != test.leaderGoes {
+				t.Fatalf("the member that stays says %+v: %v", before, err)
+			}
+			if err := etcd.NewClient(leaver).HandOver(ctx, etcd.Member{ID: before.Member, Name: staying.name}); err != nil {
+				t.Fatal(err)
+			}
+			if after, err := etcd.NewClient(client).Progress(ctx); err != nil || after.Leader != after.Member {
+				t.Fatalf("the member that stays does not lead: %+v, %v", after, err)
 			}
 			if err := etcd.NewClient(client).Remove(ctx, etcd.Member{ID: added.Member.ID, Name: leaving.name}); err != nil {
 				t.Fatal(err)
