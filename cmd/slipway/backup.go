@@ -19,8 +19,11 @@ func (a *app) backupCommand() *cobra.Command {
 		Use:   "backup",
 		Short: "Save a cluster's data, keys and record in one file",
 		Long: `Backup writes one private tar.gz with a snapshot of etcd, the cluster's CAs and keys, and its
-record. It changes nothing in the cluster, and needs only one master whose etcd answers. What is
+record. It changes nothing in the cluster, and needs only one master that has the data. What is
 in volumes is not part of it, nor is the data of an external etcd.
+
+The snapshot must be sound and hold this cluster, or no file is written. Only an earlier backup of
+the same cluster is replaced.
 
 Whoever has the file has every Secret, and can sign in as an administrator.`,
 		Example: "  slipway backup\n  slipway backup --cluster demo --to demo.tar.gz",

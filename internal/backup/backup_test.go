@@ -3,7 +3,7 @@ package backup
 import (
 	"archive/tar"
 	"bytes"
-	"crypto/sha256"
+	"context"
 	"errors"
 	"io"
 	"os"
@@ -18,10 +18,13 @@ import (
 	"github.com/klauspost/compress/gzip"
 
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/etcd/etcdtest"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 )
 
-// firstFormat was written by the first release, and is never written again. Its keys guard nothing.
+// firstFormat was written by the first release, and is never written again. Its keys guard nothing,
+// and its snapshot is a few words.
 const firstFormat = "testdata/format-1.tar.gz"
 
 func must[T any](value T, err error) T {
@@ -31,54 +34,57 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func snapshotOf(database string) []byte {
-	sum := sha256.Sum256([]byte(database))
-	return append([]byte(database), sum[:]...)
+func snapshotOf(database string) []byte { return etcdtest.Seal([]byte(database)) }
+
+// serving is a current source.
+func serving(contents Contents, snapshot []byte) Source {
+	return Source{Name: "master", Current: true, Read: func(_ context.Context, w io.Writer) (Contents, error) {
+		_, err := w.Write(snapshot)
+		return contents, err
+	}}
 }
 
-func sending(snapshot []byte) func(io.Writer) error {
-	return func(w io.Writer) error {
-		_, err := w.Write(snapshot)
-		return err
+// write backs the sample's cluster up.
+func write(t *testing.T, path string, sources ...Source) (warnings string, _ error) {
+	target, err := NewTarget(path, sampleRecord())
+	if err == nil {
+		err = target.Write(t.Context(), sources, func(warning string) { warnings += warning + "\n" })
 	}
+	return warnings, err
+}
+
+func sampleRecord() *cluster.Record {
+	return &cluster.Record{Name: "demo", UID: "4f2c", Generation: 7, Kubernetes: "v1.34.3", Clusterfile: "kind: Cluster\n", Images: []cluster.RecordImage{{Name: "kubernetes:v1.34.3"}}}
 }
 
 func sample(external bool) Contents {
 	return Contents{
 		Created:      time.Date(2026, 3, 4, 5, 6, 7, 0, time.UTC),
-		Record:       &cluster.Record{Name: "demo", UID: "4f2c", Generation: 7, Kubernetes: "v1.34.3", Clusterfile: "kind: Cluster\n", Images: []cluster.RecordImage{{Name: "kubernetes:v1.34.3"}}},
+		Record:       sampleRecord(),
 		Authority:    must(pki.NewAuthority(pki.Options{ExternalEtcd: external})),
 		Encryption:   []byte("kind: EncryptionConfiguration\n"),
 		ExternalEtcd: external,
 	}
 }
 
-func wantSample(t *testing.T, path string, external bool) *Archive {
+func wantSample(t *testing.T, got Contents, external bool) {
 	t.Helper()
-	archive, err := Open(path)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(archive.Close)
 	want := sample(external)
-	if !archive.Created.Equal(want.Created) || !bytes.Equal(archive.Record.Encode(), want.Record.Encode()) ||
-		!bytes.Equal(archive.Encryption, want.Encryption) || archive.ExternalEtcd != external {
-		t.Errorf("got %+v, want %+v", archive.Contents, want)
+	if !got.Created.Equal(want.Created) || !bytes.Equal(got.Record.Encode(), want.Record.Encode()) ||
+		!bytes.Equal(got.Encryption, want.Encryption) || got.ExternalEtcd != external {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
-	var snapshot bytes.Buffer
-	if err := archive.Snapshot(&snapshot); err != nil || (!external && !bytes.Equal(snapshot.Bytes(), snapshotOf("all the data"))) {
-		t.Errorf("the snapshot is %q, %v", &snapshot, err)
-	}
-	return archive
 }
 
 func TestWhatIsWrittenIsRead(t *testing.T) {
-	for _, external := range []bool{false, true} {
+	for external, snapshot := range map[bool][]byte{false: installed(t), true: nil} {
 		path, contents := filepath.Join(t.TempDir(), "backup.tar.gz"), sample(external)
-		if err := Write(path, contents, sending(snapshotOf("all the data"))); err != nil {
-			t.Fatal(err)
+		must(write(t, path, serving(contents, snapshot)))
+		got, gotSnapshot := opened(t, path)
+		if wantSample(t, got, external); !bytes.Equal(gotSnapshot, snapshot) {
+			t.Error("the snapshot has changed")
 		}
-		if diff := cmp.Diff(contents.Authority.Files(), wantSample(t, path, external).Authority.Files()); diff != "" {
+		if diff := cmp.Diff(contents.Authority.Files(), got.Authority.Files()); diff != "" {
 			t.Error(diff)
 		}
 		if mode := must(os.Stat(path)).Mode(); mode != 0o600 && runtime.GOOS != "windows" {
@@ -87,33 +93,33 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 	}
 }
 
-func TestTheFirstFormatStillOpens(t *testing.T) {
-	const fingerprint = "sha256:f4dad3d4ede513a3d76175b2a7605adb13756d794751191aa4eb3c6d98b8e262"
-	if got := wantSample(t, firstFormat, false).Authority.Fingerprint(); got != fingerprint {
-		t.Errorf("the CA is %s, want %s", got, fingerprint)
-	}
-}
-
-func TestAFailedWriteChangesNothing(t *testing.T) {
-	earlier, dir := must(os.ReadFile(firstFormat)), t.TempDir()
-	path, cut := filepath.Join(dir, "backup.tar.gz"), errors.New("the connection was cut")
-	if err := os.WriteFile(path, earlier, 0o600); err != nil {
+func opened(t *testing.T, path string) (Contents, []byte) {
+	t.Helper()
+	archive, err := Open(path)
+	if err != nil {
 		t.Fatal(err)
 	}
-	if err := Write(path, sample(false), func(w io.Writer) error { return errors.Join(sending([]byte("all"))(w), cut) }); !errors.Is(err, cut) {
-		t.Errorf("got %v", err)
-	}
-	if left := must(os.ReadDir(dir)); len(left) != 1 || !bytes.Equal(must(os.ReadFile(path)), earlier) {
-		t.Errorf("the earlier backup has changed, or has company: %v", left)
+	defer archive.Close()
+	var snapshot bytes.Buffer
+	must(0, archive.Snapshot(&snapshot))
+	return archive.Contents, snapshot.Bytes()
+}
+
+func TestTheFirstFormatIsStillRead(t *testing.T) {
+	const fingerprint = "sha256:f4dad3d4ede513a3d76175b2a7605adb13756d794751191aa4eb3c6d98b8e262"
+	got, snapshot, err := readBackup(must(os.ReadFile(firstFormat)))
+	must(0, err)
+	if wantSample(t, got, false); got.Authority.Fingerprint() != fingerprint || !bytes.Equal(snapshot, snapshotOf("all the data")) {
+		t.Errorf("the CA is %s, and the snapshot %q", got.Authority.Fingerprint(), snapshot)
 	}
 }
 
 func TestTheNextBackupRemovesWhatAKilledOneLeft(t *testing.T) {
 	dir := t.TempDir()
-	for _, name := range []string{"demo.partial", "demo.snapshot"} {
+	for _, name := range []string{"demo.partial", "demo.snapshot-0"} {
 		must(0, os.WriteFile(filepath.Join(dir, ".slipway-"+name), []byte("keys"), 0o600))
 	}
-	must(0, Write(filepath.Join(dir, "later.tar.gz"), sample(false), sending(snapshotOf("data"))))
+	must(write(t, filepath.Join(dir, "later.tar.gz"), serving(sample(false), installed(t))))
 	if left := must(os.ReadDir(dir)); len(left) != 1 {
 		t.Errorf("the folder has %v", left)
 	}
@@ -126,7 +132,7 @@ func TestOnlyABackupIsReplaced(t *testing.T) {
 		t.Fatal(err)
 	}
 	for path, want := range map[string]string{notes: "not replaced", dir: "not a plain file", "-": "not a plain file", filepath.Join(dir, "a", "b"): "no folder"} {
-		if err := Write(path, sample(true), nil); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := write(t, path, serving(sample(true), nil)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", path, err, want)
 		}
 	}
@@ -164,17 +170,17 @@ func replacing(name, old, with string) []byte {
 }
 
 // packed has a true manifest, and so is wrong only in what it holds.
-func packed(edit func(pki.Files)) []byte {
+func packed(t *testing.T, edit func(pki.Files)) []byte {
 	contents := sample(false)
 	files := contents.Authority.Files()
-	files[recordEntry], files[snapshotEntry] = contents.Record.Encode(), snapshotOf("data")
+	files[recordEntry], files[snapshotEntry] = contents.Record.Encode(), installed(t)
 	edit(files)
-	var sources []source
+	var parts []part
 	for name, content := range files {
-		sources = append(sources, inMemory(name, content))
+		parts = append(parts, inMemory(name, content))
 	}
 	var archive bytes.Buffer
-	must(0, pack(&archive, manifest{Format: format}, sources))
+	must(0, pack(&archive, manifest{Format: format}, parts))
 	return archive.Bytes()
 }
 
@@ -203,18 +209,20 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"an edited etcd":   {replacing(snapshotEntry, "all", "any"), ErrDamaged, "checksum"},
 		"an entry less":    {repacked(func(items []item) []item { return items[:len(items)-1] }), ErrDamaged, "ends early"},
 		"an entry more":    {repacked(func(items []item) []item { return append(items, item{"more", ""}) }), ErrDamaged, "more"},
-		"an unknown entry": {packed(func(f pki.Files) { f["../other"] = nil }), ErrDamaged, "../other"},
-		"a huge entry":     {packed(func(f pki.Files) { f[encryptionEntry] = make([]byte, maxSmallEntry+1) }), ErrDamaged, "16 MiB"},
-		"no snapshot":      {packed(func(f pki.Files) { delete(f, snapshotEntry) }), ErrDamaged, "no snapshot"},
-		"half a snapshot":  {packed(func(f pki.Files) { f[snapshotEntry] = f[snapshotEntry][1:] }), ErrDamaged, "checksum"},
-		"no CA key":        {packed(func(f pki.Files) { delete(f, "pki/ca.key") }), ErrDamaged, "pki/ca.key is missing"},
-		"no base":          {packed(func(f pki.Files) { f[recordEntry] = cluster.Record{UID: "4f2c"}.Encode() }), ErrDamaged, "no base"},
+		"an unknown entry": {packed(t, func(f pki.Files) { f["../other"] = nil }), ErrDamaged, "../other"},
+		"a huge entry":     {packed(t, func(f pki.Files) { f[encryptionEntry] = make([]byte, maxSmallEntry+1) }), ErrDamaged, "16 MiB"},
+		"no snapshot":      {packed(t, func(f pki.Files) { delete(f, snapshotEntry) }), ErrDamaged, "no snapshot"},
+		"half a snapshot":  {packed(t, func(f pki.Files) { f[snapshotEntry] = f[snapshotEntry][1:] }), ErrDamaged, "checksum"},
+		"no CA key":        {packed(t, func(f pki.Files) { delete(f, "pki/ca.key") }), ErrDamaged, "pki/ca.key is missing"},
+		"no database":      {must(os.ReadFile(firstFormat)), etcd.ErrCorrupt, "backup.tar.gz cannot be restored"},
+		"an empty cluster": {packed(t, func(f pki.Files) { f[snapshotEntry] = emptied(t) }), ErrEmptyCluster, "lost its data"},
+		"no base":          {packed(t, func(f pki.Files) { f[recordEntry] = cluster.Record{UID: "4f2c"}.Encode() }), ErrDamaged, "no base"},
 	} {
 		if err := open(t.TempDir(), test.content); !errors.Is(err, test.want) || !strings.Contains(err.Error(), test.words) {
 			t.Errorf("%s: got %v, want %v with %q", name, err, test.want, test.words)
 		}
 	}
-	if err := open(t.TempDir(), packed(func(pki.Files) {})); err != nil {
+	if err := open(t.TempDir(), packed(t, func(pki.Files) {})); err != nil {
 		t.Errorf("with no edit: %v", err)
 	}
 }

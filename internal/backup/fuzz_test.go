@@ -76,12 +76,12 @@ func FuzzEntry(f *testing.F) {
 	repack := func(changes pki.Files) []byte {
 		changed := maps.Clone(files)
 		maps.Copy(changed, changes)
-		var sources []source
+		var parts []part
 		for _, name := range names {
-			sources = append(sources, inMemory(name, changed[name]))
+			parts = append(parts, inMemory(name, changed[name]))
 		}
 		var archive bytes.Buffer
-		must(0, pack(&archive, manifest{Format: format}, sources))
+		must(0, pack(&archive, manifest{Format: format}, parts))
 		return archive.Bytes()
 	}
 	f.Fuzz(func(t *testing.T, which uint8, content []byte) {

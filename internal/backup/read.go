@@ -3,6 +3,7 @@ package backup
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -12,6 +13,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"syscall"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -24,24 +26,47 @@ import (
 // Archive is a backup that has been checked in full.
 type Archive struct {
 	Contents
+	data data
 	file *os.File
 }
 
-// Open reads a backup to its end, and checks all of it. The caller closes it.
+// Open reads a backup to its end, and proves that its database is sound and holds its cluster. That
+// takes room for the database in the folder for temporary files. The caller closes the backup.
 func Open(path string) (*Archive, error) {
+	archive, err := openIn(path, os.TempDir(), "snapshot-"+rand.Text())
+	if err == nil {
+		return archive, nil
+	} else if archive != nil {
+		archive.Close()
+	}
+	if errors.Is(err, syscall.ENOSPC) {
+		err = fmt.Errorf("%w: set TMPDIR to a folder with room for etcd's database", err)
+	}
+	return nil, err
+}
+
+// openIn unpacks the snapshot to a scratch file of that name. Along with an error, it may return an
+// archive with what could be read.
+func openIn(path, folder, name string) (*Archive, error) {
 	if found, err := os.Stat(path); err != nil {
 		return nil, err
 	} else if !found.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s %w: it is not a plain file", path, ErrForeign)
 	}
-	file, err := os.Open(path)
+	snapshot, err := newSpool(folder, name)
 	if err != nil {
 		return nil, err
 	}
-	archive := &Archive{file: file}
-	if archive.Contents, err = archive.read(io.Discard); err != nil {
-		archive.Close()
+	defer snapshot.discard()
+	archive := &Archive{}
+	if archive.file, err = os.Open(path); err != nil {
 		return nil, err
+	}
+	if archive.Contents, err = archive.read(snapshot); err != nil || archive.ExternalEtcd {
+		return archive, err
+	}
+	if archive.data, err = snapshot.check(archive.Record.UID); err != nil {
+		return archive, fmt.Errorf("%s cannot be restored: %w", path, err)
 	}
 	return archive, nil
 }

@@ -38,11 +38,7 @@ const leastBump = 1_000_000_000
 // The revision jumps ahead and counts as compacted, so that every watcher must list again. It
 // follows the clock, and so also passes all that followed an earlier restore.
 func Unbind(path string, now time.Time) error {
-	info, err := os.Stat(path)
-	if err != nil {
-		return err
-	}
-	if err := os.Truncate(path, info.Size()-sha256.Size); err != nil {
+	if err := stripChecksum(path); err != nil {
 		return err
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoFreelistSync: true, Timeout: patience})
@@ -62,6 +58,23 @@ func Unbind(path string, now time.Time) error {
 	return nil
 }
 
+// stripChecksum walks the snapshot first, since bbolt must never open a corrupt one.
+func stripChecksum(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if _, err := WalkSnapshot(file, info.Size(), func(Change) error { return nil }); err != nil {
+		return err
+	}
+	return file.Truncate(info.Size() - sha256.Size)
+}
+
 // forgetMembers drops the old members, their alarms, what they had agreed on, and their place in their log.
 func forgetMembers(tx *bbolt.Tx, meta *bbolt.Bucket) error {
 	for _, name := range []string{"members", "members_removed", "alarm", "cluster"} {
@@ -79,7 +92,7 @@ func forgetMembers(tx *bbolt.Tx, meta *bbolt.Bucket) error {
 
 // bumpRevision relies on etcd going on from the compacted revision when no key has a later one.
 func bumpRevision(keys, meta *bbolt.Bucket, now time.Time) error {
-	scheduled, finished := []byte("scheduledCompactRev"), []byte("finishedCompactRev")
+	scheduled, finished := []byte(scheduledCompaction), []byte(finishedCompaction)
 	last, _ := keys.Cursor().Last()
 	latest := max(mainRevision(last), mainRevision(meta.Get(scheduled)), mainRevision(meta.Get(finished)))
 	bumped := encodeRevision(max(latest+leastBump, now.UnixMicro()))
@@ -87,6 +100,8 @@ func bumpRevision(keys, meta *bbolt.Bucket, now time.Time) error {
 }
 
 // A stored revision is its main part, an underscore and its sub part, each number in eight bytes.
+const revisionSize = 17
+
 func encodeRevision(main int64) []byte {
 	return binary.BigEndian.AppendUint64(append(binary.BigEndian.AppendUint64(nil, uint64(main)), '_'), 0)
 }

@@ -17,8 +17,8 @@ import (
 
 type buckets map[string]map[string]string
 
-func stored(key, value string) string {
-	encoded, _ := proto.Marshal(&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value)})
+func stored(revision int64, key, value string) string {
+	encoded, _ := proto.Marshal(&mvccpb.KeyValue{Key: []byte(key), Value: []byte(value), ModRevision: revision})
 	return string(encoded)
 }
 
@@ -67,16 +67,17 @@ func unbound(t *testing.T, content buckets, now time.Time) (buckets, error) {
 
 func TestUnbindKeepsOnlyTheData(t *testing.T) {
 	at := func(revision int64) string { return string(encodeRevision(revision)) }
-	mention := stored("/registry/configmaps/default/notes", "about /registry/masterleases/192.0.2.1")
+	const lease = "\x08\x07"
+	mention := stored(5, "/registry/configmaps/default/notes", "about /registry/masterleases/192.0.2.1")
 	got, err := unbound(t, buckets{
-		"key":     {at(5): mention, at(6): stored("/registry/masterleases/192.0.2.1", "")},
+		"key":     {at(5): mention, at(6): stored(6, "/registry/masterleases/192.0.2.1", "")},
 		"meta":    {"consistent_index": "9", "term": "2", "confState": "{}", "storageVersion": "3.6.0"},
-		"members": {"a1": "{}"}, "members_removed": {"b2": "removed"}, "alarm": {"a1": ""}, "lease": {"7": "ttl"},
+		"members": {"a1": "{}"}, "members_removed": {"b2": "removed"}, "alarm": {"a1": ""}, "lease": {"7": lease},
 	}, time.Now())
 	if err != nil {
 		t.Fatal(err)
 	}
-	if len(got["key"]) != 1 || got["key"][at(5)] != mention || got["lease"]["7"] != "ttl" {
+	if len(got["key"]) != 1 || got["key"][at(5)] != mention || got["lease"]["7"] != lease {
 		t.Errorf("the data is %q", got)
 	}
 	for bucket, kept := range map[string][]string{"members": nil, "members_removed": nil, "alarm": nil, "meta": {"storageVersion", "scheduledCompactRev", "finishedCompactRev"}} {
@@ -96,7 +97,7 @@ func TestUnbindPassesEveryEarlierRevision(t *testing.T) {
 		"when the last key is compacted": {500, now.UnixMicro(), now.UnixMicro() + leastBump},
 	} {
 		got, err := unbound(t, buckets{
-			"key": {string(encodeRevision(test.key)): stored("a", "b")}, "meta": {"finishedCompactRev": string(encodeRevision(test.compacted))},
+			"key": {string(encodeRevision(test.key)): stored(test.key, "a", "b")}, "meta": {"finishedCompactRev": string(encodeRevision(test.compacted))},
 		}, now)
 		if revision := mainRevision([]byte(got["meta"]["finishedCompactRev"])); err != nil || revision != test.want {
 			t.Errorf("%s: got %d, %v; want %d", name, revision, err, test.want)

@@ -1,12 +1,11 @@
 package phases
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/slipway/slipway/internal/backup"
@@ -21,6 +20,7 @@ import (
 
 // Backup finds a cluster and writes its backup to a local file. It changes nothing in the cluster.
 func (builtin) Backup(path string) Phase {
+	var target *backup.Target
 	return Phase{
 		Name: "Backup",
 		Left: func(ctx context.Context, public *Task) (_ []string, err error) {
@@ -33,102 +33,120 @@ func (builtin) Backup(path string) Phase {
 				return nil, fmt.Errorf("%w named %s", run.ErrNoCluster, name)
 			case state.Record != nil && state.Record.Restoring:
 				return nil, cluster.ErrRestoring
+			case state.DataLost() != nil:
+				return nil, state.DataLost()
 			case state.Record == nil || state.Authority == nil || !state.Leader.Established():
 				return nil, fmt.Errorf("no running master of cluster %s has a usable CA and a finished control plane: see `slipway status`", name)
 			}
-			return []string{"write " + path}, nil
+			target, err = backup.NewTarget(path, state.Record)
+			return []string{"write " + path}, err
 		},
-		Do: func(ctx context.Context, task *Task) error { return writeBackup(ctx, task, path) },
+		Do: func(ctx context.Context, task *Task) error { return backUpTo(ctx, task.inner(), target) },
 	}
 }
 
-// writeBackup saves the cluster as it is now, with the record that its API holds.
+// writeBackup saves the cluster as it is now, with the record that its etcd holds.
 func writeBackup(ctx context.Context, public *Task, path string) error {
-	task := public.inner()
-	state := task.Cluster()
-	task.Await("write the backup " + path)
-	contents, err := readForBackup(ctx, task.For(state.Leader))
+	target, err := backup.NewTarget(path, public.inner().Cluster().Record)
 	if err != nil {
 		return err
 	}
-	if contents.ExternalEtcd {
+	return backUpTo(ctx, public.inner(), target)
+}
+
+func backUpTo(ctx context.Context, task *run.Task, target *backup.Target) error {
+	state := task.Cluster()
+	task.Await("write the backup " + target.Path())
+	if state.Record.Fixed.EtcdDataDir == "" {
 		task.Warn("the cluster's etcd is external, so the backup has its keys and its record but none of its data: take a snapshot of that etcd too")
 	}
-	return backup.Write(path, contents, func(w io.Writer) error {
-		client, err := freshestEtcd(ctx, task)
-		if err != nil {
-			return err
-		}
+	for _, lost := range state.LostMasters() {
+		task.Warn("the backup is not from " + lost.Label() + ": " + string(lost.Loss))
+	}
+	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Node == nil || m.Client == nil || m.Loss != "" })
+	sources := make([]backup.Source, len(masters))
+	var asking sync.WaitGroup
+	for i, master := range masters {
+		asking.Go(func() { sources[i] = backupSource(ctx, task.For(master)) })
+	}
+	asking.Wait()
+	return target.Write(ctx, sources, task.Warn)
+}
+
+// backupSource takes the keys, the record and the data all from the task's master, so that they belong together.
+func backupSource(ctx context.Context, task *run.Task) backup.Source {
+	state, master := task.Cluster(), task.Member()
+	source, dataDir := backup.Source{Name: master.Label()}, state.Record.Fixed.EtcdDataDir
+	snapshot := func(ctx context.Context, w io.Writer) error {
+		return etcd.SnapshotFromDisk(ctx, master.Node, dataDir, w)
+	}
+	if dataDir == "" {
+		source.Current, snapshot = true, func(context.Context, io.Writer) error { return nil }
+	} else if client, err := state.Etcd(master); err == nil {
 		defer client.Close()
-		return client.Snapshot(ctx, w)
-	})
+		// A learner gives no snapshot.
+		if progress, err := client.Progress(ctx); err == nil && !progress.Learner {
+			source.Current, source.Revision = client.Health(ctx) == nil, progress.Revision
+			snapshot = func(ctx context.Context, w io.Writer) error { return snapshotOf(ctx, task, w) }
+		}
+	}
+	source.Read = func(ctx context.Context, w io.Writer) (backup.Contents, error) {
+		contents, err := readForBackup(ctx, task, source.Current)
+		if err != nil {
+			return contents, err
+		}
+		return contents, snapshot(ctx, w)
+	}
+	return source
+}
+
+func snapshotOf(ctx context.Context, task *run.Task, w io.Writer) error {
+	client, err := task.Cluster().Etcd(task.Member())
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	return client.Snapshot(ctx, w)
 }
 
 // readForBackup goes by what the master runs, which the run's settings may be about to change.
-func readForBackup(ctx context.Context, task *run.Task) (contents backup.Contents, err error) {
-	etcdPod, apiServer, withdrawn := staticpod.Etcd.Manifest(), staticpod.APIServer.Manifest(), revision.Withdrawn(staticpod.APIServer)
+// Without a current etcd, its API server would leave a request hanging.
+func readForBackup(ctx context.Context, task *run.Task, current bool) (contents backup.Contents, err error) {
+	apiServer, withdrawn := staticpod.APIServer.Manifest(), revision.Withdrawn(staticpod.APIServer)
 	state, master := task.Cluster(), task.Member()
-	contents.Created = time.Now().Truncate(time.Second)
-	if master.Serving(ctx) {
-		if contents.Record, err = state.API.Record(ctx); err != nil {
+	contents.Created, contents.Record = time.Now().Truncate(time.Second), state.Record
+	if current && master.Serving(ctx) {
+		// The run's own record may name an upgrade that has not begun. Otherwise it is as good.
+		if stored, err := master.Client.Record(ctx); stored != nil && stored.UID == state.Record.UID {
+			contents.Record = stored
+		} else if err != nil && state.Record.Rollout.IsNewUpgrade() {
 			return contents, err
 		}
 	}
-	contents.Record = cmp.Or(contents.Record, state.Record)
-	known, err := facts.Gather(ctx, task.Node(), facts.Questions{Files: []string{etcdPod}, Contents: []string{apiServer, withdrawn}})
+	known, err := facts.Gather(ctx, task.Node(), facts.Questions{Contents: []string{apiServer, withdrawn}})
 	if err != nil {
 		return contents, err
 	}
 	load := pki.LoadAuthority
-	if contents.ExternalEtcd = !known.Has(etcdPod) && master.PKI()["pki/etcd/ca.key"] == nil; contents.ExternalEtcd {
+	if contents.ExternalEtcd = state.Record.Fixed.EtcdDataDir == ""; contents.ExternalEtcd {
 		load = pki.LoadAuthorityWithoutEtcd
 	}
 	if contents.Authority, err = load(master.PKI()); err != nil {
-		return contents, fmt.Errorf("%s: %w", master.Label(), err)
+		return contents, err
 	}
 	manifest, found := known.Contents[apiServer]
 	if !found { // an upgrade was cut off
 		manifest = known.Contents[withdrawn]
 	}
 	keys, err := backup.EncryptionPathInPod(manifest)
-	if err != nil {
-		return contents, fmt.Errorf("%s: %w", master.Label(), err)
-	} else if keys == "" {
-		return contents, nil
+	if err != nil || keys == "" {
+		return contents, err
 	}
 	if known, err = facts.Gather(ctx, task.Node(), facts.Questions{Contents: []string{keys}}); err != nil {
 		return contents, err
 	}
 	if contents.Encryption = known.Contents[keys]; len(contents.Encryption) == 0 {
-		return contents, fmt.Errorf("%s lacks %s, without which the data cannot be read: put it back", master.Label(), keys)
+		return contents, fmt.Errorf("it lacks %s, without which the data cannot be read: put it back", keys)
 	}
 	return contents, nil
-}
-
-// freshestEtcd prefers a member that has all that the majority agreed on. When there is no
-// majority, any member's data is better than none.
-func freshestEtcd(ctx context.Context, task *run.Task) (*etcd.Client, error) {
-	state := task.Cluster()
-	members, err := state.EtcdMembers(ctx)
-	if err != nil {
-		return nil, err
-	}
-	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Node == nil || m.Client == nil })
-	for _, master := range masters {
-		if slices.ContainsFunc(members, func(m etcd.Member) bool { return m.Name == master.Name() && m.Err == nil && !m.Learner }) {
-			return state.Etcd(master)
-		}
-	}
-	for _, master := range masters {
-		client, err := state.Etcd(master)
-		if err != nil {
-			return nil, err
-		}
-		if _, err := client.Members(ctx); err == nil {
-			task.Warn("etcd has no majority, so the snapshot is from " + master.Label() + " alone and may lack the latest writes")
-			return client, nil
-		}
-		client.Close()
-	}
-	return nil, errors.New("etcd answers on no master")
 }

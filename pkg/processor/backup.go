@@ -19,7 +19,8 @@ type BackupResult struct {
 }
 
 // Backup writes a cluster's etcd data, PKI and record to one private file, for [Restore]. path changes
-// only if all went well. file need have only a name, as from [Find].
+// only if the data is sound, and only if it is free or an earlier backup of the same cluster.
+// file need have only a name, as from [Find].
 func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opts Options) (*BackupResult, error) {
 	if err := backup.CheckTarget(path); err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
