@@ -41,7 +41,8 @@ func (a *app) applyCommand() *cobra.Command {
 It can be interrupted at any moment and run again. A second run changes nothing.
 
 It succeeds only when the cluster is usable: every node is Ready, cluster DNS answers on every
-node, and the applications' commands have succeeded. With "cni: none" and no application it waits
+node, the applications' commands have succeeded, and no volume has lost its data.
+With "cni: none" and no application it waits
 only until each kubelet has reported, and with DNS or kube-proxy disabled it does not ask DNS.
 As soon as the API is up, it merges the context slipway-NAME into your kubeconfig; a new one
 becomes the current one.
@@ -61,6 +62,7 @@ Without a file, the cluster is called "default" unless --cluster names it.`,
 	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications (default "+clusterfile.DefaultImage+")")
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")
 	set.BoolVar(&flags.options.Prune, "prune", false, "remove the nodes that the Clusterfile lacks")
+	flags.addDeleteVolumesFlag(cmd)
 	set.BoolVar(&flags.options.Revert, "revert", false, "apply a Clusterfile that is older than the cluster, and undo the later changes")
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
@@ -83,6 +85,10 @@ func (f *applyFlags) addRunFlags(cmd *cobra.Command) {
 func (f *applyFlags) addRemovalFlags(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.Force, "force", false, "drain nodes in spite of disruption budgets, and remove them in spite of a login that fails")
 	cmd.Flags().DurationVar(&f.options.DrainTimeout, "drain-timeout", 0, "how long each node may take to drain (default 2m)")
+}
+
+func (f *applyFlags) addDeleteVolumesFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.options.DeleteVolumes, "delete-volumes", false, "remove a node that has the only copy of a volume, and lose that data")
 }
 
 func (f *applyFlags) clusterfile(a *app) (*clusterfile.Clusterfile, error) {

@@ -34,6 +34,9 @@ func writeJSON[T any](w io.Writer, value T) error {
 func writeNodes(w io.Writer, nodes []processor.Node) {
 	fmt.Fprintln(w, "NODE\tROLES\tADDRESS\tSTATUS\tVERSION")
 	for _, node := range nodes {
+		if node.Cordoned {
+			node.Status += ",Cordoned"
+		}
 		fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n",
 			node.Name, strings.Join(node.Roles, ","), cmp.Or(node.Address, "-"), node.Status, cmp.Or(node.Version, "-"))
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,9 +21,11 @@ func (a *app) resetCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "reset",
 		Short: "Remove a whole cluster",
-		Long: `Reset shows the cluster's nodes, asks, and removes what Slipway made: the containers, all
+		Long: `Reset shows the cluster's nodes and volumes, asks, and removes what Slipway made: the containers, all
 that it put on SSH hosts, the cluster's data, and its context in your kubeconfig. A cluster that
-is not there is no error. With --yes, the cluster must be named.`,
+is not there is no error. With --yes, the cluster must be named.
+
+An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all if the API cannot tell.`,
 		Example: "  slipway reset\n  slipway reset --cluster demo --yes",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -39,12 +42,14 @@ is not there is no error. With --yes, the cluster must be named.`,
 					a.explainNotFound()
 				} else {
 					fmt.Fprintf(w, "Cluster %s is removed.\n", result.Name)
+					writeKeptVolumes(w, result.Nodes)
 				}
 			})
 		},
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
+	cmd.Flags().BoolVar(&options.DeleteVolumes, "delete-volumes", false, "also delete the volumes that would stay on SSH hosts")
 	cmd.Flags().BoolVar(&options.SkipHooks, "skip-hooks", false, "run none of the cluster's hooks")
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "a `file` to take the cluster's context out of (default: your own)")
 	return cmd
@@ -74,14 +79,41 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 }
 
 func (a *app) confirmRemoval(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
-	fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed, with all their data:\n", name)
+	fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed:\n", name)
 	for _, node := range nodes {
-		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
+		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, cmp.Or(node.Driver, "unrecorded"), node.Address)
+		for _, volume := range node.Volumes {
+			fate := "is deleted"
+			if volume.Kept {
+				fate = "stays on the host"
+			}
+			fmt.Fprintf(a.stderr, "    %s: its data %s\n", volumeName(volume), fate)
+		}
 	}
 	if yes {
 		return nil
 	}
 	return a.ask(ctx, "Remove them?")
+}
+
+func volumeName(volume processor.Volume) string {
+	switch {
+	case volume.Name == "":
+		return "the volume in " + volume.Path
+	case volume.Claim == "":
+		return "the volume " + volume.Name
+	}
+	return "the volume " + volume.Name + " of the claim " + volume.Claim
+}
+
+func writeKeptVolumes(w io.Writer, nodes []processor.Node) {
+	for _, node := range nodes {
+		for _, volume := range node.Volumes {
+			if volume.Kept && volume.Path != "" {
+				fmt.Fprintf(w, "The data of %s stays on %s, in %s\n", cmp.Or(volume.Claim, "a volume"), node.Address, volume.Path)
+			}
+		}
+	}
 }
 
 // ask returns nil only if a person at a terminal agrees.

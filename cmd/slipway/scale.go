@@ -25,7 +25,8 @@ func (a *app) scaleDownCommand() *cobra.Command {
 		Use:   "scale-down",
 		Short: "Drain masters or workers, and remove them from a cluster",
 		Long: `Scale-down shows the nodes, asks, drains them within their pods' disruption budgets, and removes
-them with all their data. Dead nodes can be removed too. After a failure, the same command finishes the job.`,
+them. A node that has the only copy of a volume goes only with --delete-volumes. Dead nodes can be
+removed too. After a failure, the same command finishes the job.`,
 		Example: "  slipway scale-down --nodes 1\n  slipway scale-down --cluster demo --masters 192.0.2.10 --yes",
 	})
 }
@@ -52,6 +53,7 @@ func (a *app) scaleCommand(scale scaler, usage string, cmd *cobra.Command) *cobr
 	cmd.Flags().Var(hostsFlag{&flags.nodes}, "nodes", "the workers: "+usage)
 	if cmd.Name() == "scale-down" {
 		flags.addRemovalFlags(cmd)
+		flags.addDeleteVolumesFlag(cmd)
 		completeFlag(cmd, "masters", flags.nodeNames(a, func(node localNode) bool { return node.Master }).list)
 		completeFlag(cmd, "nodes", flags.nodeNames(a, func(node localNode) bool { return !node.Master }).list)
 	}

@@ -19,8 +19,9 @@ func (a *app) statusCommand() *cobra.Command {
 		Use:   "status",
 		Short: "Show a cluster's nodes, and all that is wrong with it",
 		Long: `Status shows a cluster's nodes, their versions and the members of etcd, and lists each
-problem: a node that is not Ready, an API server or etcd member that is down, an expired
-certificate, or drift that apply would repair. It exits with 1 if there is any, and changes nothing.
+problem: lost or damaged data, a node that is not Ready, a part of the control plane that is down,
+an expired certificate, or drift that apply would repair.
+It exits with 1 if there is any, and changes nothing.
 
 With -o clusterfile it prints the Clusterfile that was last applied, without secrets.`,
 		Example:     "  slipway status\n  slipway status --cluster demo -o json\n  slipway status --cluster demo -o clusterfile > Clusterfile.current",

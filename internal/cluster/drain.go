@@ -91,12 +91,17 @@ func evict(helper *drain.Helper, node string, before func(corev1.Pod)) error {
 // ForgetNode deletes a Node and its pods. Kubernetes would take a minute over the pods, during which
 // Services lead to them and kubeadm takes a dead etcd for a live one.
 func (a *API) ForgetNode(ctx context.Context, name string) error {
+	if err := a.DeleteNode(ctx, name); err != nil {
+		return err
+	}
+	return a.ForgetPods(ctx, name)
+}
+
+// ForgetPods deletes a node's pods without waiting for its kubelet.
+func (a *API) ForgetPods(ctx context.Context, name string) error {
 	pods, err := a.core.Pods("").List(ctx, metav1.ListOptions{FieldSelector: "spec.nodeName=" + name})
 	if err != nil {
 		return fmt.Errorf("list the pods of %s: %w", name, err)
-	}
-	if err := a.DeleteNode(ctx, name); err != nil {
-		return err
 	}
 	for _, pod := range pods.Items {
 		options := metav1.DeleteOptions{GracePeriodSeconds: new(int64), Preconditions: metav1.NewUIDPreconditions(string(pod.UID))}

@@ -117,6 +117,10 @@ type RecordNode struct {
 	PodCIDRs  []netip.Prefix     `json:"podCIDRs"`
 	// Leaving says that the node has been drained, and that its removal can only go forward.
 	Leaving bool `json:"leaving,omitempty"`
+	// Volumes are those that the user has agreed to lose with a node that is Leaving.
+	Volumes []string `json:"volumes,omitempty"`
+	// Uncleaned says that a removed node still has its credentials.
+	Uncleaned bool `json:"uncleaned,omitempty"`
 }
 
 // Login is where an SSH host was reached.

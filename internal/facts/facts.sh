@@ -99,7 +99,8 @@ for question; do
 	docker-images:) listing docker-image /usr/local/bin/docker --host unix:///run/docker.sock images --no-trunc --format '{{.Repository}}:{{.Tag}} {{.ID}}' ;;
 	nvidia:) echo "nvidia $(nvidia_traits | tr '\n' ' ')" ;;
 	top:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" -maxdepth 1 2>/dev/null | sed 's/^/entry /' ;;
-	all:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" 2>/dev/null | sed 's/^/entry /' ;;
+	# The volumes that an earlier cluster has left may hold any number of files.
+	all:*) [ -e /etc/slipway/inventory.json ] || find -H "$subject" -path '/var/lib/slipway/volumes/*' -prune -o -print 2>/dev/null | sed 's/^/entry /' ;;
 	esac
 done
 IFS=$newline

@@ -15,6 +15,7 @@ import (
 	"github.com/adrg/xdg"
 	"github.com/moby/sys/atomicwriter"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/history"
 )
 
@@ -62,6 +63,9 @@ type Note struct {
 	Seen map[string]history.Seen `json:"seen,omitempty"`
 	// Record is the cluster's, saved by a reset before it wipes the masters, in case it must be run again.
 	Record json.RawMessage `json:"record,omitempty"`
+	// Deletable has the folders of the volumes that this reset may delete, and PendingHooks what it must still run.
+	Deletable    []string           `json:"deletable,omitempty"`
+	PendingHooks []cluster.OwedHook `json:"pendingHooks,omitempty"`
 }
 
 // ReadNote returns an empty Note for a cluster that has none, or a damaged one.

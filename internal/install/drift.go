@@ -12,7 +12,7 @@ import (
 func (i Inventory) DriftQuestions() facts.Questions {
 	return facts.Questions{
 		Files:    append(slices.Clone(i.Files), KubeletConfig),
-		Contents: []string{checksumsPath},
+		Contents: []string{checksumsPath, routesPath, haproxyPath},
 		Units:    slices.Concat(units(), dockerUnits(), []string{RegistryUnit}),
 	}
 }
@@ -58,7 +58,7 @@ func (i Inventory) runs(unit string, known *facts.Facts) bool {
 	case hostUnit:
 		return false
 	case haproxyUnit:
-		return slices.Contains(i.Files, ConfigDir+"/haproxy.cfg")
+		return slices.Contains(i.Files, haproxyPath)
 	case KubeletUnit:
 		return known.Has(KubeletConfig)
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/slipway/slipway/internal/facts"
 )
@@ -105,3 +106,10 @@ func mustJSON[T any](value T) []byte {
 
 // IsMaster reports whether the node was installed as a master.
 func (i Inventory) IsMaster() bool { return slices.Contains(i.Files, RecordPath) }
+
+// Covers reports whether a path is in one of the Trees.
+func (i Inventory) Covers(path string) bool {
+	return slices.ContainsFunc(i.Trees, func(tree string) bool { return within(path, tree) })
+}
+
+func within(path, folder string) bool { return strings.HasPrefix(path+"/", folder+"/") }

@@ -23,8 +23,10 @@ const (
 	KubeadmProgram = programDir + "/kubeadm"
 	// StaticsDir is where masters get the base's static files.
 	StaticsDir = "/etc/kubernetes"
-	// StateDir holds unpacked images and the registry's content. All of it goes with the cluster.
+	// StateDir holds unpacked images and the registry's content. It goes with the cluster, but for the volumes that are to stay.
 	StateDir = "/var/lib/slipway"
+	// VolumesDir has a folder for each volume of the default class.
+	VolumesDir = StateDir + "/volumes"
 	// RegistryProgram and RegistryUnit serve application images, on masters.
 	RegistryProgram = privateDir + "/bin/registry"
 	RegistryUnit    = "slipway-registry.service"

@@ -58,7 +58,7 @@ func (s Spec) networkFiles(known *facts.Facts, dns resolver) []wanted {
 	var addresses, stub string
 	if s.balances() {
 		addresses = fmt.Sprintln(netip.PrefixFrom(s.Network.VIP, s.Network.VIP.BitLen()))
-		files = append(files, text(ConfigDir+"/haproxy.cfg", 0o644, s.haproxyConfig(), haproxyUnit))
+		files = append(files, text(haproxyPath, 0o644, s.haproxyConfig(), haproxyUnit))
 	}
 	if s.Network.Builtin {
 		files = append(files, text(cniConfigPath, 0o644, cniConfig(s.Self.PodCIDRs, s.podMTU(known))))

@@ -180,11 +180,8 @@ func withChecksums(files []wanted, known *facts.Facts) []wanted {
 func (p *Plan) Left() []string {
 	var left []string
 	add := func(verb string, things []string) {
-		if len(things) > 3 {
-			things = append(slices.Clip(things[:2]), fmt.Sprintf("%d more", len(things)-2))
-		}
 		if len(things) > 0 {
-			left = append(left, verb+" "+strings.Join(things, ", "))
+			left = append(left, verb+" "+abridged(things))
 		}
 	}
 	var paths, images []string

@@ -14,11 +14,16 @@ import (
 func InventoryQuestions() facts.Questions { return facts.Questions{Contents: []string{inventoryPath}} }
 
 // Uninstall removes all that the inventory lists, restores what was there before, and checks
-// the result. The inventory goes last, so it can be cut off and repeated.
-func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, progress Progress) error {
+// the result. It leaves the spared paths whole, and no other volume. The inventory goes last, so it
+// can be cut off and repeated.
+func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, spared []string, progress Progress) error {
 	files := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool { return file == inventoryPath })
 	trees := script("reset-trees", inventory.Trees...)
-	trees.Stdin = strings.NewReader(strings.Join(inventory.Kept, "\n"))
+	staying := slices.Clone(inventory.Kept)
+	for _, path := range spared {
+		staying = append(staying, path+"/")
+	}
+	trees.Stdin = strings.NewReader(strings.Join(staying, "\n"))
 	// In this order each folder comes before the one that holds it.
 	folders := slices.Sorted(slices.Values(inventory.Folders))
 	slices.Reverse(folders)
@@ -41,7 +46,7 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 			}
 		}
 	}
-	if err := checkRemoved(ctx, node, inventory, files); err != nil {
+	if err := checkRemoved(ctx, node, inventory, files, spared); err != nil {
 		return err
 	}
 	// The copies of the originals go next. A repeat that still knew of the files would take them for ours.
@@ -61,9 +66,10 @@ func (i *Inventory) stopCommands() []infradriver.Command {
 	return []infradriver.Command{script("reset-stop", i.ProxyCleaner)}
 }
 
-func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files []string) error {
+func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files, spared []string) error {
 	gone := slices.DeleteFunc(slices.Concat(files, inventory.Trees), func(path string) bool {
-		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path)
+		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path) ||
+			slices.ContainsFunc(spared, func(kept string) bool { return within(kept, path) })
 	})
 	stopped := units()
 	if inventory.hasDocker() {

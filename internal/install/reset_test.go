@@ -29,7 +29,7 @@ func TestARepeatedResetSparesAFileThatWasPutBack(t *testing.T) {
 	node := finishingNode{newNode(t, Spec{})}
 	before := Inventory{Format: inventoryFormat, Owner: Owner{"demo", "uid"}, Files: []string{theirs, inventoryPath}, Replaced: []string{theirs}}
 	node.put(inventoryPath, 0o600, before.encode())
-	if err := Uninstall(t.Context(), node, before, silent{}); err == nil || err.Error() != errCutOff.Error() {
+	if err := Uninstall(t.Context(), node, before, nil, silent{}); err == nil || err.Error() != errCutOff.Error() {
 		t.Fatalf("got %v", err)
 	}
 	after, _, err := ReadInventory(&facts.Facts{Contents: map[string][]byte{inventoryPath: node.files[inventoryPath].content}})

@@ -32,6 +32,12 @@ type Cluster struct {
 	Batch     int
 	BackupDir string
 	NoUpgrade bool
+	// Needs, if it is not nil, says which nodes the command is about. Others may be out of reach.
+	Needs func(*Member) bool
+	// PendingHooks are those that a reset has yet to run after cleaning, at first from an earlier attempt.
+	// HookRan, if it is not nil, is told of each in the place of the record.
+	PendingHooks []cluster.OwedHook
+	HookRan      func(cluster.OwedHook) error
 	// Request is the command to remember until the run ends well. Basis is the record from which File
 	// was made, if it was.
 	Request *cluster.Request
@@ -92,6 +98,8 @@ type Cluster struct {
 
 	// MissedAPI says that a phase has had to decide what is left without the API.
 	MissedAPI atomic.Bool
+	// Failed names the first phase that has failed, and its node.
+	Failed atomic.Pointer[string]
 	// Changed says that the run has altered something.
 	Changed atomic.Bool
 	// Fresh says that this run created the first machines of the cluster, and Initialised that
@@ -133,6 +141,8 @@ type Member struct {
 	Bootstrapped atomic.Bool
 	// Kept says that only the record has the node.
 	Kept bool
+	// Skipped says that the node is out of reach, and that the command can do without it, from Preflight.
+	Skipped bool
 	// Gone says that this run has begun to take the node apart.
 	Gone atomic.Bool
 

@@ -13,7 +13,9 @@ import (
 	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
+	"golang.org/x/sync/errgroup"
 )
 
 // The files by which a node's progress shows.
@@ -232,4 +234,19 @@ func (m *Member) Connect(authority *pki.Authority) (err error) {
 	m.authority = authority
 	m.Client, err = cluster.Connect(authority, m.API.Dial)
 	return err
+}
+
+// CheckControllers returns an error unless the master runs its controller manager and its scheduler.
+func (m *Member) CheckControllers(ctx context.Context) error {
+	var group errgroup.Group
+	for _, pod := range []staticpod.Pod{staticpod.ControllerManager, staticpod.Scheduler} {
+		group.Go(func() error {
+			id, err := pod.Container(ctx, m.Node)
+			if err == nil && id == "" {
+				return fmt.Errorf("%s is not running", pod)
+			}
+			return err
+		})
+	}
+	return group.Wait()
 }

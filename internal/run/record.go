@@ -7,6 +7,7 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -52,4 +53,13 @@ func (c *Cluster) SavedRecord() *cluster.Record {
 	c.saving.Lock()
 	defer c.saving.Unlock()
 	return cmp.Or(c.saved, c.Record)
+}
+
+// NetworkOf returns what the record says of the cluster's network.
+func NetworkOf(record *cluster.Record) install.Network {
+	network := install.Network{Builtin: record.CNI == clusterfile.CNIBuiltin, VIP: record.VIP}
+	for _, node := range record.Nodes {
+		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})
+	}
+	return network
 }

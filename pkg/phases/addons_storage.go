@@ -12,8 +12,6 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-const volumesDir = install.StateDir + "/volumes"
-
 func storageWish(file *clusterfile.Clusterfile) storage.Wish {
 	switch {
 	case file.Spec.Storage == clusterfile.StorageLocal:
@@ -41,7 +39,7 @@ func checkStorage(state *run.Cluster, from *base.Base) error {
 
 func storageSpec(state *run.Cluster, from *base.Base) storage.Spec {
 	spec := storage.Spec{
-		Wish: storageWish(state.File), Dir: volumesDir,
+		Wish: storageWish(state.File), Dir: install.VolumesDir,
 		ProvisionerImage: from.Image(base.LocalPathProvisioner).Ref, HelperImage: from.Image(base.Busybox).Ref,
 	}
 	for _, host := range state.File.Hosts() {

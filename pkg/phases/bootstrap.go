@@ -92,13 +92,8 @@ func sharedSpec(state *run.Cluster, from *base.Base) (install.Spec, error) {
 }
 
 func networkOf(state *run.Cluster) install.Network {
-	file := state.File.Spec.Network
-	network := install.Network{
-		Builtin: file.CNI == clusterfile.CNIBuiltin, AlwaysTunnel: file.Encapsulation == clusterfile.EncapsulationVXLAN,
-		VIP: state.Record.VIP, PodSubnets: file.PodPrefixes(), ServiceSubnets: file.ServicePrefixes(),
-	}
-	for _, node := range state.Record.Nodes {
-		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})
-	}
+	file, network := state.File.Spec.Network, run.NetworkOf(state.Record)
+	network.AlwaysTunnel = file.Encapsulation == clusterfile.EncapsulationVXLAN
+	network.PodSubnets, network.ServiceSubnets = file.PodPrefixes(), file.ServicePrefixes()
 	return network
 }

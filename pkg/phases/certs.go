@@ -2,6 +2,7 @@ package phases
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -64,7 +65,7 @@ func (r *renewal) record(_ context.Context, task *run.Task) (work chores, _ erro
 		work.add("store the API server's names", func(ctx context.Context) error {
 			// While the API was down, only the masters' copies could be read.
 			stored, err := state.API.Record(ctx)
-			if err != nil {
+			if err != nil && !errors.Is(err, cluster.ErrDamagedRecord) {
 				return err
 			} else if stored != nil && stored.Generation > state.Record.Generation {
 				state.Record = stored

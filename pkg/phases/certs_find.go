@@ -29,6 +29,8 @@ func (r *renewal) find(ctx context.Context, public *Task) ([]string, error) {
 		return nil, err
 	case !slices.ContainsFunc(state.All(), state.Holds):
 		return nil, fmt.Errorf("%w named %s", run.ErrNoCluster, name)
+	case state.CheckData(record) != nil:
+		return nil, state.CheckData(record)
 	case record == nil || state.Authority == nil || !state.Leader.Established():
 		return nil, fmt.Errorf("no running master of cluster %s has a usable CA and a finished control plane: see `slipway certs` and `slipway status`", name)
 	}
@@ -57,6 +59,8 @@ func renewableMembers(task *run.Task, record *cluster.Record) []*run.Member {
 		switch {
 		case member.Facts == nil:
 			return fmt.Errorf("%w: the node is %s; bring it back, and renew again", infradriver.ErrUnreachable, member.State)
+		case member.Loss != "":
+			return fmt.Errorf("%s: join it again with `slipway apply`, and renew again", member.Loss)
 		case member.Host.IsMaster() != node.IsMaster():
 			return errors.New("the Clusterfile gives the node other roles than it has: correct them")
 		case !member.Installed(record.Name) || !task.Cluster().Holds(member) || (node.IsMaster() && (member.Client == nil || !member.Established())):

@@ -85,6 +85,8 @@ func runHook(ctx context.Context, task *run.Task, hook run.Hook) error {
 	}
 	if !hook.Owed {
 		return nil
+	} else if state.HookRan != nil {
+		return state.HookRan(hook.OwedHook)
 	}
 	return state.SaveRecord(ctx, task, func(record *cluster.Record) {
 		record.Owed = slices.DeleteFunc(record.Owed, func(owed cluster.OwedHook) bool { return owed == hook.OwedHook })

@@ -53,6 +53,13 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 func stillOwed(state *run.Cluster, earlier []cluster.OwedHook) []cluster.OwedHook {
 	var owed []cluster.OwedHook
 	for _, hook := range earlier {
+		if hook.Action == clusterfile.PostCleanHost {
+			// It goes with its node.
+			if node, _ := state.Record.Node(hook.Node); node.Leaving {
+				owed = append(owed, hook)
+			}
+			continue
+		}
 		var concerned func(*run.Member) bool
 		if hook.Action == clusterfile.PostInitHost {
 			concerned = func(m *run.Member) bool { return m.Name() == hook.Node }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -21,24 +22,36 @@ func planResetHooks(task *run.Task) (err error) {
 	installed := func(m *run.Member) bool {
 		return state.Holds(m) && (m.Facts == nil || m.Installed(state.File.Metadata.Name))
 	}
-	due := slices.Concat(
-		hooksOf(state, clusterfile.PreReset, nil), hooksOf(state, clusterfile.PreCleanHost, installed),
-		hooksOf(state, clusterfile.PostCleanHost, installed), hooksOf(state, clusterfile.PostReset, nil),
-	)
-	if len(due) == 0 || !slices.ContainsFunc(state.Members, installed) {
+	var due []cluster.OwedHook
+	earlier, pending := state.PendingHooks, slices.Clone(state.PendingHooks)
+	if slices.ContainsFunc(state.Members, installed) {
+		due = slices.Concat(hooksOf(state, clusterfile.PreReset, nil), hooksOf(state, clusterfile.PreCleanHost, installed))
+		for _, hook := range slices.Concat(hooksOf(state, clusterfile.PostCleanHost, installed), hooksOf(state, clusterfile.PostReset, nil)) {
+			if !slices.Contains(pending, hook) {
+				pending = append(pending, hook)
+			}
+		}
+	}
+	if len(due)+len(pending) == 0 {
 		return nil
 	}
 	if state.Record != nil {
 		state.Kubernetes = state.Record.Kubernetes
 	}
-	assignHooks(state, due, nil)
+	assignHooks(state, due, pending)
 	var problems run.Problems
 	for _, member := range state.Members {
 		switch {
 		case len(member.Hooks) == 0 || (installed(member) && member.Facts != nil):
 			continue
 		case !installed(member):
-			task.Warn(member.Label() + " holds nothing of the cluster, so its hooks are left out")
+			// An earlier attempt has cleaned the host, and has not got through the hooks that follow.
+			all := len(member.Hooks)
+			member.Hooks = slices.DeleteFunc(member.Hooks, func(h run.Hook) bool { return !isClean(member) || !slices.Contains(earlier, h.OwedHook) })
+			if len(member.Hooks) < all {
+				task.Warn(member.Label() + " holds nothing of the cluster, so its hooks are left out")
+			}
+			continue
 		// A host that is out of reach stays as it is, and has its own hooks run when it is cleaned.
 		case member.Disposable || slices.ContainsFunc(member.Hooks, func(h run.Hook) bool { return h.Action == clusterfile.PreReset }):
 			problems.Addf(member.Label(), "the node cannot run its hooks: bring it back, or pass --skip-hooks")
@@ -47,6 +60,20 @@ func planResetHooks(task *run.Task) (err error) {
 	}
 	if len(problems) > 0 {
 		return problems
+	}
+	state.PendingHooks = nil
+	for _, member := range state.Members {
+		for _, hook := range member.Hooks {
+			if hook.Owed {
+				state.PendingHooks = append(state.PendingHooks, hook.OwedHook)
+			}
+		}
+		// One that is out of reach now may have been cleaned before.
+		for _, hook := range earlier {
+			if member.Facts == nil && (hook.Node == member.Name() || (hook.Node == "" && member == state.Leader)) {
+				state.PendingHooks = append(state.PendingHooks, hook)
+			}
+		}
 	}
 	// What a cluster's record says must not decide which of the operator's files and variables are sent to it.
 	if fromRecord && len(state.File.Spec.SecretEnv) > 0 {

@@ -3,7 +3,9 @@ package phases
 import (
 	"bytes"
 	"context"
+	"errors"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -24,6 +26,7 @@ func (builtin) Init() Phase {
 			state.Initialised.Store(true)
 			return state.API.StoreRecord(ctx, state.Record)
 		}},
+		refuseRemoved(),
 	)
 }
 
@@ -56,6 +59,9 @@ func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
 // etcd. So an add-on that the user has since removed is not put back.
 func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
 	stored, err := task.Cluster().API.Record(ctx)
+	if errors.Is(err, cluster.ErrDamagedRecord) {
+		return false, nil
+	}
 	return stored == nil, err
 }
 
@@ -91,5 +97,8 @@ func configuration(state *run.Cluster) kubeadmCall {
 func recordLeft(ctx context.Context, task *run.Task) (bool, error) {
 	state := task.Cluster()
 	stored, err := state.API.Record(ctx)
+	if errors.Is(err, cluster.ErrDamagedRecord) {
+		return true, nil
+	}
 	return stored == nil || !bytes.Equal(stored.Encode(), state.Record.Encode()), err
 }

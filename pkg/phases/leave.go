@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"time"
 
@@ -45,30 +46,22 @@ func (builtin) Leave() Phase {
 	})
 }
 
-// requireSuccessors fails unless every node that stays has joined.
-func requireSuccessors(ctx context.Context, state *run.Cluster) error {
-	nodes, err := state.API.Nodes(ctx)
-	if err != nil {
-		return err
-	}
-	registered := map[string]bool{}
-	for _, node := range nodes {
-		registered[node.Name] = cluster.Registered(&node)
-	}
-	for _, staying := range state.Members {
-		if !registered[staying.Name()] || (staying.Host.IsMaster() && staying.Err == nil && !staying.Established() && !staying.Serving(ctx)) {
-			return fmt.Errorf("it stays until %s has joined", staying.Name())
-		}
-	}
-	return nil
-}
-
 // leave can be repeated from any point: the record lets go of the node last.
 func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	state := task.Cluster()
 	recorded, _ := state.Record.Node(member.Name())
 	if isOurs(state.Record, member) && !recorded.Leaving {
-		if err := drainNode(ctx, task, member); err != nil {
+		if err := requireAgreedVolumes(ctx, state, member.Name()); err != nil {
+			return err
+		}
+		// Without a kubelet, no pod would ever be seen to end.
+		if member.Facts.Units[install.KubeletUnit].Active {
+			if err := drainNode(ctx, task, member.Name()); err != nil {
+				return err
+			}
+		}
+		// Until the cordon, the node could still gain a volume.
+		if err := requireAgreedVolumes(ctx, state, member.Name()); err != nil {
 			return err
 		}
 		if err := runHooksOf(ctx, task.For(member), clusterfile.PreCleanHost); err != nil {
@@ -87,6 +80,10 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	if err := state.API.ForgetNode(ctx, member.Name()); err != nil {
 		return err
 	}
+	marked, _ := state.SavedRecord().Node(member.Name())
+	if err := deleteVolumes(ctx, task, marked.Volumes); err != nil {
+		return err
+	}
 	state.Roster = clusterfiles.Without(state.Roster, recorded.Is)
 	if member == state.Leaving[len(state.Leaving)-1] {
 		state.Roster = state.File
@@ -97,27 +94,56 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	}
 	err = state.SaveRecord(ctx, task, func(record *cluster.Record) {
 		record.Clusterfile = string(applied)
-		record.Remove(member.Name())
+		record.Remove(member.Name(), member.Facts != nil || member.State == infradriver.Stopped)
 	})
 	state.Record = state.SavedRecord() // every other node is waiting for this phase
 	return err
 }
 
+// markLeaving notes all that a later run needs to finish the removal, when the node may no longer tell.
 func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error {
-	member.Gone.Store(true)
-	return task.Cluster().SaveRecord(ctx, task, func(record *cluster.Record) {
-		record.Nodes[slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })].Leaving = true
-	})
-}
-
-func drainNode(ctx context.Context, task *run.Task, member *run.Member) error {
 	state := task.Cluster()
-	node, err := state.API.Node(ctx, member.Name())
-	// Without a kubelet, no pod would ever be seen to end.
-	if err != nil || !cluster.Ready(node) || !member.Facts.Units[install.KubeletUnit].Active {
+	member.Gone.Store(true)
+	err := state.SaveRecord(ctx, task, func(record *cluster.Record) {
+		node := &record.Nodes[slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })]
+		node.Leaving, node.Volumes = true, slices.Compact(slices.Sorted(slices.Values(append(volumeIDs(state, member.Name()), node.Volumes...))))
+		for _, hook := range member.Hooks {
+			if hook.Owed && !slices.Contains(record.Owed, hook.OwedHook) {
+				record.Owed = append(record.Owed, hook.OwedHook)
+			}
+		}
+	})
+	if err != nil {
 		return err
 	}
-	task.Step("drain " + member.Name())
+	return refuseRemovedNodes(ctx, task)
+}
+
+func volumeIDs(state *run.Cluster, node string) (ids []string) {
+	for _, volume := range state.Removal.VolumesOn(node) {
+		ids = append(ids, volume.ID())
+	}
+	return ids
+}
+
+// deleteVolumes passes over the IDs of mere folders, which have gone with their node.
+func deleteVolumes(ctx context.Context, task *run.Task, ids []string) error {
+	for _, id := range slices.DeleteFunc(slices.Clone(ids), path.IsAbs) {
+		task.Step("delete the volume " + id)
+		if err := task.Cluster().API.DeleteVolume(ctx, id); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func drainNode(ctx context.Context, task *run.Task, name string) error {
+	state := task.Cluster()
+	node, err := state.API.Node(ctx, name)
+	if err != nil || !cluster.Ready(node) {
+		return err
+	}
+	task.Step("drain " + name)
 	return state.API.Drain(ctx, node, cluster.Drain{
 		Force: state.Removal.Force, Timeout: cmp.Or(state.Removal.DrainTimeout, defaultDrainTimeout), Warn: task.Warn, Log: lines.Shared(task.Log),
 	})
@@ -129,18 +155,24 @@ func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
 	inventory, _ := member.Inventory(state.Record.Name)
 	ours := isOurs(state.Record, member)
 	if !member.Disposable && member.Facts == nil {
-		task.Warn(member.Label() + " cannot be reached, so it keeps what was installed: wipe it before it comes back, or it will try to rejoin")
+		warnUncleaned(task, member.Label()+" cannot be reached", member.Host.IsMaster())
 	}
 	if ours && !member.Disposable {
-		if err := install.Uninstall(ctx, task.Logged(member.Node, member.Label()+": "), inventory, task); err != nil {
+		if err := install.Uninstall(ctx, task.Logged(member.Node, member.Label()+": "), inventory, nil, task); err != nil {
 			return err
 		}
 	}
-	if ours {
-		if err := runHooksOf(ctx, task.For(member), clusterfile.PostCleanHost); err != nil {
-			return err
-		}
+	if err := runHooksOf(ctx, task.For(member), clusterfile.PostCleanHost); err != nil {
+		return err
 	}
 	// This also stops the lock from counting on the machine.
 	return state.Driver.Remove(ctx, []*infradriver.Machine{member.Machine})
+}
+
+func warnUncleaned(task *run.Task, why string, master bool) {
+	warning := why + ", so it keeps what was installed. It cannot join again unless you add it; wipe it before you use it for anything else"
+	if master {
+		warning += ". As a master, it still holds the CA's key and a copy of every Secret: whoever has its disk can sign in as an administrator"
+	}
+	task.Warn(warning)
 }

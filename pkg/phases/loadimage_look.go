@@ -26,6 +26,8 @@ func (l *imageLoad) find(ctx context.Context, public *Task) ([]string, error) {
 		return nil, err
 	case !slices.ContainsFunc(state.All(), state.Holds):
 		return nil, fmt.Errorf("%w named %s", run.ErrNoCluster, name)
+	case state.CheckData(record) != nil:
+		return nil, state.CheckData(record)
 	case record == nil || state.Leader == nil || !state.Leader.Serving(ctx):
 		return nil, fmt.Errorf("the API of cluster %s does not answer: see `slipway status`, and bring it up with `slipway apply`", name)
 	}

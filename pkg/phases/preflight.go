@@ -2,8 +2,10 @@ package phases
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/history"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -38,6 +40,9 @@ func surveyMachines(ctx context.Context, public *Task) ([]string, error) {
 	for _, member := range state.Leaving {
 		left = append(left, "confirm removing "+member.Label())
 	}
+	for _, node := range state.Removal.Unrecorded {
+		left = append(left, "confirm removing "+node.Name)
+	}
 	return left, nil
 }
 
@@ -56,6 +61,9 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	}
 	previous, err := discover(ctx, task, asked)
 	if err != nil {
+		return err
+	}
+	if err := errors.Join(checkData(ctx, state, previous), skipUnreachable(ctx, task)); err != nil {
 		return err
 	}
 	revisions, err := nextHistory(state, previous)
@@ -85,11 +93,21 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	planHooks(state, previous)
-	planLeavingHooks(state)
+	planLeavingHooks(state, previous)
 	if state.Record.History = revisions; len(revisions) == 0 {
 		state.Record.History = history.Start(state.Record.UID)
 	}
 	state.Record.Follow(previous)
 	state.Revised = previous != nil && state.Record.Generation != previous.Generation
 	return slices.Concat(judgeTunnels(state), judgeCopies(ctx, task)).Err()
+}
+
+// checkData has etcd read its data, and refuses a run on a cluster that it could not bring back.
+func checkData(ctx context.Context, state *run.Cluster, previous *cluster.Record) error {
+	problems := state.CheckEtcd(ctx, previous)
+	if err := state.CheckData(previous); err != nil {
+		return err
+	}
+	// What concerns one master may be repaired, or that master removed.
+	return slices.DeleteFunc(problems, func(p run.Problem) bool { return p.Node != "" }).Err()
 }

@@ -15,8 +15,8 @@ import (
 func createMachines(ctx context.Context, public *Task) error {
 	task := public.inner()
 	state := task.Cluster()
-	if confirm := state.Removal.Confirm; confirm != nil && len(state.Leaving) > 0 {
-		if err := confirm(ctx, state.Leaving); err != nil {
+	if confirm := state.Removal.Confirm; confirm != nil && len(state.Departing()) > 0 {
+		if err := confirm(ctx, state.Departing()); err != nil {
 			return err
 		}
 	}

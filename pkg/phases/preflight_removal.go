@@ -35,22 +35,32 @@ func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record
 			problems.Add(member.Label(), judgeDead(ctx, task.For(member), "a master of this name still runs elsewhere: check the address or the container engine"))
 		}
 	}
-	if state.Wiped = wiped; len(state.Leaving)+len(wiped) == 0 {
+	problems.Add("", planUnrecorded(ctx, task, previous))
+	problems = slices.Concat(problems, planVolumes(ctx, state, previous), checkStandIns(state, previous))
+	leavesEtcd := slices.Concat(state.Leaving, wiped, rejoining(state))
+	if state.Wiped = wiped; len(leavesEtcd) == 0 {
 		return problems
 	}
 	if !state.Leader.Serving(ctx) {
-		problems.Addf("", "nodes can be removed only while the API answers: bring most masters back first")
+		problems.Addf("", "nodes can be removed, and masters joined again, only while the API answers: bring most masters back first")
 		return problems
 	}
 	for _, member := range state.Leaving {
+		recorded, _ := previous.Node(member.Name())
+		if recorded.Leaving && isClean(member) {
+			continue
+		}
+		if pending := previous.PendingOn(member.Name(), clusterfile.PostCleanHost); len(pending) > 0 && member.Facts == nil && member.State != infradriver.Absent && !state.Removal.Force {
+			problems.Addf(member.Label(), "the node cannot run its hook %s: bring it back, or pass --force", pending[0].Hook)
+		}
 		if !isOurs(previous, member) && member.State != infradriver.Stopped && !state.Removal.Force && !state.Created {
 			problems.Add(member.Label(), judgeDead(ctx, task.For(member), "the node still runs, and cannot be cleaned from here: mend the way to it, switch it off, or pass --force"))
 		}
 	}
-	if slices.ContainsFunc(slices.Concat(state.Leaving, wiped), func(m *run.Member) bool { return m.Host.IsMaster() }) {
+	if slices.ContainsFunc(leavesEtcd, func(m *run.Member) bool { return m.Host.IsMaster() }) {
 		members, err := state.EtcdMembers(ctx)
 		if problems.Add("", err); members != nil {
-			problems.Add("", etcd.CheckRemoval(members, memberOf(previous, slices.Concat(state.Leaving, wiped)...)))
+			problems.Add("", etcd.CheckRemoval(members, memberOf(previous, leavesEtcd...)))
 		}
 	}
 	return problems
@@ -101,16 +111,47 @@ func wipedMasters(ctx context.Context, state *run.Cluster) (wiped []*run.Member,
 	return wiped, nil
 }
 
-// planLeavingHooks gives the nodes that go their hooks.
-func planLeavingHooks(state *run.Cluster) {
+// isClean reports whether the machine has answered, and belongs to no cluster.
+func isClean(member *run.Member) bool {
+	if member.Facts == nil {
+		return false
+	}
+	_, found, _ := install.ReadInventory(member.Facts)
+	return !found
+}
+
+// planLeavingHooks gives the nodes that go their hooks. Those for a clean host are in the record
+// until they have run, since the host itself no longer shows that it was the cluster's.
+func planLeavingHooks(state *run.Cluster, previous *cluster.Record) {
 	for _, member := range state.Leaving {
 		member.Hooks = nil
+		recorded, _ := previous.Node(member.Name())
+		pending := previous.PendingOn(member.Name(), clusterfile.PostCleanHost)
 		for _, plugin := range state.File.Plugins {
 			for _, action := range []clusterfile.Action{clusterfile.PreCleanHost, clusterfile.PostCleanHost} {
-				if slices.Contains(plugin.Spec.Action, action) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
-					member.Hooks = append(member.Hooks, run.Hook{OwedHook: cluster.OwedHook{Action: action, Hook: plugin.Metadata.Name}, Program: plugin.Spec.Data})
+				hook := cluster.OwedHook{Action: action, Hook: plugin.Metadata.Name, Node: member.Name()}
+				due := isOurs(previous, member) || (recorded.Leaving && isClean(member) && slices.Contains(pending, hook))
+				if due && slices.Contains(plugin.Spec.Action, action) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
+					member.Hooks = append(member.Hooks, run.Hook{OwedHook: hook, Program: plugin.Spec.Data, Owed: action == clusterfile.PostCleanHost})
 				}
 			}
 		}
 	}
+}
+
+// skipUnreachable lets a command that is about certain nodes do without others that have joined and are out of reach.
+func skipUnreachable(ctx context.Context, task *run.Task) error {
+	state := task.Cluster()
+	for _, member := range state.Members {
+		if state.Needs == nil || state.Needs(member) || !errors.Is(member.Err, infradriver.ErrUnreachable) || !state.Leader.Serving(ctx) {
+			continue
+		}
+		node, err := state.API.Node(ctx, member.Name())
+		if err != nil {
+			return err
+		} else if member.Skipped = cluster.Registered(node); member.Skipped {
+			task.Warn(member.Label() + " cannot be reached, so it does not learn of this change: run `slipway apply` when it is back, or remove it with `slipway scale-down`")
+		}
+	}
+	return nil
 }

@@ -17,14 +17,16 @@ import (
 func discover(ctx context.Context, task *run.Task, asked facts.Questions) (*cluster.Record, error) {
 	state := task.Cluster()
 	found, err := state.Discover(ctx)
-	if err == nil && (state.Basis != nil || state.Removal.All) {
+	if err == nil && (state.Basis != nil || state.Removal.All || len(state.LostMasters()) > 0) {
 		found, err = state.AwaitMasters(ctx, task, found, true)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if found != nil && found.Restoring {
-		return nil, cluster.ErrRestoring
+	if found == nil || found.Restoring {
+		if err := state.CheckData(found); err != nil {
+			return nil, err
+		}
 	}
 	if state.Basis != nil && (found == nil || found.Clusterfile != state.Basis.Clusterfile) {
 		return nil, errors.New("another run has changed the cluster meanwhile: run this again")

@@ -19,8 +19,11 @@ func (builtin) Find() Phase {
 			state := task.inner().Cluster()
 			record, err := state.Survey(ctx, task.inner())
 			state.Record, state.Members, state.Strays = record, append([]*run.Member{}, state.All()...), nil
-			if err != nil || state.SkipHooks {
+			if err != nil {
 				return nil, err
+			}
+			if findVolumes(ctx, task.inner()); state.SkipHooks {
+				return nil, nil
 			}
 			return nil, planResetHooks(task.inner())
 		},
@@ -66,7 +69,11 @@ func (builtin) Clean() Phase {
 			if err != nil {
 				return err
 			}
-			return install.Uninstall(ctx, task.Node(), inventory, task)
+			spared, err := sparedPaths(ctx, task)
+			if err != nil {
+				return err
+			}
+			return install.Uninstall(ctx, task.Node(), inventory, spared, task)
 		},
 	}
 }

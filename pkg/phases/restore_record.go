@@ -28,6 +28,14 @@ func (r *restoration) inheritRecord(ctx context.Context, task *run.Task) (err er
 	if record.History, err = historySince(earlier, state.File); err != nil {
 		return err
 	}
+	// The nodes that do not come along still have credentials of this CA.
+	for _, node := range slices.Concat(saved.Removed, earlier.Removed, saved.Nodes, earlier.Nodes) {
+		if _, stays := record.Node(node.Name); !stays {
+			_, wasMember := earlier.Node(node.Name)
+			node.Uncleaned = node.Uncleaned || wasMember
+			record.Remember(node)
+		}
+	}
 	// What has run in the cluster is in its data, and does not run again.
 	record.Owed = slices.DeleteFunc(record.Owed, func(hook cluster.OwedHook) bool { return hook.Action == clusterfile.PostInstall })
 	for _, hook := range stillOwed(state, saved.Owed) {

@@ -18,7 +18,7 @@ const (
 // upgradeNames are the phases that bring the running nodes up to date. Nothing else may touch a
 // node before they have ended well.
 func upgradeNames() []string {
-	return []string{string(clusterfile.PreUpgrade), prepareUpgradeName, upgradeMastersName, upgradeNodesName, upgradeClusterName}
+	return []string{rejoinName, string(clusterfile.PreUpgrade), prepareUpgradeName, upgradeMastersName, upgradeNodesName, upgradeClusterName}
 }
 
 // withoutUpgrades fits phases into a pipeline that has none of upgradeNames.

@@ -23,13 +23,7 @@ func (builtin) PrepareUpgrade() Phase {
 			if state.Record.Rollout.IsNewUpgrade() {
 				work.add("back up the cluster", func(ctx context.Context) error { return backUpForUpgrade(ctx, task) })
 			}
-			for _, eviction := range evictions(task) {
-				work.add(eviction.name, func(ctx context.Context) error {
-					defer func() { state.Record = state.SavedRecord() }() // every other node is waiting for this phase
-					return eviction.do(ctx)
-				})
-			}
-			return work, nil
+			return append(work, earlyEvictions(task)...), nil
 		})
 }
 

@@ -26,6 +26,9 @@ func (builtin) Verify() Phase {
 	return withSteps(
 		Phase{Name: verifyName, Passive: true, Nodes: EveryNode, Waits: []string{initName}},
 		step{name: "wait for the controller manager", waits: true, left: ifServing(controllersLeft), do: awaitControllers},
+		onlyIf(func(task *run.Task) bool { return task.Member().Host.IsMaster() && task.Member().Facts != nil },
+			waitUntil("the control plane", func(ctx context.Context, task *run.Task) error { return task.Member().CheckControllers(ctx) },
+				"kube-controller-manager", "kube-scheduler")),
 		onlyIf(func(task *run.Task) bool { return !hasPodNetwork(task) },
 			step{name: "wait for kubelet", waits: true, left: ifServing(registrationLeft), do: awaitRegistration}),
 		onlyIf(hasPodNetwork, waitForNode()),

@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -18,20 +19,36 @@ import (
 func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	var state *run.Cluster
-	first, err := apply(ctx, file, opts, func(begun *run.Cluster) { state = begun })
+	return apply(ctx, file, opts, func(*run.Cluster) {})
+}
+
+// apply lets prepare add to the run before it starts. It takes a second pass for nodes that can go
+// only once the first has brought a master to take over, or the API back.
+func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
+	first, state, err := applyOnce(ctx, file, opts, prepare)
 	if err != nil || opts.DryRun || len(state.Removal.Postponed) == 0 {
 		return first, err
 	}
-	result, err := apply(ctx, file, opts, func(*run.Cluster) {})
-	if err == nil {
-		result.Changes = append(slices.DeleteFunc(first.Changes, func(c Change) bool { return c.Action == ActionRemove }), result.Changes...)
+	reached := state.SavedRecord()
+	result, state, err := applyOnce(ctx, file, opts, func(next *run.Cluster) {
+		if prepare(next); next.Basis != nil {
+			next.Basis = reached
+		}
+	})
+	if failure, failed := errors.AsType[*Error](err); failed && first.Changed {
+		failure.Code = CodeFailed
+	} else if err == nil && len(state.Removal.Postponed) > 0 {
+		err = &Error{Code: CodeFailed, Err: fmt.Errorf("%s cannot go, since no master that stays is up: see `slipway status`", strings.Join(state.Removal.Postponed, ", "))}
 	}
-	return result, err
+	if err != nil {
+		return nil, err
+	}
+	result.Changed = result.Changed || first.Changed
+	result.Changes = append(slices.DeleteFunc(first.Changes, func(c Change) bool { return c.Action == ActionRemove }), result.Changes...)
+	return result, nil
 }
 
-// apply lets prepare add to the run before it starts.
-func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
+func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, *run.Cluster, error) {
 	pipeline, mode := opts.Phases, changing
 	if pipeline == nil {
 		pipeline = ApplyPhases()
@@ -40,17 +57,17 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 		pipeline, mode = planOnly(pipeline), readOnly
 	}
 	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
-		return nil, refusal(ctx, "", err)
+		return nil, nil, refusal(ctx, "", err)
 	}
 	ctx, s, err := begin(ctx, file, opts, mode)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	defer s.end()
 	s.announceNodes()
 
 	state := s.cluster
-	state.Removal = run.Removal{All: opts.Prune, Force: opts.Force, DrainTimeout: opts.DrainTimeout, Confirm: s.confirmRemoval}
+	state.Removal = run.Removal{All: opts.Prune, Force: opts.Force, DrainTimeout: opts.DrainTimeout, DeleteVolumes: opts.DeleteVolumes, Confirm: s.confirmRemoval}
 	state.Seen, state.Revert, state.LookingAhead = s.seenBy(file), opts.Revert, opts.DryRun
 	state.Batch, state.BackupDir, state.NoUpgrade = int(min(opts.Batch, math.MaxInt32)), s.home.Backups(), opts.NoUpgrade
 	prepare(state)
@@ -59,7 +76,7 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 		pipeline = plans.attach(s.givingAccessEarly(pipeline), func() { s.noteRevision(file) })
 	}
 	err = s.run(ctx, pipeline)
-	if err == nil && !opts.DryRun && state.Request != nil {
+	if err == nil && !opts.DryRun && state.Request != nil && len(state.Removal.Postponed) == 0 {
 		if err = state.SaveRecord(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), func(record *cluster.Record) { record.Request = nil }); err != nil {
 			err = &Error{Code: CodeFailed, Err: err}
 		}
@@ -77,22 +94,25 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 			// kubectl helps to find out what went wrong. The run's own error is the one to report.
 			_, _ = s.mergeKubeconfig()
 		}
-		return nil, err
+		return nil, nil, err
 	}
 
 	result := s.describe(ctx, state.Record)
 	if result.Changes = plans.shown; opts.DryRun {
 		result.Plan, result.Changes = append([]Work{}, s.plan...), summarize(ctx, state, s.plan)
-		return result, nil
+		return result, state, nil
 	}
 	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
-		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
+		return nil, nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
+	}
+	if err := s.checkVolumes(ctx); err != nil {
+		return nil, nil, err
 	}
 	s.warnIfOutOfReach(ctx)
 	if file.Spec.Network.CNI == clusterfile.CNINone && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
 		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
 	}
-	return result, nil
+	return result, state, nil
 }
 
 func (s *session) announceNodes() {
@@ -101,11 +121,22 @@ func (s *session) announceNodes() {
 	}
 }
 
-func (s *session) confirmRemoval(ctx context.Context, leaving []*run.Member) error {
-	if s.opts.Confirm == nil {
+var errVolumesMissing = errors.New("the nodes are up, but volumes have lost their data")
+
+// checkVolumes fails a run that answers for the whole cluster. One that was about some nodes, or a version, only warns.
+func (s *session) checkVolumes(ctx context.Context) error {
+	state := s.cluster
+	if state.API == nil || len(state.Removal.Postponed) > 0 {
 		return nil
 	}
-	return s.opts.Confirm(ctx, slices.DeleteFunc(s.describe(ctx, s.cluster.Record).Nodes, func(node Node) bool {
-		return !slices.ContainsFunc(leaving, func(m *run.Member) bool { return m.Name() == node.Name })
-	}))
+	missing, err := state.MissingVolumes(ctx)
+	if len(missing) > 0 {
+		err = errors.Join(fmt.Errorf("%w: %w", errVolumesMissing, missing), err)
+	}
+	if err != nil && state.Basis == nil {
+		return &Error{Code: CodeFailed, Err: err}
+	} else if err != nil {
+		s.events.emit(Event{Kind: EventWarning, Message: err.Error()})
+	}
+	return nil
 }

@@ -58,7 +58,7 @@ func Certs(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*C
 		return nil, err
 	}
 	defer s.end()
-	if _, err := s.survey(ctx); err != nil {
+	if _, err := s.surveyAndWarn(ctx); err != nil {
 		return nil, refusal(ctx, "", err)
 	}
 	return s.listCerts(ctx)

@@ -10,11 +10,19 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// currentFile returns the Clusterfile in a cluster's record, with local's logins and secrets.
-func currentFile(ctx context.Context, local *clusterfile.Clusterfile, opts Options) (*clusterfile.Clusterfile, *cluster.Record, error) {
+// current is a cluster as a command that edits it starts from.
+type current struct {
+	// file is the Clusterfile in the record, with the operator's logins and secrets.
+	file   *clusterfile.Clusterfile
+	record *cluster.Record
+	// unrecorded are the Nodes that the record lacks.
+	unrecorded []cluster.RecordNode
+}
+
+func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Options) (now current, _ error) {
 	ctx, s, err := begin(ctx, local, opts, readOnly)
 	if err != nil {
-		return nil, nil, err
+		return now, err
 	}
 	defer s.end()
 	state := s.cluster
@@ -28,16 +36,25 @@ func currentFile(ctx context.Context, local *clusterfile.Clusterfile, opts Optio
 		record, err = state.AwaitMasters(ctx, run.NewTask(state, nil, reporter{emitter: s.events, phase: "Find"}, false), record, false)
 	}
 	if err == nil && record == nil {
+		err = state.CheckData(nil)
+	}
+	if err == nil && record == nil {
 		err = errors.New("no master with the cluster's record can be reached: see `slipway status`")
 	}
 	if err != nil {
-		return nil, nil, refusal(ctx, "", err)
+		return now, refusal(ctx, "", err)
 	}
-	current, err := completed(record, local, "its record")
-	if err != nil {
-		return nil, nil, refusal(ctx, "", err)
+	if now.file, err = completed(record, local, "its record"); err != nil {
+		return now, refusal(ctx, "", err)
 	}
-	return current, record, nil
+	if now.record = record; state.Leader.Serving(ctx) {
+		nodes, err := state.API.Nodes(ctx)
+		if err != nil {
+			return now, refusal(ctx, "", err)
+		}
+		now.unrecorded = record.Unrecorded(nodes)
+	}
+	return now, nil
 }
 
 // completed returns a record's Clusterfile with what only local has. holder says where the record was found.

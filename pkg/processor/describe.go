@@ -25,7 +25,7 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 		result.Kubeconfig = note.Kubeconfigs[0]
 	}
 	var reported []corev1.Node
-	answers := state.API != nil && state.API.Ready(ctx) == nil
+	answers := state.API != nil && state.Leader.Loss == "" && state.API.Ready(ctx) == nil
 	if answers {
 		var err error
 		reported, err = state.API.Nodes(ctx)
@@ -40,26 +40,31 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 		if !state.Holds(member) && !member.Disposable && !state.Changed.Load() {
 			node.Status = NodeAbsent
 		}
+		recorded, inRecord := record.Node(member.Name())
+		if record != nil && !inRecord && inAPI != nil {
+			node.Status = NodeUnrecorded
+		}
 		node.Ready = node.Status == NodeReady
-		recorded, _ := record.Node(member.Name())
 		if node.Address = cmp.Or(primaryAddress(recorded), member.Host.Address); node.Address == "" && member.Address.IsValid() {
 			node.Address = member.Address.String()
 		}
 		if inAPI != nil {
-			node.Version = inAPI.Status.NodeInfo.KubeletVersion
+			node.Version, node.Cordoned = inAPI.Status.NodeInfo.KubeletVersion, inAPI.Spec.Unschedulable
 		}
 		result.Nodes = append(result.Nodes, node)
 	}
 	if record == nil {
 		return result
 	}
-	for _, recorded := range record.Nodes {
-		if !slices.ContainsFunc(result.Nodes, func(n Node) bool { return n.Name == recorded.Name }) {
-			result.Nodes = append(result.Nodes, Node{
-				Name: recorded.Name, Address: primaryAddress(recorded), Roles: roleNames(recorded.Roles), Status: NodeAbsent,
-			})
+	add := func(nodes []cluster.RecordNode, status NodeStatus) {
+		for _, node := range nodes {
+			if !slices.ContainsFunc(result.Nodes, func(n Node) bool { return n.Name == node.Name }) {
+				result.Nodes = append(result.Nodes, Node{Name: node.Name, Address: primaryAddress(node), Roles: roleNames(node.Roles), Status: status})
+			}
 		}
 	}
+	add(record.Nodes, NodeAbsent)
+	add(record.Unrecorded(reported), NodeUnrecorded)
 	return result
 }
 

@@ -132,6 +132,7 @@ func ExampleOptions_events() {
 		Home:       home,
 		Kubeconfig: filepath.Join(home, "kubeconfig"),
 		Driver:     &parkedMachines{names: []string{"demo-master-1", "demo-node-1"}},
+		Confirm:    processor.Agree,
 		Events: func(event processor.Event) {
 			if event.Kind == processor.EventStep {
 				fmt.Printf("%s: %s\n", event.Phase, event.Message)

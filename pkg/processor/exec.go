@@ -42,7 +42,7 @@ func Exec(ctx context.Context, file *clusterfile.Clusterfile, chosen Selection, 
 	}
 	defer s.end()
 	// Hosts can be used before anything is installed on them.
-	if _, err := s.survey(ctx); err != nil && (!errors.Is(err, ErrNoCluster) || !slices.ContainsFunc(s.cluster.Members, func(m *run.Member) bool { return m.Node != nil })) {
+	if _, err := s.surveyAndWarn(ctx); err != nil && (!errors.Is(err, ErrNoCluster) || !slices.ContainsFunc(s.cluster.Members, func(m *run.Member) bool { return m.Node != nil })) {
 		return nil, refusal(ctx, "", err)
 	}
 	members, err := chosen.from(s.cluster.All())

@@ -125,7 +125,7 @@ func newBench(t *testing.T, workers int) *bench {
 	b := &bench{t: t, file: file, driver: &fakeDriver{states: map[string]infradriver.State{}}}
 	b.driver.node.crash = make(chan struct{})
 	b.opts = Options{
-		Home: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "config"), Driver: b.driver, Offline: true,
+		Home: t.TempDir(), Kubeconfig: filepath.Join(t.TempDir(), "config"), Driver: b.driver, Offline: true, Confirm: Agree,
 		Events: func(event Event) {
 			b.mutex.Lock()
 			defer b.mutex.Unlock()

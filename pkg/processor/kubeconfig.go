@@ -21,7 +21,7 @@ func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 		return nil, err
 	}
 	defer s.end()
-	if _, err := s.survey(ctx); err != nil {
+	if _, err := s.surveyAndWarn(ctx); err != nil {
 		return nil, refusal(ctx, "", err)
 	}
 	access, err := s.access()

@@ -21,8 +21,8 @@ type Options struct {
 	Phases []phases.Phase
 	// Events is told what happens, one event at a time. It must not block for long.
 	Events func(Event)
-	// Confirm is shown the nodes that a run would remove, and stops it by returning an error.
-	// Nil agrees.
+	// Confirm is shown the nodes that a run would remove or replace, with their volumes, and stops it
+	// by returning an error. Nil refuses; [Agree] asks nobody.
 	Confirm func(ctx context.Context, nodes []Node) error
 	// Prompt asks the user for an SSH password or passphrase, without showing what is typed. Nil
 	// means that nobody can be asked.
@@ -40,6 +40,8 @@ type Options struct {
 	KeepOnFailure bool
 	// Prune lets Apply remove the nodes that the Clusterfile lacks.
 	Prune bool
+	// DeleteVolumes lets a node go with the only copy of a volume, and Reset delete the data that it would leave on SSH hosts.
+	DeleteVolumes bool
 	// Revert lets Apply undo changes that were made since the Clusterfile was last applied or fetched.
 	Revert bool
 	// Source tells the Clusterfile from others that are applied from this Home, as its absolute path

@@ -78,8 +78,11 @@ func summarize(ctx context.Context, state *run.Cluster, work []Work) []Change {
 	for _, member := range state.Leaving {
 		add(Change{Action: ActionRemove, Node: member.Label(), Steps: removalSteps(state, member)})
 	}
+	for _, node := range state.Removal.Unrecorded {
+		add(Change{Action: ActionRemove, Node: node.Name, Steps: slices.Concat([]string{"drain"}, volumeSteps(state, node.Name), []string{"delete the Node, which the record lacks"})})
+	}
 	for _, name := range state.Removal.Postponed {
-		add(Change{Action: ActionRemove, Node: name, Steps: []string{"in a second pass, once a master that stays is up"}})
+		add(Change{Action: ActionRemove, Node: name, Steps: append([]string{"in a second pass, once a master that stays is up"}, volumeSteps(state, name)...)})
 	}
 	add(Change{Action: ActionUpgrade, Steps: state.LaterUpgrades})
 	order := []Action{ActionAdd, ActionRemove, ActionUpgrade, ActionRepair, ActionUpdate, ActionSkip}
@@ -90,7 +93,7 @@ func summarize(ctx context.Context, state *run.Cluster, work []Work) []Change {
 // saidOfItsNode finds the work that is done from elsewhere, and that a plan lists under the node it is done to.
 func saidOfItsNode(work Work) bool {
 	verb, _, _ := strings.Cut(work.What, " ")
-	return work.Phase == "Evict" || work.Phase == "Leave" || (work.Phase == preflightName && verb != "fetch")
+	return work.Phase == "RejoinEtcd" || work.Phase == "Evict" || work.Phase == "Leave" || (work.Phase == preflightName && verb != "fetch")
 }
 
 func stepsOf(work []Work) (steps []string) {
@@ -119,6 +122,9 @@ func changeOf(state *run.Cluster, member *run.Member, work []Work, joined bool) 
 	if slices.Contains(state.Wiped, member) {
 		change.Steps = append(change.Steps, "forget the master that was here")
 	}
+	if member.Loss != "" {
+		change.Steps = append(change.Steps, "set etcd's data aside and join etcd again, since "+string(member.Loss))
+	}
 	if member.State == infradriver.Absent {
 		change.Steps = append(change.Steps, "create the container")
 	}
@@ -137,6 +143,7 @@ func changeOf(state *run.Cluster, member *run.Member, work []Work, joined bool) 
 		change.Action = ActionAdd
 	case slices.ContainsFunc(rolling, func(w Work) bool { return strings.HasPrefix(w.What, "upgrade ") }):
 		change.Action = ActionUpgrade
+	case member.Loss != "" || member.RecordErr != nil || member.CAErr != nil:
 	case member.Roll != nil && len(member.Roll.Missing) > 0: // a lost static pod is repaired in a turn too
 	case member.Started() && (state.Revised || len(state.Leaving)+len(rolling) > 0) && len(inventory.Drift(member.Facts, nil)) == 0:
 		change.Action = ActionUpdate
@@ -168,5 +175,17 @@ func removalSteps(state *run.Cluster, member *run.Member) (steps []string) {
 	} else if installed {
 		steps = append(steps, "clean the host")
 	}
-	return append(steps, "delete the Node")
+	if !member.Disposable && member.Facts == nil {
+		steps = append(steps, "leave the host as it is, since it cannot be reached")
+	}
+	return slices.Concat(steps, []string{"delete the Node"}, volumeSteps(state, member.Name()))
+}
+
+func volumeSteps(state *run.Cluster, node string) (steps []string) {
+	for _, volume := range state.Removal.VolumesOn(node) {
+		if volume.Wanted() {
+			steps = append(steps, "lose the data of "+volume.String())
+		}
+	}
+	return steps
 }

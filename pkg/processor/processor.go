@@ -11,6 +11,7 @@ func ApplyPhases() []phases.Phase {
 	return []phases.Phase{
 		builtin.Check(),
 		builtin.Preflight(),
+		builtin.RejoinEtcd(),
 		builtin.Hooks(clusterfile.PreInstall),
 		builtin.Hooks(clusterfile.PreScaleUp),
 		builtin.Hooks(clusterfile.PreUpgrade),

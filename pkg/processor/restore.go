@@ -47,7 +47,9 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	}
 	opts.Prune, opts.Revert = false, true
 	result, err := Apply(ctx, file, opts)
-	if failure, failed := errors.AsType[*Error](err); failed {
+	if failure, failed := errors.AsType[*Error](err); errors.Is(err, errVolumesMissing) {
+		failure.Err = fmt.Errorf("%w\nthe backup's objects are back; it does not hold what is in volumes", failure.Err)
+	} else if failed {
 		failure.Code, failure.Err = CodeFailed, fmt.Errorf("%w\nthe backup's data is back; `slipway apply` does the rest", failure.Err)
 	} else if err == nil {
 		result.Changed = true
@@ -95,9 +97,6 @@ func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string
 }
 
 func (s *session) confirmReplacing(ctx context.Context, hosts []clusterfile.Host) error {
-	if s.opts.Confirm == nil {
-		return nil
-	}
 	var nodes []Node
 	// describe begins with the members, in their order.
 	for i, node := range s.describe(ctx, s.cluster.Record).Nodes[:len(s.cluster.Members)] {
@@ -105,5 +104,5 @@ func (s *session) confirmReplacing(ctx context.Context, hosts []clusterfile.Host
 			nodes = append(nodes, node)
 		}
 	}
-	return s.opts.Confirm(ctx, nodes)
+	return s.confirm(ctx, nodes)
 }

@@ -25,6 +25,21 @@ type Node struct {
 	Ready   bool       `json:"ready"`
 	// Version is kubelet's.
 	Version string `json:"version"`
+	// Cordoned says that the node gets no new pods.
+	Cordoned bool `json:"cordoned,omitempty"`
+	// Volumes are listed for a node that is to be removed, or has been reset.
+	Volumes []Volume `json:"volumes,omitempty"`
+}
+
+// Volume is data on a node's own disk.
+type Volume struct {
+	// Name is the PersistentVolume's, and Claim is namespace/name. Both are empty if the API does not know the data.
+	Name  string `json:"name"`
+	Claim string `json:"claim"`
+	// Path is empty if only a storage driver knows it.
+	Path string `json:"path"`
+	// Kept says that the data stays on the host.
+	Kept bool `json:"kept"`
 }
 
 // NodeStatus sums a node up in a word. Later releases may add more.
@@ -40,7 +55,9 @@ const (
 	NodeUnknown     NodeStatus = "Unknown"
 	NodeUnreachable NodeStatus = "Unreachable"
 	NodeStopped     NodeStatus = "Stopped"
-	NodeAbsent      NodeStatus = "Absent"
+	// NodeUnrecorded is a Node that the cluster's record lacks.
+	NodeUnrecorded NodeStatus = "Unrecorded"
+	NodeAbsent     NodeStatus = "Absent"
 )
 
 // Work is one thing that a phase has left to do.

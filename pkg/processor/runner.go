@@ -124,6 +124,7 @@ func (r *runner) attempt(ctx context.Context, phase phases.Phase, member *run.Me
 		err = cause
 	}
 	say(EventFailed, err.Error())
+	r.cluster.Failed.CompareAndSwap(nil, new(strings.TrimSuffix(phase.Name+" on "+node, " on ")))
 	failure := &Error{Code: CodeFailed, Phase: phase.Name, Node: node, Err: err}
 	if member == nil {
 		if failure = refusal(ctx, phase.Name, err); r.cluster.Changed.Load() {

@@ -35,7 +35,7 @@ func (r *runner) walk(ctx context.Context, pipeline []phases.Phase) {
 			slots: semaphore.NewWeighted(int64(r.opts.concurrency())),
 		}
 		for _, member := range r.cluster.Members {
-			if phase.Nodes(r.task(phase.Name, member)) {
+			if !member.Skipped && phase.Nodes(r.task(phase.Name, member)) {
 				stages[i].nodes[member] = true
 				stages[i].ended.Add(1)
 				if phase.Turn != nil {

@@ -22,10 +22,11 @@ type Scale struct{ Masters, Nodes string }
 func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	current, record, err := currentFile(ctx, file, opts)
+	now, err := readCurrent(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
+	current, record := now.file, now.record
 	request := &cluster.Request{Command: fmt.Sprintf("scale-up --masters %q --nodes %q", scale.Masters, scale.Nodes)}
 	if record.Request == nil || record.Request.Command != request.Command {
 		if current, err = clusterfiles.Grown(current, scale.Masters, scale.Nodes); err != nil {
@@ -35,7 +36,23 @@ func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, op
 		}
 	}
 	opts.Prune = false
-	return apply(ctx, current, opts, func(state *run.Cluster) { state.Request, state.Basis = request, record })
+	return apply(ctx, current, opts, func(state *run.Cluster) {
+		state.Request, state.Basis = request, record
+		state.Needs = func(member *run.Member) bool {
+			node, recorded := record.Node(member.Name())
+			return !recorded || slices.ContainsFunc(listed(scale.Masters+","+scale.Nodes), node.Answers)
+		}
+	})
+}
+
+// listed returns the names and the single addresses in a value of Scale.
+func listed(value string) (entries []string) {
+	for entry := range strings.SplitSeq(value, ",") {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			entries = append(entries, clusterfiles.ExpandRange(entry)...)
+		}
+	}
+	return entries
 }
 
 // ScaleDown drains nodes and removes them from a cluster. A count takes the newest containers.
@@ -43,16 +60,17 @@ func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, op
 func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	current, record, err := currentFile(ctx, file, opts)
+	now, err := readCurrent(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
+	current, record := now.file, now.record
 	request := &cluster.Request{Command: fmt.Sprintf("scale-down --masters %q --nodes %q", scale.Masters, scale.Nodes)}
 	if record.Request != nil && record.Request.Command == request.Command {
 		request = record.Request
 	} else {
-		masters, mastersErr := chooseNodes(record, scale.Masters, true)
-		workers, workersErr := chooseNodes(record, scale.Nodes, false)
+		masters, mastersErr := chooseNodes(now, scale.Masters, true)
+		workers, workersErr := chooseNodes(now, scale.Nodes, false)
 		if err := errors.Join(mastersErr, workersErr); err != nil {
 			return nil, &Error{Code: CodeInvalid, Err: err}
 		}
@@ -66,23 +84,17 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		return slices.ContainsFunc(record.Nodes, func(node cluster.RecordNode) bool { return node.Is(host) && goes(node) })
 	})
 	opts.Prune = false
-	var state *run.Cluster
-	result, err := apply(ctx, smaller, opts, func(begun *run.Cluster) {
-		state = begun
+	return apply(ctx, smaller, opts, func(state *run.Cluster) {
 		if state.Basis, state.Logins, state.Removal.Names = record, current, request.Nodes; len(request.Nodes) > 0 {
 			state.Request = request
 		}
+		state.Needs = func(*run.Member) bool { return false }
 	})
-	if err == nil && !opts.DryRun && len(state.Removal.Postponed) > 0 && record.Rollout != nil {
-		// That run could only finish the upgrade, and so bring the API back.
-		return ScaleDown(ctx, file, scale, opts)
-	}
-	return result, err
 }
 
 // chooseNodes returns the names of the masters, or the workers, that a value of Scale means.
-func chooseNodes(record *cluster.Record, value string, masters bool) ([]string, error) {
-	flag, kind := "--nodes", "workers"
+func chooseNodes(now current, value string, masters bool) ([]string, error) {
+	record, flag, kind := now.record, "--nodes", "workers"
 	if masters {
 		flag, kind = "--masters", "masters"
 	}
@@ -99,22 +111,18 @@ func chooseNodes(record *cluster.Record, value string, masters bool) ([]string, 
 		return names[:count], nil
 	}
 	var problems []error
-	for entry := range strings.SplitSeq(value, ",") {
-		if entry = strings.TrimSpace(entry); entry == "" {
-			continue
-		}
-		for _, wanted := range clusterfiles.ExpandRange(entry) {
-			found := slices.DeleteFunc(slices.Clone(record.Nodes), func(node cluster.RecordNode) bool { return !node.Answers(wanted) })
-			switch {
-			case len(found) > 1:
-				problems = append(problems, fmt.Errorf("%s: several nodes are at %s: name the node, or add its port", flag, wanted))
-			case len(found) == 1 && found[0].IsMaster() != masters:
-				problems = append(problems, fmt.Errorf("%s: %s is not one of the %s", flag, wanted, kind))
-			case len(found) == 1:
-				names = append(names, found[0].Name)
-			case !slices.ContainsFunc(record.Removed, func(node cluster.RecordNode) bool { return node.Answers(wanted) }):
-				problems = append(problems, fmt.Errorf("%s: the cluster has no node %s: see `slipway status`", flag, wanted))
-			}
+	for _, wanted := range listed(value) {
+		others := func(node cluster.RecordNode) bool { return !node.Answers(wanted) }
+		found := slices.DeleteFunc(slices.Concat(record.Nodes, now.unrecorded), others)
+		switch {
+		case len(found) > 1:
+			problems = append(problems, fmt.Errorf("%s: several nodes are at %s: name the node, or add its port", flag, wanted))
+		case len(found) == 1 && found[0].IsMaster() != masters:
+			problems = append(problems, fmt.Errorf("%s: %s is not one of the %s", flag, wanted, kind))
+		case len(found) == 1:
+			names = append(names, found[0].Name)
+		case len(slices.DeleteFunc(slices.Clone(record.Removed), others)) == 0:
+			problems = append(problems, fmt.Errorf("%s: the cluster has no node %s: see `slipway status`", flag, wanted))
 		}
 	}
 	return names, errors.Join(problems...)

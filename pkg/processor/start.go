@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/run"
@@ -55,7 +56,9 @@ func (s *session) startContainers(ctx context.Context, public *phases.Task) erro
 		return err
 	}
 	s.mentionHosts(public)
-	switch {
+	switch lost := state.LostMasters(); {
+	case len(lost) > 0:
+		return cmp.Or(state.CheckData(state.Record), fmt.Errorf("the containers run, but on %s %s: `slipway apply` joins that master again", lost[0].Label(), lost[0].Loss))
 	case state.API != nil && state.Record != nil:
 	case state.Leader == nil:
 		task.Warn("no master is known, so the nodes are not awaited: name the Clusterfile with -f")

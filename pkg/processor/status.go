@@ -42,7 +42,7 @@ func Status(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*
 		return nil, err
 	}
 	defer s.end()
-	record, err := s.survey(ctx)
+	record, err := s.surveyAndWarn(ctx)
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
@@ -62,4 +62,19 @@ func (s *session) survey(ctx context.Context) (*cluster.Record, error) {
 		return nil, fmt.Errorf("%w named %s", ErrNoCluster, state.File.Metadata.Name)
 	}
 	return record, err
+}
+
+// surveyAndWarn is survey for a command that goes on when the cluster's data is lost, and has no other way to say so.
+func (s *session) surveyAndWarn(ctx context.Context) (*cluster.Record, error) {
+	record, err := s.survey(ctx)
+	if err == nil {
+		s.warnOfLoss()
+	}
+	return record, err
+}
+
+func (s *session) warnOfLoss() {
+	if err := s.cluster.DataLost(); err != nil {
+		s.events.emit(Event{Kind: EventWarning, Message: err.Error()})
+	}
 }

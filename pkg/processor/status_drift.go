@@ -15,6 +15,7 @@ import (
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -27,6 +28,8 @@ type examination struct {
 	err   error
 	// apiErr says why a master's own API server is not ready.
 	apiErr error
+	// controllersErr says which of its other programs does not run.
+	controllersErr error
 }
 
 func (s *session) examine(ctx context.Context, record *cluster.Record) []examination {
@@ -47,13 +50,16 @@ func (s *session) examine(ctx context.Context, record *cluster.Record) []examina
 			if each.inventory, _, each.err = install.ReadInventory(each.member.Facts); each.err == nil {
 				questions := each.inventory.DriftQuestions()
 				questions.Files = append(questions.Files, staticPods(each.member)...)
+				questions.Contents = append(questions.Contents, staticpod.Etcd.Manifest())
 				for _, image := range imagesNotRun(record) {
 					questions.Files = append(questions.Files, app.PatchMark(image))
 				}
 				each.known, each.err = facts.Gather(ctx, each.member.Node, questions)
 			}
-			if each.member.Client != nil {
-				each.apiErr = each.member.Client.Ready(ctx)
+			if each.member.Client != nil && each.member.Loss == "" {
+				if each.apiErr = each.member.Client.Ready(ctx); each.apiErr == nil {
+					each.controllersErr = each.member.CheckControllers(ctx)
+				}
 			}
 			return nil
 		})
@@ -104,7 +110,7 @@ func (s *session) judgeDrift(ctx context.Context, health *Health, record *cluste
 	}
 	health.judgeRecord(record, examined)
 	if !slices.ContainsFunc(examined, func(e examination) bool {
-		return e.member == s.cluster.Leader && e.member.Client != nil && e.apiErr == nil
+		return e.member == s.cluster.Leader && e.member.Client != nil && e.member.Loss == "" && e.apiErr == nil
 	}) {
 		return
 	}
@@ -113,6 +119,8 @@ func (s *session) judgeDrift(ctx context.Context, health *Health, record *cluste
 		health.addf(ProblemAPI, "", "%s", brief(err))
 	}
 	health.judgeLabels(nodes, applied, record)
+	health.checkConditions(nodes)
+	health.checkVolumes(ctx, s.cluster)
 }
 
 func (e examination) drift(record *cluster.Record, copies []string) []string {
@@ -122,6 +130,9 @@ func (e examination) drift(record *cluster.Record, copies []string) []string {
 	drift := e.inventory.Drift(e.known, copies)
 	if !e.known.Has(install.KubeletConfig) {
 		return append(drift, "kubelet has no configuration")
+	}
+	if node, recorded := record.Node(e.member.Name()); recorded && !node.Leaving {
+		drift = append(drift, run.NetworkOf(record).Drift(node.Name, e.known)...)
 	}
 	for _, manifest := range staticPods(e.member) {
 		if !e.known.Has(manifest) {
@@ -140,6 +151,11 @@ func (h *Health) judgeRecord(record *cluster.Record, examined []examination) {
 		h.addDrift("", "the upgrade from "+rollout.From+" to "+record.Kubernetes+" has not ended")
 	} else if rollout != nil {
 		h.addDrift("", "changed kubeadm settings have not reached every node")
+	}
+	for _, node := range record.Nodes {
+		if node.Leaving {
+			h.addDrift(node.Name, "the node is half removed")
+		}
 	}
 	for _, owed := range record.Owed {
 		h.addDrift(owed.Node, "the "+string(owed.Action)+" hook "+owed.Hook+" has not run")

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/run"
@@ -54,6 +56,8 @@ const (
 	ProblemAPI         ProblemKind = "api"
 	ProblemEtcd        ProblemKind = "etcd"
 	ProblemCertificate ProblemKind = "certificate"
+	// ProblemVolume is a volume whose data is missing.
+	ProblemVolume ProblemKind = "volume"
 	// ProblemDrift is what [Apply] repairs.
 	ProblemDrift ProblemKind = "drift"
 )
@@ -83,14 +87,16 @@ func (h *Health) addf(kind ProblemKind, node, format string, args ...any) {
 
 func (s *session) health(ctx context.Context, record *cluster.Record, examined []examination) *Health {
 	state := s.cluster
-	health := &Health{Result: *s.describe(ctx, record), Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: []string{}}
+	health := &Health{Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: []string{}}
+	hasData := health.checkData(ctx, state, record)
+	health.Result = *s.describe(ctx, record)
 	if record != nil {
 		health.Kubernetes = record.Kubernetes
 	}
-	if record != nil && record.Restoring {
-		health.addf(ProblemAPI, "", "%v", cluster.ErrRestoring)
+	if !hasData {
 		return health
 	}
+	health.checkCopies(state, examined)
 	health.judgeNodes(state, record)
 	health.judgeAPI(examined)
 	if state.Authority != nil {
@@ -112,6 +118,9 @@ func (h *Health) judgeNodes(state *run.Cluster, record *cluster.Record) {
 		_, recorded := record.Node(node.Name)
 		switch {
 		case node.Status == NodeReady, node.Status == NodeUnknown: // the latter is the API's problem
+		case node.Status == NodeUnrecorded:
+			flag := map[bool]string{true: "--masters", false: "--nodes"}[slices.Contains(node.Roles, string(clusterfile.RoleMaster))]
+			h.addf(ProblemNode, node.Name, "this Node is not in the cluster's record, so its pods may have no network; `slipway scale-down %s %s` removes it", flag, node.Name)
 		case node.Status == NodeStopped && members[i].Err == nil:
 			h.addf(ProblemNode, node.Name, "the container is stopped; `slipway start` starts it")
 		case node.Status == NodeAbsent && record != nil && !recorded:
@@ -132,6 +141,8 @@ func (h *Health) judgeAPI(examined []examination) {
 	for _, each := range examined {
 		if each.apiErr != nil {
 			h.addf(ProblemAPI, nameOf(each.member), "the API server is not ready: %s", brief(each.apiErr))
+		} else if each.controllersErr != nil {
+			h.addf(ProblemAPI, nameOf(each.member), "%s", brief(each.controllersErr))
 		}
 	}
 	if !slices.ContainsFunc(h.Nodes, func(n Node) bool { return n.Ready || n.Status == NodeNotReady || n.Status == NodeNotJoined }) {
@@ -144,6 +155,8 @@ func (h *Health) judgeEtcd(members []etcd.Member, record *cluster.Record) {
 		id := strconv.FormatUint(member.ID, 16)
 		h.Etcd = append(h.Etcd, EtcdMember{ID: id, Name: member.Name, Learner: member.Learner, Healthy: member.Err == nil})
 		switch node, _ := record.Node(member.Name); {
+		case slices.ContainsFunc(h.Problems, func(p Problem) bool { return p.Kind == ProblemEtcd && p.Node == member.Name && p.Node != "" }):
+			h.Etcd[len(h.Etcd)-1].Healthy = false
 		case member.Learner:
 			h.addf(ProblemEtcd, member.Name, "etcd member %s is a learner, left by an unfinished join; `slipway apply` goes on with that", id)
 		case record != nil && !node.IsMaster():
@@ -159,6 +172,26 @@ func (h *Health) judgeEtcd(members []etcd.Member, record *cluster.Record) {
 		if !slices.ContainsFunc(members, func(m etcd.Member) bool { return m.Name == master.Name }) {
 			h.addf(ProblemEtcd, master.Name, "the master is not a member of etcd")
 		}
+	}
+}
+
+// checkConditions finds what keeps pods off a Node that is Ready.
+func (h *Health) checkConditions(nodes []corev1.Node) {
+	troubles := []corev1.NodeConditionType{corev1.NodeDiskPressure, corev1.NodeMemoryPressure, corev1.NodePIDPressure, corev1.NodeNetworkUnavailable}
+	for _, node := range nodes {
+		for _, condition := range node.Status.Conditions {
+			if condition.Status == corev1.ConditionTrue && slices.Contains(troubles, condition.Type) {
+				h.addf(ProblemNode, node.Name, "the node has the condition %s, and gets no new pods", condition.Type)
+			}
+		}
+		if cluster.CordonedForUpgrade(&node) {
+			h.addDrift(node.Name, "an upgrade has left the node cordoned")
+		} else if node.Spec.Unschedulable {
+			h.Warnings = append(h.Warnings, node.Name+" is cordoned, and gets no new pods until `kubectl uncordon "+node.Name+"`")
+		}
+	}
+	if len(nodes) > 0 && !slices.ContainsFunc(nodes, func(node corev1.Node) bool { return !node.Spec.Unschedulable }) {
+		h.addf(ProblemNode, "", "every node is cordoned, so no pod can start")
 	}
 }
 

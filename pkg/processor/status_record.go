@@ -24,7 +24,7 @@ func RecordedClusterfile(ctx context.Context, file *clusterfile.Clusterfile, opt
 		return nil, err
 	}
 	defer s.end()
-	record, err := s.survey(ctx)
+	record, err := s.surveyAndWarn(ctx)
 	if err == nil && record == nil {
 		err = errors.New("no master that has the cluster's record can be reached: bring one back, with `slipway start` if it is a stopped container")
 	}

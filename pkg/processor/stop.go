@@ -32,6 +32,7 @@ func Stop(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Re
 			return nil, err
 		}
 		s.mentionHosts(task)
+		s.warnOfLoss()
 		var problems run.Problems
 		for _, member := range s.containers(infradriver.Running) {
 			problems.Add(member.Label(), stopper.CheckStop(ctx, member.Machine))

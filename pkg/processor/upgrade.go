@@ -32,19 +32,19 @@ func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string,
 	}
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	current, record, err := currentFile(ctx, file, opts)
+	now, err := readCurrent(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
 	var given []hop
 	for _, name := range bases {
-		each, err := checkHop(ctx, withBase(current, record, name), name, opts)
+		each, err := checkHop(ctx, withBase(now.file, now.record, name), name, opts)
 		if err != nil {
 			return nil, err
 		}
 		given = append(given, each)
 	}
-	hops, err := route(record, given)
+	hops, err := route(now.record, given)
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
@@ -56,7 +56,7 @@ func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string,
 		for _, each := range hops[1:] {
 			later = append(later, "then upgrade every node to "+each.image)
 		}
-		result, err := apply(ctx, withBase(current, record, hops[0].image), opts, func(state *run.Cluster) { state.Basis, state.LaterUpgrades = record, later })
+		result, err := apply(ctx, withBase(now.file, now.record, hops[0].image), opts, func(state *run.Cluster) { state.Basis, state.LaterUpgrades = now.record, later })
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +68,7 @@ func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string,
 			result.Changed, result.Changes = changed, changes
 			return result, nil
 		}
-		if current, record, err = currentFile(ctx, file, opts); err != nil {
+		if now, err = readCurrent(ctx, file, opts); err != nil {
 			return nil, &Error{Code: CodeFailed, Err: err}
 		}
 	}

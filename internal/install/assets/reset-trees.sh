@@ -1,6 +1,7 @@
 #!/bin/sh
-# Removes the trees "$@", but for the paths on stdin, which were there before Slipway. Nothing is
-# deleted across a mount point: a tree in which something stays mounted is left whole.
+# Removes the trees "$@", but for the paths on stdin, which were there before Slipway or, if they end in
+# a slash, stay with all that is in them. Nothing is deleted across a mount point: a tree in which
+# something stays mounted is left whole.
 set -u
 newline='
 '
@@ -13,7 +14,8 @@ mounts_below() {
 
 remove() {
 	case $kept in
-	*"$newline$1$newline"*)
+	*"$newline$1/$newline"*) ;;
+	*"$newline$1$newline"* | *"$newline$1/"*)
 		[ -d "$1" ] && [ "${1##*/}" != lost+found ] || return 0
 		# A link is followed only at the top, where it leads to the disk that the user chose.
 		[ ! -L "$1" ] || [ "$1" = "$tree" ] || return 0

@@ -1,0 +1,71 @@
+package phases
+
+import (
+	"context"
+	"slices"
+
+	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/run"
+)
+
+// planUnrecorded finds the Nodes that neither the record nor the Clusterfile has, and that are to go.
+func planUnrecorded(ctx context.Context, task *run.Task, previous *cluster.Record) error {
+	state := task.Cluster()
+	if previous == nil || state.Created || !state.Leader.Serving(ctx) {
+		return nil
+	}
+	nodes, err := state.API.Nodes(ctx)
+	for _, node := range previous.Unrecorded(nodes) {
+		switch {
+		case slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Name() == node.Name }):
+		case state.Removal.Takes(node):
+			state.Removal.Unrecorded = append(state.Removal.Unrecorded, node)
+		default:
+			task.Warn("the Node " + node.Name + " is neither in the cluster's record nor in the Clusterfile; it is kept, unless you pass --prune")
+		}
+	}
+	return err
+}
+
+// removeUnrecorded takes the work off a Node whose machine Slipway does not know, and keeps it from returning.
+func removeUnrecorded(ctx context.Context, task *run.Task, node cluster.RecordNode) error {
+	state := task.Cluster()
+	if err := drainNode(ctx, task, node.Name); err != nil {
+		return err
+	}
+	if err := requireAgreedVolumes(ctx, state, node.Name); err != nil {
+		return err
+	}
+	node.Uncleaned = true
+	if err := state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Remember(node) }); err != nil {
+		return err
+	}
+	if err := refuseRemovedNodes(ctx, task); err != nil {
+		return err
+	}
+	// Only its Node leads a later run to these, so that goes last.
+	if err := state.API.ForgetPods(ctx, node.Name); err != nil {
+		return err
+	}
+	if err := deleteVolumes(ctx, task, volumeIDs(state, node.Name)); err != nil {
+		return err
+	}
+	warnUncleaned(task, node.Name+" is not in the cluster's record", node.IsMaster())
+	return state.API.ForgetNode(ctx, node.Name)
+}
+
+// refuseRemoved keeps the API's list of the nodes that may not register as the record has it.
+func refuseRemoved() step {
+	return step{name: "update the list of removed nodes", do: refuseRemovedNodes, left: func(ctx context.Context, task *run.Task) (bool, error) {
+		state := task.Cluster()
+		if len(state.Record.Removed)+len(state.Leaving) == 0 || !serving(ctx, task) {
+			return false, nil
+		}
+		current, err := state.API.Refuses(ctx, state.SavedRecord().Refused())
+		return !current, err
+	}}
+}
+
+func refuseRemovedNodes(ctx context.Context, task *run.Task) error {
+	return task.Cluster().API.RefuseNodes(ctx, task.Cluster().SavedRecord().Refused())
+}
