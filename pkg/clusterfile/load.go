@@ -55,13 +55,17 @@ func Load(r io.Reader, opts LoadOptions) (*Clusterfile, error) {
 	if err != nil {
 		return nil, unreadable(report.file, err)
 	}
-	c := read(data, opts, report)
+	text, ok := decodeText(data, report)
+	if !ok {
+		return nil, report.err()
+	}
+	c := read(text, opts, report)
 	if c != nil {
 		if opts.Name != "" {
 			c.Metadata.Name = opts.Name
 			report.lines["metadata.name"] = 0
 		}
-		c.revision = revisionIn(data)
+		c.revision = revisionIn(text)
 		c.overrideEnv(opts.Env)
 		c.complete(opts.Dir, report)
 	}
@@ -81,14 +85,11 @@ func unreadable(file string, err error) error {
 
 // read decodes the file in its dialect. It returns nil, having reported why, if
 // there is no cluster to validate.
-func read(data []byte, opts LoadOptions, r *report) *Clusterfile {
-	text, ok := limitedText(data, r)
-	if !ok {
-		return nil
-	}
+func read(text string, opts LoadOptions, r *report) *Clusterfile {
 	var origin lineOrigins
 	rendered := opts.hasValues() || isTemplate(text)
 	if rendered {
+		var ok bool
 		if text, origin, ok = renderTemplate(text, opts, r); !ok {
 			return nil
 		}
@@ -112,14 +113,6 @@ func read(data []byte, opts LoadOptions, r *report) *Clusterfile {
 		c.notices = strayActions(text, docs, r.file)
 	}
 	return c
-}
-
-func limitedText(data []byte, r *report) (string, bool) {
-	if len(data) > maxFileBytes {
-		r.addAt(0, "", "the file is larger than the limit of %d MiB", maxFileBytes>>20)
-		return "", false
-	}
-	return plainText(data, r)
 }
 
 // readDialect reads the documents of a sealos or sealer file as those of slipway/v1.

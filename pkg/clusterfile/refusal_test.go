@@ -53,6 +53,8 @@ func TestRefusedText(t *testing.T) {
 		{minimal + "# caf\xe9\n", 7, "not UTF-8"},
 		{"a\x00p\x00", 1, "not UTF-8"},
 		{"\xff\xfea", 0, "half a character"},
+		{"\xff\xfe\x00\xd8a\x00", 0, "half a character"},
+		{byteOrderMark + minimal + "# caf\xe9\n", 7, "not UTF-8"},
 		{withSpec("ssh:", "    user: a", "  port: 22"), 9, "not valid YAML"},
 		{withSpec("env: [A=b", "pki: {}"), 7, "not valid YAML"},
 		{edited("demo", "{{ .name }}"), 3, "template"},

@@ -48,7 +48,7 @@ func renderTemplate(text string, opts LoadOptions, r *report) (string, lineOrigi
 		r.addAt(0, "", "once rendered, the file is larger than the limit of %d MiB", maxFileBytes>>20)
 		return "", nil, false
 	}
-	if rendered, ok = plainText([]byte(rendered), r); !ok {
+	if rendered, ok = plainText(rendered, r); !ok {
 		return "", nil, false
 	}
 

@@ -2,29 +2,33 @@ package clusterfile
 
 import (
 	"bytes"
-	"encoding/binary"
 	"strings"
 	"unicode"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	encoding "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\uFEFF"
 
-// plainText turns a file, however an editor saved it, into UTF-8 with plain newlines.
-func plainText(data []byte, r *report) (string, bool) {
-	text := string(data)
-	if order := utf16Order(data); order != nil {
-		if len(data)%2 != 0 {
-			r.addAt(0, "", "the UTF-16 text ends in half a character; save the file as UTF-8")
-			return "", false
-		}
-		units := make([]uint16, len(data)/2)
-		for i := range units {
-			units[i] = order.Uint16(data[2*i:])
-		}
-		text = string(utf16.Decode(units))
+// decodeText turns a file, however an editor saved it, into plain text. Nothing else reads its bytes.
+func decodeText(data []byte, r *report) (string, bool) {
+	if len(data) > maxFileBytes {
+		r.addAt(0, "", "the file is larger than the limit of %d MiB", maxFileBytes>>20)
+		return "", false
 	}
+	decoded, _, err := transform.Bytes(encoding.BOMOverride(transform.Nop), data)
+	// The decoder puts a replacement for what it cannot read.
+	if replacement := []byte("\uFFFD"); err != nil || bytes.Contains(decoded, replacement) && !bytes.Contains(data, replacement) {
+		r.addAt(0, "", "the UTF-16 text holds half a character; save the file as UTF-8")
+		return "", false
+	}
+	return plainText(string(decoded), r)
+}
+
+// plainText returns valid UTF-8 with plain newlines.
+func plainText(text string, r *report) (string, bool) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
 	// Files joined end to end have a mark at the start of each part.
 	text = strings.ReplaceAll(strings.TrimLeft(text, byteOrderMark), "\n"+byteOrderMark, "\n")
@@ -41,16 +45,6 @@ func plainText(data []byte, r *report) (string, bool) {
 		}
 	}
 	return text, true
-}
-
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case bytes.HasPrefix(data, []byte{0xFF, 0xFE}):
-		return binary.LittleEndian
-	case bytes.HasPrefix(data, []byte{0xFE, 0xFF}):
-		return binary.BigEndian
-	}
-	return nil
 }
 
 // lookalike names a character in unquoted text that looks like YAML punctuation

@@ -63,7 +63,7 @@ func readValueFile(path string, r *report) []*yaml.Node {
 		r.addAt(0, "", "cannot be read: %v", err)
 		return nil
 	}
-	text, ok := limitedText(data, r)
+	text, ok := decodeText(data, r)
 	if !ok {
 		return nil
 	}
