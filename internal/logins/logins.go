@@ -54,7 +54,7 @@ type Sharing struct {
 	// Pool, if set, reaches the SSH hosts with options of its own, and outlives the driver.
 	Pool *Pool
 	// Series, if set, names runs that a lock lets work only one after another. It needs InCharge. Once that
-	// is true, the run's next command on an SSH host first ends those that an earlier run has left there.
+	// is true, the run's next command on a node first ends those that an earlier run has left there.
 	Series   string
 	InCharge func() bool
 }

@@ -32,9 +32,10 @@ func New(file *clusterfile.Clusterfile, opts Options) Driver {
 }
 
 func newCombined(file *clusterfile.Clusterfile, opts Options, sharing logins.Sharing) Driver {
+	runs := newSeries(sharing)
 	return &combinedDriver{
-		containers: &containerDriver{cluster: file.Metadata.Name, spec: file.Spec, opts: opts},
-		hosts:      newSSHDriver(opts, sharing),
+		containers: &containerDriver{cluster: file.Metadata.Name, spec: file.Spec, opts: opts, runs: runs},
+		hosts:      newSSHDriver(opts, sharing, runs),
 	}
 }
 

@@ -29,6 +29,7 @@ type containerDriver struct {
 	spec    clusterfile.Spec
 	opts    Options
 	engine  *engine.Engine
+	runs    *series
 	// firstMaster names the node that gets api.port.
 	firstMaster string
 	// unprivileged is set once the engine has proved unable to grant every capability.
@@ -178,12 +179,19 @@ func (d *containerDriver) describe(machine *Machine, own ownContainer) {
 	}
 }
 
-func (d *containerDriver) node(own ownContainer) Node {
+// bootedNode is for a container that this run has started.
+func (d *containerDriver) bootedNode(own ownContainer) Node {
+	node := d.node(own)
+	node.series.justBooted()
+	return node
+}
+
+func (d *containerDriver) node(own ownContainer) *containerNode {
 	name := own.Name
 	if name == "" {
 		name = own.Container
 	}
-	return &containerNode{engine: d.engine, id: own.id, name: name}
+	return &containerNode{engine: d.engine, id: own.id, name: name, series: d.runs.on(own.id, false)}
 }
 
 // checkCreatable reports everything that would stop the host's container from being made.

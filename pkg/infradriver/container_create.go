@@ -82,7 +82,7 @@ func (d *containerDriver) Create(ctx context.Context, machines []*Machine, setup
 			if machine.Err = d.awaitBoot(ctx, own); machine.Err != nil {
 				return machine.Err
 			}
-			machine.Node = d.node(own)
+			machine.Node = d.bootedNode(own)
 			return nil
 		})
 	}

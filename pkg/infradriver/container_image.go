@@ -80,7 +80,7 @@ func (d *containerDriver) prepareImage(ctx context.Context, ref, id, cached stri
 	if err := d.awaitBoot(ctx, scratch); err != nil {
 		return err
 	}
-	node := d.node(scratch)
+	node := d.bootedNode(scratch)
 	if err := setup.Template.Prepare(ctx, node); err != nil {
 		return err
 	}

@@ -20,9 +20,14 @@ import (
 type containerNode struct {
 	engine   *engine.Engine
 	id, name string
+	series   *seriesNode
 }
 
 func (n *containerNode) Run(ctx context.Context, cmd Command) error {
+	return n.series.command(ctx, n.run, cmd)
+}
+
+func (n *containerNode) run(ctx context.Context, cmd Command) error {
 	// The engine cannot stop an exec, so each carries a mark by which its processes are found.
 	mark := "SLIPWAY_COMMAND=" + rand.Text()
 	err := n.exec(ctx, cmd, mark)
@@ -124,7 +129,7 @@ func (n *containerNode) WriteFiles(ctx context.Context, files ...File) error {
 	go func() { writer.CloseWithError(writeStaged(writer, files)) }()
 	cmd := Script("unpack", unpackScript, paths...)
 	cmd.Stdin = reader
-	return n.Run(ctx, cmd)
+	return n.series.change(ctx, n.run, cmd)
 }
 
 // stagingPath is hidden, because kubelet and containerd load whatever else appears in their folders.

@@ -29,7 +29,7 @@ type Command struct {
 	Argv           []string
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
-	// Independent spares the command when a later run ends what this one has left at work.
+	// Independent has a later run wait for the command, when it ends what else this one has left at work.
 	Independent bool
 }
 

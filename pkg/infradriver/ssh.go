@@ -24,14 +24,15 @@ type sshDriver struct {
 	logins.Sharing
 	// borrowed says that the pool is someone else's to close.
 	borrowed bool
+	runs     *series
 }
 
-func newSSHDriver(opts Options, sharing logins.Sharing) sshDriver {
+func newSSHDriver(opts Options, sharing logins.Sharing, runs *series) sshDriver {
 	borrowed := sharing.Pool != nil
 	if !borrowed {
 		sharing.Pool = newPool(opts)
 	}
-	return sshDriver{sharing, borrowed}
+	return sshDriver{sharing, borrowed, runs}
 }
 
 func newPool(opts Options) *logins.Pool {
@@ -61,8 +62,10 @@ func (d sshDriver) open(ctx context.Context, machine *Machine) error {
 	if err != nil {
 		return translate(err)
 	}
+	// The client's own series also covers uploads, and sessions that a partition has cut off.
 	client.SetSeries(d.Series, d.InCharge)
-	machine.Node = sshNode{client, machine.Host.String()}
+	name := machine.Host.String()
+	machine.Node = sshNode{client, name, d.runs.on(name, true)}
 	if machine.Address, err = netip.ParseAddr(client.HostName()); err != nil && client.Direct() {
 		// Only a hint: Preflight takes it as the node's address if the host has it.
 		if found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", client.HostName()); err == nil {
@@ -135,9 +138,14 @@ func translate(err error) error {
 type sshNode struct {
 	client *ssh.Client
 	name   string
+	series *seriesNode
 }
 
 func (n sshNode) Run(ctx context.Context, cmd Command) error {
+	return n.series.command(ctx, n.run, cmd)
+}
+
+func (n sshNode) run(ctx context.Context, cmd Command) error {
 	stdout, stderr, end := outputs(cmd)
 	err := n.client.Run(ctx, ssh.Command{Argv: cmd.Argv, Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr, Independent: cmd.Independent})
 	if exit, failed := errors.AsType[*ssh.ExitError](err); failed {
@@ -147,6 +155,9 @@ func (n sshNode) Run(ctx context.Context, cmd Command) error {
 }
 
 func (n sshNode) WriteFiles(ctx context.Context, files ...File) error {
+	if err := n.series.takeOver(ctx, n.run); err != nil {
+		return err
+	}
 	converted := make([]ssh.File, len(files))
 	for i, file := range files {
 		converted[i] = ssh.File(file)

@@ -5,12 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gofrs/flock"
 )
 
 const announcer = "#!/bin/sh\necho \"${0##*/} $*\"\n"
@@ -49,26 +46,34 @@ func TestAWorkerJoinsAgainUnlessItHasItsCertificate(t *testing.T) {
 	}
 }
 
-func TestALeftoverKubeadmIsEndedAlthoughItsProgramWasReplaced(t *testing.T) {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
-	const program, pidfile = "usr/local/bin/kubeadm", "run/slipway-kubeadm.pid"
-	shell, err := os.ReadFile("/bin/sh")
-	must(t, err)
-	writeTree(t, root, map[string]string{program: string(shell)})
-	leftover := exec.CommandContext(t.Context(), filepath.Join(root, program), "-c", "read -r line")
-	leftover.Args[0] = "sh"
-	_, err = leftover.StdinPipe()
-	must(t, err)
-	must(t, leftover.Start())
-	must(t, os.Remove(leftover.Path))
-	writeTree(t, root, map[string]string{program: announcer, pidfile: strconv.Itoa(leftover.Process.Pid)})
-	held := flock.New(filepath.Join(root, pidfile))
-	must(t, held.Lock())
-	go func() { _, _ = leftover.Wait(), held.Unlock() }()
-
-	if got, err := runKubeadmScript(t, root, "init"); err != nil || got != "kubeadm init\n" {
-		t.Errorf("got %q, %v", got, err)
+// A run finishes the etcd join that a killed one began while it is still starting that master's kubelet.
+func TestAMastersJoinAndItsKubeletsStartBothFinish(t *testing.T) {
+	for _, order := range [][]string{{"init", "join"}, {"join", "init"}} {
+		root, err := filepath.EvalSymlinks(t.TempDir())
+		must(t, err)
+		shell, err := os.ReadFile("/bin/sh")
+		must(t, err)
+		// With a shell in its place, kubeadm is a real program that runs the file named by its verb.
+		t.Chdir(root)
+		writeTree(t, root, map[string]string{
+			"usr/local/bin/kubeadm": string(shell), "run/empty": "", "etc/slipway/joining": "",
+			order[0]: ": >begun; until [ -e done ]; do sleep 0.02; done", order[1]: ": >done",
+		})
+		first := make(chan error, 1)
+		go func() {
+			_, err := runKubeadmScript(t, root, order[0])
+			first <- err
+		}()
+		must(t, poll(t.Context(), func(context.Context) bool {
+			_, err := os.Stat("begun")
+			return err == nil || len(first) > 0
+		}))
+		if got, err := runKubeadmScript(t, root, order[1]); err != nil {
+			t.Errorf("%s, beside %s: %q, %v", order[1], order[0], got, err)
+		}
+		if err := <-first; err != nil {
+			t.Errorf("%s, once %s had come: %v", order[0], order[1], err)
+		}
 	}
 }
 

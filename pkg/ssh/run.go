@@ -36,7 +36,11 @@ func (c *Client) run(ctx context.Context, cmd Command, stop func(context.Context
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
-	p, err := c.start(ctx, c.enterSeries(ctx, cmd))
+	idPrefix, err := c.enterSeries(ctx, cmd)
+	if err != nil {
+		return err
+	}
+	p, err := c.start(ctx, idPrefix)
 	if err != nil {
 		return err
 	}
@@ -117,16 +121,18 @@ func (p *process) wait() error {
 	return err
 }
 
-func (c *Client) stop(ctx context.Context, p *process) { c.stopTagged(ctx, p.id) }
-
-// stopTagged takes the arguments of stop.sh. It signals from a session of its own, since the user who
-// logged in may not signal root's processes.
-func (c *Client) stopTagged(ctx context.Context, args ...string) {
+func (c *Client) stop(ctx context.Context, p *process) {
 	ctx, cancel := context.WithTimeout(ctx, stopTimeout)
 	defer cancel()
-	if err := c.run(ctx, Command{Argv: script(stopScript, "stop", args...), Independent: true}, func(context.Context, *process) {}); err != nil {
+	if err := c.runStop(ctx, p.id); err != nil {
 		c.link.dialer.logf("a command on %s may still be running: %v", c.link.hop.host, err)
 	}
+}
+
+// runStop takes the arguments of stop.sh. It signals from a session of its own, since the user who
+// logged in may not signal root's processes.
+func (c *Client) runStop(ctx context.Context, args ...string) error {
+	return c.run(ctx, Command{Argv: script(stopScript, "stop", args...), Independent: true}, func(context.Context, *process) {})
 }
 
 // output passes one of a command's streams on until Run is over. After a failure it discards the

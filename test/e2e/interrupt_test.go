@@ -13,6 +13,8 @@ import (
 type killPoint struct {
 	words []string
 	hasCA bool
+	// stuck has the worker's kubeadm stopped at the kill, so that only the next run can end it.
+	stuck bool
 }
 
 // Clusters take long to make, so tests of other things start from three of these.
@@ -20,7 +22,7 @@ var (
 	inBootstrap   = killPoint{words: []string{"master-1", "import-image", "kube-apiserver"}}
 	atStartOfInit = killPoint{words: []string{"master-1", "wait for etcd"}, hasCA: true}
 	atEndOfInit   = killPoint{words: []string{"Applied essential addon: CoreDNS"}, hasCA: true}
-	inJoin        = killPoint{words: []string{"node-1", "[kubelet-start] Starting the kubelet"}, hasCA: true}
+	inJoin        = killPoint{words: []string{"node-1", "[kubelet-start] Starting the kubelet"}, hasCA: true, stuck: true}
 )
 
 // applyAfterKill kills the create of a master and a worker, and has the next run finish it.
@@ -28,12 +30,17 @@ func (c *cluster) applyAfterKill(t *testing.T, at killPoint) processor.Result {
 	t.Helper()
 	master, worker := c.node("master-1"), c.node("node-1")
 	c.signalAt(t, syscall.SIGKILL, at.words, c.applyArgs("--debug")...).expect(t, -1)
+	if at.stuck {
+		// On a busy machine it may have finished by now.
+		c.on(t, worker, "pkill -STOP -x kubeadm || true")
+	}
 	const readCA = "cat /etc/kubernetes/pki/ca.crt"
 	ca := c.on(t, master, readCA+" 2>/dev/null || true")
 	wantEqual(t, "a CA exists at the kill", ca != "", at.hasCA)
 
 	result := c.apply(t)
 	wantReady(t, result, 2)
+	wantEqual(t, "kubeadm left running", c.on(t, worker, "pgrep -x kubeadm || true"), "")
 	if ca != "" {
 		wantEqual(t, "the CA", c.on(t, master, readCA), ca)
 	}

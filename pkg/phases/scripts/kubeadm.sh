@@ -1,20 +1,18 @@
 #!/bin/sh
-# Runs `kubeadm "$@"`, after ending the one that a killed run may have left at work. For a worker's
-# join, stdin is the discovery file, which holds a token and is kept no longer than it is needed.
+# Runs `kubeadm "$@"`. For a worker's join, stdin is the discovery file, which holds a token and is
+# kept no longer than it is needed.
 set -eu
 PATH=/usr/local/bin:$PATH:/usr/sbin:/sbin:/opt/slipway/bin
 pidfile=/run/slipway-kubeadm.pid
 discovery=/run/slipway-discovery.conf
 
-exec 8>>$pidfile
-until flock -n 8; do
-	pids=$(cat $pidfile)
-	for pid in $pids; do
-		# The link ends in " (deleted)" if the program has been replaced since.
-		case $(readlink "/proc/$pid/exe") in /usr/local/bin/kubeadm*) kill -s KILL "$pid" || true ;; esac
-	done
-	sleep 0.05
-done
+# This ends no other kubeadm, since only the driver can tell whose that is. Calls take turns, but
+# for a master's join: it waits for etcd, and so for the call that starts the master's kubelet.
+if [ "$1" != join ] || [ ! -e /etc/slipway/joining ]; then
+	exec 8>>$pidfile
+	flock 8
+	echo $$ >$pidfile
+fi
 
 # kubeadm hands its own proxy variables to the control plane.
 if [ -f /etc/slipway/proxy.env ]; then
@@ -60,10 +58,8 @@ fi
 start() {
 	kubeadm "$@" &
 	pids="$pids $!"
-	echo $! >>$pidfile
 }
 pids='' status=0
-: >$pidfile
 start "$@"
 # That call gives admin.conf its rights, which two at once would quarrel over.
 for phase in ${SLIPWAY_BESIDE:-}; do

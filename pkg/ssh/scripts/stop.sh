@@ -2,14 +2,15 @@
 # Ends the process groups of every session in which a process carries the tag "slipway-$1". The tag
 # finds children that left the session, and the session those that cleared their environment.
 # With $2, it ends the unfinished commands whose tag starts with $1 but not with $2. What a finished
-# command has left running stays.
+# command has left running stays. So do commands younger than its parent, run.sh, which began while
+# the client lived: however late this script is, it ends nothing of the client's successor.
 
-# look_up sets group and session for the process of a file under /proc.
+# look_up sets group, session and start for the process of a file under /proc.
 look_up() {
 	read -r stat <"${1%/*}/stat" || return
 	# shellcheck disable=SC2086 # the fields after the name: state, parent, group, session
 	set -- ${stat##*) }
-	group=$3 session=$4
+	group=$3 session=$4 start=${20}
 }
 
 add_group() {
@@ -28,8 +29,8 @@ signal() {
 }
 
 exec 2>/dev/null
-look_up /proc/$$/stat
-own_group=$group own_session=$session groups='' sessions=none
+look_up /proc/$PPID/stat || exit
+own_group=$group own_session=$session own_start=$start groups='' sessions=none
 # The brackets keep grep from finding itself.
 if [ $# -eq 1 ]; then
 	tagged=$(grep -l "slipwa[y]-$1" /proc/[0-9]*/cmdline /proc/[0-9]*/environ)
@@ -39,6 +40,7 @@ fi
 [ -n "$tagged" ] || exit 0
 for file in $tagged; do
 	look_up "$file" || continue
+	[ $# -eq 1 ] || [ "$start" -le "$own_start" ] || continue
 	add_group
 	case "|0|1|$own_session|$sessions|" in
 	*"|$session|"*) ;;
