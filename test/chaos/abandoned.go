@@ -13,12 +13,17 @@ import (
 func abandoned(struck []hit, staying []machine, said string) (hosts []machine) {
 	for _, each := range struck {
 		host := each.victim
-		warned := strings.Contains(said, "warning: "+host.name+" cannot be reached, so it keeps what was installed")
-		if warned && each.plan.fault == partition && each.plan.length == longPartition && !slices.Contains(slices.Concat(staying, hosts), host) {
+		if warnedOfUncleaned(said, host) && each.plan.fault == partition && each.plan.length == longPartition && !slices.Contains(slices.Concat(staying, hosts), host) {
 			hosts = append(hosts, host)
 		}
 	}
 	return hosts
+}
+
+func warnedOfUncleaned(said string, host machine) bool {
+	return slices.ContainsFunc([]string{host.name, host.label()}, func(name string) bool {
+		return strings.Contains(said, "warning: "+name+" cannot be reached, so it keeps what was installed")
+	})
 }
 
 // discard stands for the user, who is told to wipe such hosts before they come back.

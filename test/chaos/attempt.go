@@ -37,7 +37,7 @@ type hit struct {
 // fault has healed before the next, and before attempt returns. A run that meets none must end well.
 func (l *link) attempt(ctx, dealing context.Context) (struck []hit, code int, err error) {
 	l.runs++
-	saved := l.path(fmt.Sprintf("%s-%d.txt", l.operation, l.runs))
+	saved := l.savedOutput()
 	said, err := os.Create(saved)
 	if err != nil {
 		return nil, 0, err

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -23,12 +22,12 @@ func (c *cluster) check(ctx context.Context) error {
 	if err := eventually(ctx, 10*time.Second, func() error { return c.checkNothingLeft(ctx) }); err != nil || len(c.nodes) == 0 {
 		return err
 	}
-	for _, check := range []func(context.Context) error{c.checkEtcd, c.checkNodes, c.checkPods, c.checkObjects, c.checkStatus} {
+	for _, check := range []func(context.Context) error{c.checkEtcd, c.checkNodes, c.checkPods, c.checkRowsReadable, c.checkTokens, c.checkStatus} {
 		if err := eventually(ctx, settling, func() error { return check(ctx) }); err != nil {
 			return err
 		}
 	}
-	return c.checkNothingToApply(ctx)
+	return errors.Join(c.checkRowsSurvive(ctx), c.checkNothingToApply(ctx))
 }
 
 // eventually is for checks that change nothing.
@@ -129,11 +128,15 @@ func (c *cluster) checkObjects(ctx context.Context) error {
 			err = errors.Join(err, fmt.Errorf("ConfigMap %s is lost", name))
 		}
 	}
-	tokens, tokensErr := list[corev1.Secret](ctx, c, "secrets", "--namespace=kube-system", "--field-selector=type=bootstrap.kubernetes.io/token")
+	return err
+}
+
+func (c *cluster) checkTokens(ctx context.Context) error {
+	tokens, err := list[corev1.Secret](ctx, c, "secrets", "--namespace=kube-system", "--field-selector=type=bootstrap.kubernetes.io/token")
 	if len(tokens) > 0 {
 		err = errors.Join(err, fmt.Errorf("%d join tokens are left", len(tokens)))
 	}
-	return errors.Join(err, tokensErr)
+	return err
 }
 
 func (c *cluster) checkStatus(ctx context.Context) error {
@@ -142,14 +145,10 @@ func (c *cluster) checkStatus(ctx context.Context) error {
 }
 
 func (c *cluster) checkNothingToApply(ctx context.Context) error {
-	file, err := c.run(ctx, "slipway", "status", "--cluster", clusterName, "-o", "clusterfile")
-	if err == nil {
-		err = os.WriteFile(c.path("Clusterfile.current"), []byte(file), 0o600)
-	}
-	if err != nil {
+	if err := c.fetchFile(ctx); err != nil {
 		return err
 	}
-	text, err := c.run(ctx, "slipway", "apply", "-f", c.path("Clusterfile.current"), "-o", "json", "--timeout", hangLimit.String())
+	text, err := c.run(ctx, "slipway", "apply", "-f", c.currentFile(), "-o", "json", "--timeout", hangLimit.String())
 	if err != nil {
 		return err
 	}

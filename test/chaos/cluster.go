@@ -45,6 +45,8 @@ type cluster struct {
 	version         string
 	// objects are the ConfigMaps that the API has accepted.
 	objects []string
+	writes  int
+	volume  volume
 }
 
 func (c *cluster) path(name ...string) string {
@@ -91,10 +93,16 @@ func (c *cluster) prepare(ctx context.Context) error {
 			name := clusterName + "-" + suffix
 			c.machines = append(c.machines, machine{name: name, container: name, master: i != 1})
 		}
-	} else if err := c.startHosts(ctx); err != nil {
-		return err
+	} else {
+		var err error
+		if c.machines, err = startHosts(ctx, c.size); err != nil {
+			return err
+		}
+		for i := range c.machines {
+			c.machines[i].master = i != 1
+		}
 	}
-	file := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  image: [kubernetes:%s]\n  ssh: {pk: %q}\n  hosts:\n",
+	file := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  image: [kubernetes:%s]\n  ssh: {pk: %q}\n  storage: local\n  hosts:\n",
 		clusterName, c.version, os.Getenv("LAB_SSH_KEY"))
 	for _, founder := range c.machines[:c.founders] {
 		role, place := "node", "container: {}"
@@ -118,25 +126,25 @@ func (c *cluster) makeHome() error {
 	return err
 }
 
-func (c *cluster) startHosts(ctx context.Context) error {
-	addresses, err := output(exec.CommandContext(ctx, "hack/lab", "hosts", strconv.Itoa(c.size), "--tag", clusterName))
+func startHosts(ctx context.Context, count int) (hosts []machine, err error) {
+	addresses, err := output(exec.CommandContext(ctx, "hack/lab", "hosts", strconv.Itoa(count), "--tag", clusterName))
 	if err != nil {
-		return err
+		return nil, err
 	}
-	for i, address := range strings.Fields(addresses) {
-		host := machine{container: labhost.Container(address), master: i != 1, address: address}
+	for address := range strings.FieldsSeq(addresses) {
+		host := machine{container: labhost.Container(address), address: address}
 		if err := awaitBoot(ctx, host); err != nil {
-			return err
+			return nil, err
 		}
 		if host.name, err = docker(ctx, "exec", host.container, "uname", "-n"); err != nil {
-			return err
+			return nil, err
 		}
 		if host.bare, err = labhost.Listing(ctx, address); err != nil {
-			return err
+			return nil, err
 		}
-		c.machines = append(c.machines, host)
+		hosts = append(hosts, host)
 	}
-	return nil
+	return hosts, nil
 }
 
 // destroy removes the machines of this chain, or of one that was killed. With an empty home, reset
@@ -170,4 +178,16 @@ func scaleFlags(machines []machine, counts bool) (flags []string) {
 
 func without(machines, others []machine) []machine {
 	return slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return slices.Contains(others, m) })
+}
+
+func mastersOf(machines []machine) []machine {
+	return slices.DeleteFunc(slices.Clone(machines), func(m machine) bool { return !m.master })
+}
+
+func labels(machines []machine) string {
+	var all []string
+	for _, m := range machines {
+		all = append(all, m.label())
+	}
+	return strings.Join(all, ", ")
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
@@ -30,9 +31,7 @@ func (c *cluster) checkEtcd(ctx context.Context) (err error) {
 	return err
 }
 
-func etcdMembers(ctx context.Context, master machine) ([]string, error) {
-	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
-	defer cancel()
+func dialEtcd(ctx context.Context, master machine) (*clientv3.Client, error) {
 	read := func(name string) (string, error) {
 		return docker(ctx, "exec", "--workdir=/etc/kubernetes/pki/etcd", master.container, "cat", name+".crt", name+".key")
 	}
@@ -45,10 +44,38 @@ func etcdMembers(ctx context.Context, master machine) ([]string, error) {
 	}
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM([]byte(authority))
-	api, err := clientv3.New(clientv3.Config{
+	return clientv3.New(clientv3.Config{
 		Endpoints: []string{"https://" + net.JoinHostPort(address, "2379")}, Logger: zap.NewNop(),
 		TLS: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}, MinVersion: tls.VersionTLS12},
 	})
+}
+
+// etcdRows returns the names of the ConfigMaps as the master's own member has them. Only a member
+// with a majority answers.
+func etcdRows(ctx context.Context, master machine) ([]string, error) {
+	const prefix = "/registry/configmaps/default/"
+	api, err := dialEtcd(ctx, master)
+	if err != nil {
+		return nil, err
+	}
+	defer api.Close()
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	answer, err := api.Get(ctx, prefix, clientv3.WithPrefix())
+	if err != nil {
+		return nil, err
+	}
+	var rows []string
+	for _, entry := range answer.Kvs {
+		rows = append(rows, strings.TrimPrefix(string(entry.Key), prefix))
+	}
+	return rows, nil
+}
+
+func etcdMembers(ctx context.Context, master machine) ([]string, error) {
+	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
+	defer cancel()
+	api, err := dialEtcd(ctx, master)
 	if err != nil {
 		return nil, err
 	}

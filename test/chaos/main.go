@@ -1,5 +1,5 @@
-// Chaos breaks Slipway's commands at seeded moments, runs them again, and checks that the cluster
-// ends up whole. It runs in the lab: make chaos. docs/chaos.md has the method and the settings.
+// Chaos breaks Slipway's commands at seeded moments, damages the cluster's data, and checks that
+// the cluster ends up whole. It runs in the lab: make chaos. docs/chaos.md has the method.
 package main
 
 import (
@@ -70,10 +70,19 @@ func chooseOperations(list string) ([]operation, error) {
 	if list == "" {
 		return allOperations(), nil
 	}
-	names := strings.Split(list, ",")
-	chosen := slices.DeleteFunc(allOperations(), func(op operation) bool { return !slices.Contains(names, string(op)) })
-	if len(chosen) != len(names) || chosen[0] != create || slices.Contains(chosen, scaleDown) && !slices.Contains(chosen, scaleUp) {
-		return nil, fmt.Errorf("CHAOS_OPERATIONS must be some of %v, joined by commas, with create, and with scale-up if it has scale-down", allOperations())
+	var names []operation
+	for name := range strings.SplitSeq(list, ",") {
+		if name == "data" {
+			names = append(names, dataFaults()...)
+		} else {
+			names = append(names, operation(name))
+		}
+	}
+	chosen := slices.DeleteFunc(allOperations(), func(op operation) bool { return !slices.Contains(names, op) })
+	starts := slices.Contains(chosen, create) || slices.ContainsFunc(chosen, operation.isDataFault)
+	if len(chosen) != len(names) || !starts || slices.Contains(chosen, scaleDown) && !slices.Contains(chosen, scaleUp) {
+		return nil, fmt.Errorf("CHAOS_OPERATIONS must be some of %v, or data for the last five, joined by commas, "+
+			"with create or a data fault, and with scale-up if it has scale-down", allOperations())
 	}
 	return chosen, nil
 }

@@ -16,7 +16,10 @@ const (
 	reset     operation = "reset"
 )
 
-func allOperations() []operation { return []operation{create, scaleUp, scaleDown, upgrade, reset} }
+// commands are the operations during which faults strike.
+func commands() []operation { return []operation{create, scaleUp, scaleDown, upgrade, reset} }
+
+func allOperations() []operation { return append(commands(), dataFaults()...) }
 
 // pace returns about how many different events an operation logs, and how long most are apart.
 func (op operation) pace(containers bool, shape shape) (events int, apart time.Duration) {
