@@ -26,7 +26,7 @@ func (builtin) Backup(path string) Phase {
 		Left: func(ctx context.Context, public *Task) (_ []string, err error) {
 			state := public.inner().Cluster()
 			name := state.File.Metadata.Name
-			switch state.Record, err = state.Survey(ctx, public.inner()); {
+			switch err = surveyForBackup(ctx, public.inner()); {
 			case err != nil:
 				return nil, err
 			case !slices.ContainsFunc(state.All(), state.Holds):
@@ -43,6 +43,19 @@ func (builtin) Backup(path string) Phase {
 		},
 		Do: func(ctx context.Context, task *Task) error { return backUpTo(ctx, task.inner(), target) },
 	}
+}
+
+// surveyForBackup also has etcd's members compare their data, since only that finds damage within a
+// value. Two cannot outvote each other, and a damaged one would exit for nothing.
+func surveyForBackup(ctx context.Context, task *run.Task) (err error) {
+	state := task.Cluster()
+	if state.Record, err = state.Survey(ctx, task); err != nil || state.Record == nil || len(state.Record.Masters()) <= 2 {
+		return err
+	}
+	if problems := state.CheckEtcd(ctx, state.Record); len(problems) > 0 {
+		task.Warn(problems.Error())
+	}
+	return nil
 }
 
 // writeBackup saves the cluster as it is now, with the record that its etcd holds.

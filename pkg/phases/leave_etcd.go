@@ -76,5 +76,5 @@ func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, no
 // lastMemberStuck names the one state that going from two masters to one can leave, and its cure.
 func lastMemberStuck(staying, leaving string) string {
 	return fmt.Sprintf("if etcd on %s crashed just as %s left it, it waits for that member's vote for ever, with all its data. "+
-		"If the API stays away with both masters running, run `slipway backup`, and `slipway restore` with that file", staying, leaving)
+		"If the API stays away with both masters running, run `slipway backup`, then `slipway restore` with that file, and then this again", staying, leaving)
 }
