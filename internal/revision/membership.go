@@ -27,6 +27,15 @@ func WithMembership(manifest []byte, initialCluster string) []byte {
 	return Protect(withFlag(manifest, clusterFlag, initialCluster, clusterFlag))
 }
 
+// keepMembership gives a rendering of etcd's manifest the members with which the node first started.
+// kubeadm's own describe a new cluster of one.
+func keepMembership(next, now []byte) []byte {
+	if members := flagOf(now, clusterFlag); members != "" {
+		return WithMembership(next, members)
+	}
+	return Protect(next)
+}
+
 // podOf returns nil for a manifest that has no container.
 func podOf(manifest []byte) *corev1.Pod {
 	var pod corev1.Pod

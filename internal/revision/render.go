@@ -7,7 +7,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/staticpod"
@@ -58,32 +57,9 @@ func parseRendering(output string) (*Rendering, error) {
 		}
 	}
 	if etcd := staticpod.Etcd.Manifest(); r.next[etcd] != nil {
-		r.next[etcd] = withMembership(r.next[etcd], r.Pod(staticpod.Etcd).Old)
+		r.next[etcd] = keepMembership(r.next[etcd], r.Pod(staticpod.Etcd).Old)
 	}
 	return r, nil
-}
-
-// withMembership gives etcd's manifest the flags with which the member first started. kubeadm's own
-// describe a new cluster of one, which etcd would found if it ever lost its data.
-func withMembership(next, now []byte) []byte {
-	flagsOf := func(line string) bool {
-		item := strings.TrimLeft(line, " -")
-		return strings.HasPrefix(item, "initial-cluster=") || strings.HasPrefix(item, "initial-cluster-state=")
-	}
-	lines := slices.Collect(strings.Lines(string(next)))
-	at := slices.IndexFunc(lines, flagsOf)
-	if at < 0 {
-		return next
-	}
-	kept := slices.DeleteFunc(slices.Collect(strings.Lines(string(now))), func(line string) bool { return !flagsOf(line) })
-	if len(kept) == 0 {
-		kept = []string{lines[at], "- --initial-cluster-state=existing\n"}
-	}
-	indent, _, _ := strings.Cut(lines[at], "-")
-	for i := range kept {
-		kept[i] = indent + strings.TrimSpace(kept[i]) + "\n"
-	}
-	return []byte(strings.Join(slices.Insert(slices.DeleteFunc(lines, flagsOf), at, kept...), ""))
 }
 
 // Pod returns the pod's manifest. It has no Next on a node that does not run the pod.

@@ -52,19 +52,12 @@ func TestADamagedFileSaysNothingAndANewerOneIsRefused(t *testing.T) {
 }
 
 func TestEtcdNeverGetsTheFlagsOfANewCluster(t *testing.T) {
-	manifest := func(image string, flags ...string) string {
-		text := "spec:\n  containers:\n  - command:\n    - etcd\n"
-		for _, flag := range append(flags, "initial-cluster-token=kept") {
-			text += "    - --" + flag + "\n"
-		}
-		return text + "    image: " + image + "\n"
-	}
-	const alone, joined, existing = "initial-cluster=b=https://b", "initial-cluster=a=https://a,b=https://b", "initial-cluster-state=existing"
+	manifest := etcdManifest
 	for name, test := range map[string]struct{ now, want string }{
-		"the founder":     {manifest("old", alone), manifest("new", alone)},
-		"one that joined": {manifest("old", joined, existing), manifest("new", joined, existing)},
-		"nothing to do":   {manifest("new", joined, existing), manifest("new", joined, existing)},
-		"a lost manifest": {"", manifest("new", alone, existing)},
+		"the founder":     {manifest("old", alone), manifest("new", alone, protected)},
+		"one that joined": {manifest("old", joined, protected), manifest("new", joined, protected)},
+		"nothing to do":   {manifest("new", joined, protected), manifest("new", joined, protected)},
+		"a lost manifest": {"", manifest("new", alone, protected)},
 	} {
 		line := func(when, content string) string {
 			if content == "" {

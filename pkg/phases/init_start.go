@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/revision"
 	"github.com/slipway/slipway/internal/run"
@@ -26,15 +29,14 @@ func startControlPlane(ctx context.Context, task *run.Task) error {
 	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(kubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
-	if err := replaceLeftoverPods(ctx, task); err != nil {
-		return err
-	}
-	if err := kubeadmInit(ctx, task, "etcd", "kubelet-start"); err != nil {
-		return err
-	}
-	pods, err := renderFiles(ctx, task, config, "control-plane")
+	pods, err := startFirstKubelet(ctx, task, config)
 	if err != nil {
 		return err
+	}
+	if change := pods.Pod(staticpod.Etcd); change.Next != nil {
+		if err := task.Node().WriteFiles(ctx, revision.Forward(change)...); err != nil {
+			return err
+		}
 	}
 	if err := awaitOwnEtcd(ctx, task); err != nil {
 		return err
@@ -52,6 +54,41 @@ func startControlPlane(ctx context.Context, task *run.Task) error {
 	}
 	// kubelet has been backing off for as long as it had no API server.
 	return task.Node().Run(ctx, infradriver.Command{Argv: []string{"systemctl", "restart", install.KubeletUnit}})
+}
+
+// startFirstKubelet also founds etcd, and returns the static pods, which are still to be written.
+func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods *revision.Rendering, err error) {
+	member := task.Member()
+	founds := mayFound(task.Cluster(), member)
+	// The etcd of an earlier attempt's manifest must not start on an empty folder.
+	if founds && (member.Started() || member.Has(staticpod.Etcd.Manifest())) {
+		if err := foundEtcd(ctx, task, ""); err != nil {
+			return nil, err
+		}
+		founds = false
+	}
+	if err := replaceLeftoverPods(ctx, task); err != nil {
+		return nil, err
+	}
+	var founding etcd.Founding
+	group, groupCtx := errgroup.WithContext(ctx)
+	if founds {
+		group.Go(func() (err error) {
+			founding, err = prepareEtcd(groupCtx, task, "")
+			return err
+		})
+	}
+	group.Go(func() (err error) {
+		if err = kubeadmInit(groupCtx, task, "kubelet-start"); err == nil {
+			pods, err = renderFiles(groupCtx, task, config, "etcd", "control-plane")
+		}
+		return err
+	})
+	if err := group.Wait(); err != nil || !founds {
+		return pods, err
+	}
+	// Only now, since a master may get another address until its kubelet has started.
+	return pods, founding.Place(ctx, task.Node())
 }
 
 func awaitOwnEtcd(ctx context.Context, task *run.Task) error {

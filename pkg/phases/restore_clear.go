@@ -18,6 +18,9 @@ import (
 //go:embed scripts/restore-clear.sh
 var clearScript string
 
+// newClusterPatch may be left by a restore that was cut off, and would be part of each rendering of etcd.
+const newClusterPatch = install.PatchesDir + "/etcd-restore+json.json"
+
 func markRestoring(_ context.Context, task *run.Task) (work chores, _ error) {
 	work.add("note that a restore has begun", func(ctx context.Context) error {
 		return task.Node().WriteFiles(ctx, infradriver.NewFile(install.RecordPath, 0o600, task.Cluster().Record.Encode()))
@@ -61,7 +64,7 @@ func membershipPaths(state *run.Cluster) []string {
 		}
 	}
 	if !external {
-		paths = append(paths, path.Join(state.Kubeadm.EtcdDataDir(), "member"))
+		paths = append(paths, etcdFolders(state.Kubeadm).Paths()...)
 	}
 	return paths
 }

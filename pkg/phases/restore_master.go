@@ -3,8 +3,6 @@ package phases
 import (
 	"bytes"
 	"context"
-	_ "embed"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -15,19 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
-
-//go:embed scripts/restore-seed.sh
-var seedScript string
-
-// newClusterPatch exists only for the first start of the restored etcd.
-const newClusterPatch = install.PatchesDir + "/etcd-restore+json.json"
 
 var errForeignEtcd = errors.New("the external etcd does not hold the backup's cluster: restore its snapshot there, and run this again")
 
@@ -53,12 +43,9 @@ func (r *restoration) revive(ctx context.Context, task *run.Task) (work chores, 
 		work.add(name, func(ctx context.Context) error { return do(ctx, task) })
 	}
 	if !r.archive.ExternalEtcd {
-		add("give etcd the snapshot", seedEtcd)
+		work.add("found a new etcd on the snapshot", func(ctx context.Context) error { return foundEtcd(ctx, task, stagedDatabase(task.Cluster())) })
 	}
 	add("issue certificates from the backup's CA", issueCertificates)
-	if !r.archive.ExternalEtcd {
-		add("found a new etcd on the snapshot", foundEtcd)
-	}
 	add("start the control plane", startControlPlane)
 	add("wait for the API server", awaitAPI().do)
 	add("forget the nodes that are gone", r.forgetNodes)
@@ -68,43 +55,6 @@ func (r *restoration) revive(ctx context.Context, task *run.Task) (work chores, 
 	}
 	add("configure the cluster", r.configure)
 	return work, nil
-}
-
-func seedEtcd(ctx context.Context, task *run.Task) error {
-	state := task.Cluster()
-	return task.Node().Run(ctx, infradriver.Script("restore-seed", seedScript, stagedDatabase(state), path.Join(state.Kubeadm.EtcdDataDir(), etcd.DatabasePath)))
-}
-
-// foundEtcd runs etcd alone with its founding flags, and stops it again.
-func foundEtcd(ctx context.Context, task *run.Task) error {
-	var operations []map[string]string
-	for _, flag := range etcd.FoundingFlags() {
-		operations = append(operations, map[string]string{"op": "add", "path": "/spec/containers/0/command/-", "value": flag})
-	}
-	patch, _ := json.Marshal(operations) // strings always encode
-	if err := errors.Join(task.Node().WriteFiles(ctx, infradriver.NewFile(newClusterPatch, 0o644, patch)), writeInitFile(ctx, task)); err != nil {
-		return err
-	}
-	if err := kubeadmInit(ctx, task, "etcd", "kubelet-start"); err != nil {
-		return err
-	}
-	folder := path.Join(task.Cluster().Kubeadm.EtcdDataDir(), path.Dir(etcd.DatabasePath))
-	err := await(ctx, task, "etcd to compact its log", []string{install.KubeletUnit, string(staticpod.Etcd)}, func(ctx context.Context) error {
-		return poll(ctx, func(ctx context.Context) bool {
-			var found bytes.Buffer
-			return task.Member().Node.Run(ctx, infradriver.Command{Argv: []string{"find", folder, "-name", "*.snap"}, Stdout: &found}) == nil && found.Len() > 0
-		})
-	})
-	if err != nil {
-		return err
-	}
-	// A kubelet that has never reached an API server does not stop a pod whose manifest is removed.
-	for _, argv := range [][]string{{"systemctl", "stop", install.KubeletUnit}, {"rm", "-f", newClusterPatch, staticpod.Etcd.Manifest()}} {
-		if err := task.Node().Run(ctx, infradriver.Command{Argv: argv}); err != nil {
-			return err
-		}
-	}
-	return staticpod.Etcd.Stop(ctx, task.Node(), staticpod.Grace)
 }
 
 // forgetNodes keeps a Node, with its pods and what users have put on it, if a node of that name is to join.
