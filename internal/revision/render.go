@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
+	"maps"
 	"path"
 	"strings"
 
@@ -38,6 +39,11 @@ func Render(ctx context.Context, node infradriver.Node, config []byte, args ...s
 	return parseRendering(output.String())
 }
 
+// Current returns the node's files as they are, with no Next.
+func Current(ctx context.Context, node infradriver.Node) (*Rendering, error) {
+	return Render(ctx, node, nil)
+}
+
 func parseRendering(output string) (*Rendering, error) {
 	r := &Rendering{now: map[string][]byte{}, next: map[string][]byte{}}
 	for line := range strings.Lines(output) {
@@ -62,6 +68,20 @@ func parseRendering(output string) (*Rendering, error) {
 	return r, nil
 }
 
+// OnlyProtect makes etcd's protection the only change.
+func (r *Rendering) OnlyProtect() {
+	etcd := staticpod.Etcd.Manifest()
+	r.next = maps.Clone(r.now)
+	r.next[etcd] = Protect(r.now[etcd])
+}
+
+// PutOffProtection leaves etcd's manifest as it is, if its protection would be the only change to it.
+func (r *Rendering) PutOffProtection() {
+	if etcd := r.Pod(staticpod.Etcd); etcd.Differs() && bytes.Equal(Protect(etcd.Now), etcd.Next) {
+		r.next[etcd.Path] = etcd.Now
+	}
+}
+
 // Pod returns the pod's manifest. It has no Next on a node that does not run the pod.
 func (r *Rendering) Pod(pod staticpod.Pod) Change {
 	change := r.file(pod.Manifest())
@@ -74,12 +94,16 @@ func (r *Rendering) Pod(pod staticpod.Pod) Change {
 // Kubelet returns those of kubelet's files that differ.
 func (r *Rendering) Kubelet() []Change {
 	var changes []Change
-	for _, name := range []string{"instance-config.yaml", "kubeadm-flags.env", "config.yaml"} {
-		if change := r.file(path.Join("/var/lib/kubelet", name)); change.Differs() {
+	for _, file := range kubeletFiles() {
+		if change := r.file(file); change.Differs() {
 			changes = append(changes, change)
 		}
 	}
 	return changes
+}
+
+func kubeletFiles() []string {
+	return []string{"/var/lib/kubelet/instance-config.yaml", "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/kubelet/config.yaml"}
 }
 
 func (r *Rendering) file(path string) Change {

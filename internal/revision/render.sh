@@ -1,7 +1,7 @@
 #!/bin/sh
 # Prints "now|next BASE64 PATH" for the static pods and kubelet's files: as they are, and as `kubeadm
 # "$@"` makes them from the configuration on stdin. It runs in a mount namespace of its own, where
-# kubeadm writes to memory, so the node stays as it is.
+# kubeadm writes to memory, so the node stays as it is. Without arguments, it prints only the first.
 set -eu
 [ "$(readlink /proc/self/ns/mnt)" != "$(readlink /proc/1/ns/mnt)" ]
 pods=/etc/kubernetes/manifests
@@ -15,6 +15,7 @@ show() {
 }
 
 show now
+[ $# -gt 0 ] || exit 0
 mount -t tmpfs slipway $pods
 mount -t tmpfs slipway $kubelet
 # kubeadm takes a worker's CA, which has no key, for an external one, and wants a master's files with it.

@@ -32,6 +32,7 @@ type Revision struct {
 type stored struct {
 	Format int `json:"format"`
 	Revision
+	Files Digests `json:"files,omitzero"`
 }
 
 // Read returns the zero Revision for a node whose file is missing or damaged.
@@ -49,9 +50,21 @@ func Read(known *facts.Facts) (Revision, error) {
 	return file.Revision, nil
 }
 
+// ReadDigests returns nil for a node that has had no turn since kubeadm configured it.
+func ReadDigests(known *facts.Facts) Digests {
+	var file stored
+	if json.Unmarshal(known.Contents[Path], &file) != nil || file.Format != format {
+		return nil
+	}
+	return file.Files
+}
+
 // File is the revision as a node keeps it.
-func (r Revision) File() infradriver.File {
-	encoded, _ := json.MarshalIndent(stored{format, r}, "", "  ") // plain data always encodes
+func (r Revision) File() infradriver.File { return r.FileWith(nil) }
+
+// FileWith also notes what Slipway has written to the node.
+func (r Revision) FileWith(written Digests) infradriver.File {
+	encoded, _ := json.MarshalIndent(stored{format, r, written}, "", "  ") // plain data always encodes
 	return infradriver.NewFile(Path, 0o600, append(encoded, '\n'))
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/revision"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/staticpod"
 )
 
 // runQuestions is questions, for the run's base.
@@ -35,7 +36,7 @@ func questions(state *run.Cluster, from *base.Base) (facts.Questions, error) {
 	}
 	asked.Files = slices.Concat(asked.Files, manifests(state.Kubeadm), externalEtcdFiles(state),
 		[]string{kubeletConf, bootstrapConf, install.RootKubeconfig, containerdSocket})
-	asked.Contents = append(asked.Contents, run.CACertPath, revision.Path)
+	asked.Contents = append(asked.Contents, run.CACertPath, revision.Path, kubeadmFile, staticpod.Etcd.Manifest())
 	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"ethtool"})
 	asked.Disks = slices.Sorted(maps.Keys(spaceNeeded(state)))
 	for _, member := range state.Members {

@@ -78,6 +78,8 @@ func planRolls(ctx context.Context, state *run.Cluster, previous *cluster.Record
 	if rollout != nil || slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Roll != nil }) {
 		planMending(ctx, state, from)
 	}
+	planProtection(state, previous,
+		func(m *run.Member) revision.Revision { return wantedRevision(state, m, from) }, func(m *run.Member) bool { return m.Serving(ctx) })
 	assignTurns(ctx, state, nodes)
 	if downForUpgrade(ctx, state) {
 		return problems

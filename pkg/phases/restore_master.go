@@ -43,7 +43,7 @@ func (r *restoration) revive(ctx context.Context, task *run.Task) (work chores, 
 		work.add(name, func(ctx context.Context) error { return do(ctx, task) })
 	}
 	if !r.archive.ExternalEtcd {
-		work.add("found a new etcd on the snapshot", func(ctx context.Context) error { return foundEtcd(ctx, task, stagedDatabase(task.Cluster())) })
+		work.add("give etcd the snapshot", func(ctx context.Context) error { return foundEtcd(ctx, task, stagedDatabase(task.Cluster())) })
 	}
 	add("issue certificates from the backup's CA", issueCertificates)
 	add("start the control plane", startControlPlane)

@@ -15,7 +15,7 @@ import (
 // which new nodes join, kube-proxy and CoreDNS.
 func (builtin) UpgradeCluster() Phase {
 	waits := upgradeNames()
-	return withChores(
+	phase := withChores(
 		Phase{Name: upgradeClusterName, Nodes: leadsUpgrade, Waits: append(waits[:len(waits)-1], string(clusterfile.PreScaleUp))},
 		func(_ context.Context, task *run.Task) (work chores, _ error) {
 			state := task.Cluster()
@@ -27,6 +27,16 @@ func (builtin) UpgradeCluster() Phase {
 			}
 			return work, nil
 		})
+	left := phase.Left
+	phase.Left = func(ctx context.Context, task *Task) ([]string, error) {
+		work, err := left(ctx, task)
+		if inner := task.inner(); inner.Cluster().Record.Rollout != nil && inner.Member().Serving(ctx) {
+			edits, _ := editedConfigMaps(ctx, inner) // updateObjects looks again, and fails if it cannot
+			work = append(work, describeEdits(edits)...)
+		}
+		return work, err
+	}
+	return phase
 }
 
 // regather replaces facts that other nodes' tasks read too, so it runs while all those wait.
@@ -67,6 +77,13 @@ func updateObjects(ctx context.Context, task *run.Task) error {
 	if err := state.API.StoreRecord(ctx, state.Record); err != nil {
 		return err
 	}
+	edits, err := editedConfigMaps(ctx, task)
+	if err == nil {
+		err = keepEdits(ctx, task, edits)
+	}
+	if err != nil {
+		return err
+	}
 	if err := uploadConfig(ctx, task); err != nil {
 		return err
 	}
@@ -100,16 +117,13 @@ func updateAddons(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
-	proxy, err := state.API.Proxy(ctx)
-	if err != nil {
+	if rewrites, err := rewritesProxy(ctx, task); err != nil {
 		return err
-	}
-	settingsChanged := state.Record.Rollout.Proxy
-	if proxy.Image != "" && !state.Kubeadm.Cluster.Proxy.Disabled && (settingsChanged || proxy.Image != from.Image(base.KubeProxy).Ref) {
+	} else if rewrites {
 		if err := kubeadmPhase(ctx, task, "addon", "kube-proxy"); err != nil {
 			return err
 		}
-		if settingsChanged {
+		if state.Record.Rollout.Proxy {
 			if err := state.API.RestartProxy(ctx, state.Record.Proxy); err != nil {
 				return err
 			}
@@ -121,4 +135,14 @@ func updateAddons(ctx context.Context, task *run.Task) error {
 		err = state.API.SetDNSImage(ctx, image)
 	}
 	return err
+}
+
+func rewritesProxy(ctx context.Context, task *run.Task) (bool, error) {
+	state := task.Cluster()
+	from, err := state.Bases.Any(ctx, task)
+	if err != nil {
+		return false, err
+	}
+	proxy, err := state.API.Proxy(ctx)
+	return proxy.Image != "" && !state.Kubeadm.Cluster.Proxy.Disabled && (state.Record.Rollout.Proxy || proxy.Image != from.Image(base.KubeProxy).Ref), err
 }

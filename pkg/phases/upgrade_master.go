@@ -41,7 +41,7 @@ func changeMaster(ctx context.Context, t *turn) error {
 			return err
 		}
 	}
-	if err := swap.run(ctx); err != nil {
+	if err := swap.run(ctx, swap.swap); err != nil {
 		return err
 	}
 	// Docker's restart ends its containers.

@@ -42,6 +42,8 @@ type turn struct {
 	api   *cluster.API
 	plan  *install.Plan
 	files *revision.Rendering
+	// written is what Slipway had written to the node before this turn.
+	written revision.Digests
 	// wasReady is false on a node that still waits for its pod network.
 	wasReady bool
 }
@@ -56,7 +58,10 @@ func rolling(name string, masters bool, change func(context.Context, *turn) erro
 		Name: name, Waits: waits,
 		Nodes: func(t *Task) bool { return t.inner().Member().Roll != nil && t.Host().IsMaster() == masters },
 		Turn:  func(t *Task) int { return t.inner().Member().Roll.Turn },
-		Left:  func(_ context.Context, t *Task) ([]string, error) { return describeRoll(t.inner().Member().Roll), nil },
+		Left: func(ctx context.Context, t *Task) ([]string, error) {
+			edits, err := plannedEdits(ctx, t.inner())
+			return append(describeRoll(t.inner().Member().Roll), edits...), err
+		},
 		Do: func(ctx context.Context, public *Task) error {
 			task := public.inner()
 			err := takeTurn(ctx, task, change)
@@ -69,6 +74,16 @@ func rolling(name string, masters bool, change func(context.Context, *turn) erro
 }
 
 func describeRoll(roll *run.Roll) []string {
+	switch {
+	case roll.OnlyProtects:
+		return []string{protectWork}
+	case roll.Protects:
+		return append(describeChange(roll), protectWork)
+	}
+	return describeChange(roll)
+}
+
+func describeChange(roll *run.Roll) []string {
 	left := roll.From.Upgrades(roll.To)
 	if len(left) == 0 && roll.From.Settings != roll.To.Settings {
 		left = append(left, "take on the kubeadm settings")
@@ -87,31 +102,19 @@ func describeRoll(roll *run.Roll) []string {
 
 // takeTurn first does all that disturbs nothing. The node's revision says "done" only when it is
 // healthy and back in service.
-func takeTurn(ctx context.Context, task *run.Task, change func(context.Context, *turn) error) (err error) {
+func takeTurn(ctx context.Context, task *run.Task, change func(context.Context, *turn) error) error {
 	state, member := task.Cluster(), task.Member()
 	t := &turn{task: task, roll: member.Roll, api: cmp.Or(member.Client, state.API)}
-	if t.plan, err = bootstrapPlan(ctx, task); err != nil {
-		return err
-	}
-	task.Step("prepare the new files")
-	if err := t.plan.Stage(ctx, task.Node(), task); err != nil {
-		return err
-	}
-	render, phases := state.Kubeadm.WorkerFile, []string{"kubelet-start"}
-	if member.Host.IsMaster() {
-		render, phases = state.Kubeadm.InitFile, append(phases, "etcd", "control-plane")
-		// What a turn that has ended left there is no way back.
-		if t.roll.From.Towards == "" {
-			if err := revision.Discard(ctx, task.Node(), revision.WithdrawnDir); err != nil {
-				return err
-			}
+	// What a turn that has ended left there is no way back.
+	if member.Host.IsMaster() && t.roll.From.Towards == "" {
+		if err := revision.Discard(ctx, task.Node(), revision.WithdrawnDir); err != nil {
+			return err
 		}
 	}
-	config, err := render(kubeadmNode(task))
-	if err != nil {
-		return err
+	if t.roll.OnlyProtects {
+		return protectEtcd(ctx, t)
 	}
-	if t.files, err = renderFiles(ctx, task, config, phases...); err != nil {
+	if err := t.prepare(ctx); err != nil {
 		return err
 	}
 	if err := change(ctx, t); err != nil {
@@ -120,10 +123,31 @@ func takeTurn(ctx context.Context, task *run.Task, change func(context.Context, 
 	if err := t.api.Readmit(ctx, member.Name()); err != nil {
 		return err
 	}
-	if err := task.Node().WriteFiles(ctx, t.roll.To.File()); err != nil || !member.Host.IsMaster() {
+	if err := task.Node().WriteFiles(ctx, t.roll.To.FileWith(t.files.Digests())); err != nil || !member.Host.IsMaster() {
 		return err
 	}
 	return revision.Discard(ctx, task.Node(), revision.WithdrawnDir)
+}
+
+// prepare stages the new programs, and renders the new files with them.
+func (t *turn) prepare(ctx context.Context) (err error) {
+	task := t.task
+	if t.plan, err = bootstrapPlan(ctx, task); err != nil {
+		return err
+	}
+	task.Step("prepare the new files")
+	// Once kubeadm has been replaced, a later run could not find this out.
+	t.written = writtenFiles(ctx, task)
+	if err := task.Node().WriteFiles(ctx, t.roll.From.FileWith(t.written)); err != nil {
+		return err
+	}
+	if err := t.plan.Stage(ctx, task.Node(), task); err != nil {
+		return err
+	}
+	if t.files, err = renderTurn(ctx, task, task.Cluster().Kubeadm); err == nil && !t.roll.Protects {
+		t.files.PutOffProtection()
+	}
+	return err
 }
 
 // begin empties the node if its programs change, and notes on it that they are about to.
@@ -133,9 +157,12 @@ func (t *turn) begin(ctx context.Context, apiServes bool) error {
 			return err
 		}
 	}
+	if err := keepEdits(ctx, t.task, editsIn(t.files, t.task, t.written)); err != nil {
+		return err
+	}
 	begun := t.roll.From
 	begun.Towards = t.roll.To.Kubernetes
-	return t.task.Node().WriteFiles(ctx, begun.File())
+	return t.task.Node().WriteFiles(ctx, begun.FileWith(t.written.With(t.files.Digests())))
 }
 
 func (t *turn) vacate(ctx context.Context) error {

@@ -32,8 +32,9 @@ type podSwap struct {
 	etcdServed bool
 }
 
-func (s *podSwap) run(ctx context.Context) error {
-	err := s.swap(ctx)
+// run puts the old pods back if swap fails.
+func (s *podSwap) run(ctx context.Context, swap func(context.Context) error) error {
+	err := swap(ctx)
 	if err == nil {
 		return nil
 	}

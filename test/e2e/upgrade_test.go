@@ -85,10 +85,12 @@ func TestUpgrade(t *testing.T) {
 		name  string
 		check func(*testing.T)
 	}{
+		{"a founder that could found again gets its protection, and nothing else", c.checkProtection},
 		{"no client sees the upgrade, though it is killed and resumed", c.checkUpgrade},
 		{"what cannot be done is refused by name", c.checkRefusals},
 		{"a bad setting stops at one master, which gets its old pods back", c.checkBadSetting},
 		{"changed settings restart only what they concern, and a lost pod returns", c.checkSettings},
+		{"a founder that has lost its data starts no etcd", c.checkNoFounding},
 	} {
 		if !t.Run(step.name, step.check) {
 			return
@@ -152,13 +154,16 @@ func (c upgradedCluster) checkUpgrade(t *testing.T) {
 	}
 	before := certificates()
 	upgrade := c.scaleArgs("upgrade", newerBase)
-	wantWords(t, c.must(t, append(upgrade, "--dry-run")...), "upgrade Kubernetes from v1.33.4 to v1.34.3", "upgrade etcd from v3.5", "upgrade containerd from")
+	edits := c.editByHand(t)
+	plan := c.must(t, append(upgrade, "--dry-run")...)
+	wantWords(t, plan, "upgrade Kubernetes from v1.33.4 to v1.34.3", "upgrade etcd from v3.5", "upgrade containerd from")
 
 	wantNoFailure := c.poll(t)
 	killed := c.signalAt(t, os.Kill, []string{c.masters[1], "start etcd"}, upgrade...)
 	resumed := c.try(t, upgrade...)
 	result := decodeResult(t, resumed.expect(t, 0))
 	wantNoFailure()
+	c.wantKept(t, edits, plan, killed.stderr+resumed.stderr)
 
 	c.wantMembers(t, result, slices.Concat(c.masters, c.workers)...)
 	for _, node := range result.Nodes {
@@ -234,7 +239,11 @@ func (c upgradedCluster) checkSettings(t *testing.T) {
 		"{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, scheduler: {extraArgs: [{name: kube-api-qps, value: '77'}]}}",
 		"{apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 66}",
 		"{apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, configSyncPeriod: 7m}")
-	c.wantMembers(t, c.apply(t), slices.Concat(c.masters, c.workers)...)
+	edit := c.editFile(t, c.masters[1], schedulerManifest, "s/cpu: 100m/cpu: 102m/")
+	applied := c.try(t, c.applyArgs()...)
+	c.wantMembers(t, decodeResult(t, applied.expect(t, 0)), slices.Concat(c.masters, c.workers)...)
+	c.wantKept(t, []handEdit{edit}, fmt.Sprint(planned(t, applied)), applied.stderr)
+	wantWords(t, c.on(t, c.masters[1], "cat /etc/slipway/edited/*"), "cpu: 101m", "cpu: 102m")
 
 	wantEqual(t, "the others' etcd and API server", untouched(), before)
 	wantWords(t, c.on(t, c.masters[0], "cat /etc/kubernetes/manifests/etcd.yaml"), "--initial-cluster-state=existing")
