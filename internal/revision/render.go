@@ -68,11 +68,19 @@ func parseRendering(output string) (*Rendering, error) {
 	return r, nil
 }
 
-// OnlyProtect makes etcd's protection the only change.
+// OnlyProtect makes etcd's protection the only change, but for putting withdrawn pods back.
 func (r *Rendering) OnlyProtect() {
-	etcd := staticpod.Etcd.Manifest()
 	r.next = maps.Clone(r.now)
-	r.next[etcd] = Protect(r.now[etcd])
+	r.next[staticpod.APIServer.Manifest()] = r.Pod(staticpod.APIServer).last()
+	r.next[staticpod.Etcd.Manifest()] = Protect(r.Pod(staticpod.Etcd).last())
+}
+
+// last is the content that the file has, or had when it was withdrawn.
+func (c Change) last() []byte {
+	if c.Now != nil {
+		return c.Now
+	}
+	return c.Old
 }
 
 // PutOffProtection leaves etcd's manifest as it is, if its protection would be the only change to it.

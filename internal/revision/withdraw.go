@@ -14,6 +14,9 @@ import (
 // person, can put them back.
 const WithdrawnDir = install.ConfigDir + "/withdrawn"
 
+// ProtectingMark says that the pods in WithdrawnDir are of a turn that only protects etcd.
+const ProtectingMark = WithdrawnDir + "/protecting"
+
 //go:embed withdraw.sh
 var withdrawScript string
 

@@ -72,7 +72,7 @@ func editsIn(files *revision.Rendering, task *run.Task, written revision.Digests
 	if task.Member().Host.IsMaster() {
 		pods = manifests(task.Cluster().Kubeadm)
 	}
-	return files.Edits(written, pods, task.Member().Roll.From.Towards != "")
+	return files.Edits(written, pods, turnHasBegun(task.Member()))
 }
 
 // plannedEdits lists the files, edited by hand, that the node's turn will replace.

@@ -73,8 +73,12 @@ func rolling(name string, masters bool, change func(context.Context, *turn) erro
 	}
 }
 
+const finishWork = "finish the change that an earlier run began"
+
 func describeRoll(roll *run.Roll) []string {
 	switch {
+	case roll.OnlyProtects && !roll.Protects:
+		return []string{finishWork}
 	case roll.OnlyProtects:
 		return []string{protectWork}
 	case roll.Protects:
@@ -92,7 +96,7 @@ func describeChange(roll *run.Roll) []string {
 		return []string{"mend what the change needs of this master"}
 	}
 	if len(left) == 0 && (len(roll.Missing) == 0 || roll.From.Towards != "") {
-		return []string{"finish the change that an earlier run began"}
+		return []string{finishWork}
 	}
 	if len(roll.Missing) > 0 && roll.From.Towards == "" {
 		left = append(left, "restore the static pod "+strings.Join(roll.Missing, ", "))
@@ -106,7 +110,7 @@ func takeTurn(ctx context.Context, task *run.Task, change func(context.Context, 
 	state, member := task.Cluster(), task.Member()
 	t := &turn{task: task, roll: member.Roll, api: cmp.Or(member.Client, state.API)}
 	// What a turn that has ended left there is no way back.
-	if member.Host.IsMaster() && t.roll.From.Towards == "" {
+	if member.Host.IsMaster() && !turnHasBegun(member) {
 		if err := revision.Discard(ctx, task.Node(), revision.WithdrawnDir); err != nil {
 			return err
 		}
@@ -127,6 +131,11 @@ func takeTurn(ctx context.Context, task *run.Task, change func(context.Context, 
 		return err
 	}
 	return revision.Discard(ctx, task.Node(), revision.WithdrawnDir)
+}
+
+// turnHasBegun reports whether an earlier run was cut off in the node's turn.
+func turnHasBegun(member *run.Member) bool {
+	return member.Roll.From.Towards != "" || member.Has(revision.ProtectingMark)
 }
 
 // prepare stages the new programs, and renders the new files with them.

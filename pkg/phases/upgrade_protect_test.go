@@ -20,15 +20,21 @@ func TestWhenAFounderGetsItsProtection(t *testing.T) {
 		change func(r running, other *run.Member)
 		want   string
 	}{
-		"all is well":          {func(running, *run.Member) {}, alone},
-		"a worker is away":     {func(r running, _ *run.Member) { r.state.Members[4].Facts = nil }, alone},
-		"it has a turn":        {func(r running, _ *run.Member) { r.state.Leader.Roll = &run.Roll{} }, along},
-		"it is protected":      {func(r running, m *run.Member) { r.state.Leader.Facts = m.Facts }, none},
-		"a master is away":     {func(_ running, m *run.Member) { m.Facts, m.Err = nil, infradriver.ErrUnreachable }, none},
-		"a master is down":     {func(_ running, m *run.Member) { silentMaster = m }, none},
-		"a master lost data":   {func(_ running, m *run.Member) { m.Loss = "missing" }, none},
-		"a master is joining":  {func(_ running, m *run.Member) { delete(m.Facts.Contents, kubeletConf) }, none},
-		"a master is leaving":  {func(r running, _ *run.Member) { r.state.Members = r.state.Members[:2] }, none},
+		"all is well":         {func(running, *run.Member) {}, alone},
+		"a worker is away":    {func(r running, _ *run.Member) { r.state.Members[4].Facts = nil }, alone},
+		"it has a turn":       {func(r running, _ *run.Member) { r.state.Leader.Roll = &run.Roll{} }, along},
+		"it is protected":     {func(r running, m *run.Member) { r.state.Leader.Facts = m.Facts }, none},
+		"a master is away":    {func(_ running, m *run.Member) { m.Facts, m.Err = nil, infradriver.ErrUnreachable }, none},
+		"a master is down":    {func(_ running, m *run.Member) { silentMaster = m }, none},
+		"a master lost data":  {func(_ running, m *run.Member) { m.Loss = "missing" }, none},
+		"a master is joining": {func(_ running, m *run.Member) { delete(m.Facts.Contents, kubeletConf) }, none},
+		"a master is leaving": {func(r running, _ *run.Member) { r.state.Members = r.state.Members[:2] }, none},
+		"it was cut off": {func(r running, _ *run.Member) {
+			silentMaster, r.state.Leader.Roll = r.state.Leader, &run.Roll{Missing: []string{string(staticpod.APIServer)}}
+			for _, file := range []string{revision.ProtectingMark, revision.Withdrawn(staticpod.APIServer)} {
+				silentMaster.Facts.Files[file] = facts.File{}
+			}
+		}, alone},
 		"its kubelet is ended": {func(r running, _ *run.Member) { r.state.Leader.Facts.Units = nil }, none},
 	} {
 		r := w.running()
@@ -40,7 +46,7 @@ func TestWhenAFounderGetsItsProtection(t *testing.T) {
 		test.change(r, r.state.Members[1])
 		planProtection(r.state, r.previous, func(*run.Member) revision.Revision { return revision.Revision{} }, func(m *run.Member) bool { return m != silentMaster })
 		got := none
-		if roll := r.state.Leader.Roll; roll != nil && roll.OnlyProtects {
+		if roll := r.state.Leader.Roll; roll != nil && roll.Protects && roll.OnlyProtects {
 			got = alone
 		} else if roll != nil && roll.Protects {
 			got = along
