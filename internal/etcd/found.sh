@@ -71,18 +71,18 @@ mkdir -p "$scratch/member/snap"
 [ -z "$database" ] || mv -T "$database" "$scratch/member/snap/db"
 
 # etcd says this once both the snapshot and the log's note of it are on the disk.
-saved='"saved snapshot'
-run "$@" --data-dir=/data --wal-dir="/data/$wal" 2>&1 </dev/null | tee "$scratch/log" | {
+saved='"saved snapshot' output=$scratch/.output
+run "$@" --data-dir=/data --wal-dir="/data/$wal" 2>&1 </dev/null | tee "$output" | {
 	if grep -qF "$saved"; then stop >/dev/null; fi
 	cat >/dev/null
 }
-if ! grep -qF "$saved" "$scratch/log"; then
+if ! grep -qF "$saved" "$output"; then
 	echo "etcd has not founded a cluster:" >&2
-	tail -n 8 "$scratch/log" >&2
+	tail -n 8 "$output" >&2
 	rm -rf "$scratch"
 	exit 1
 fi
-rm "$scratch/log"
+rm "$output"
 # kubeadm may have given the folder to another user than root.
 chown -R --reference="$data" "$scratch"
 find "$scratch" -exec sync {} +
