@@ -44,11 +44,7 @@ func TestBackupAndRestore(t *testing.T) {
 	// The hosts are removed whole, and one is dead by then, so the resets need not look for them.
 	t.Cleanup(func() { _ = os.Remove(filepath.Join(os.Getenv("SLIPWAY_HOME"), "clusters", c.name+".json")) })
 	master, worker := c.node("master-1"), c.node("node-1")
-	step := func(name string, check func(t *testing.T)) {
-		if !t.Run(name, check) {
-			t.FailNow()
-		}
-	}
+	step := inOrder(t)
 	wantSecret := func(t *testing.T, c *cluster) {
 		t.Helper()
 		wantEqual(t, "the Secret", c.get(t, "{.data.word}", "secret", "precious"), base64.StdEncoding.EncodeToString([]byte("hidden")))
@@ -121,6 +117,10 @@ func TestBackupAndRestore(t *testing.T) {
 		moved.runPod(t, "client", names[1], 0)
 		moved.runPod(t, "server", names[2], 0)
 		moved.wantReaches(t, "client", "server")
+
+		// A file from before a scale-up knows only some of the masters.
+		older := writeFile(t, filepath.Join(dir, "older"), strings.Replace(readFile(t, moved.file), strings.Join(hosts[:3], ", "), hosts[0], 1))
+		wantEqual(t, "etcd's members", len(decode[processor.Health](t, moved.must(t, "slipway", "status", "-f", older, "-o", "json")).Etcd), 3)
 	})
 
 	step("without the operator's folder and the first master", func(t *testing.T) {
@@ -139,13 +139,14 @@ func TestBackupAndRestore(t *testing.T) {
 		before := fmt.Sprintf("%s Unreachable\n%s Ready\n%s Ready\n", names[0], names[1], names[2])
 		wantEqual(t, "the nodes", statuses(), before)
 		bereft.must(t, "slipway", "image", "load", images)
-		// The dead master has not heard of the new node, which the run reports when all else is done.
 		added := bereft.try(t, "slipway", "scale-up", "-f", moved.file, "--nodes", hosts[3], "--offline", "--timeout", "5m", "-o", "json")
-		failed := decode[failure](t, added.expect(t, 1)).Error
-		if failed.Node != hosts[0] || strings.Contains(failed.Message, hosts[3]) {
-			t.Errorf("more than the dead master has failed: %s", failed.Message)
-		}
+		wantChange(t, decodeResult(t, added.expect(t, 0)).Changes, processor.ActionSkip, hosts[0])
+		wantWords(t, added.stderr, hosts[0]+" cannot be reached")
 		wantEqual(t, "the nodes", statuses(), before+names[3]+" Ready\n")
 		wantSecret(t, &bereft)
+
+		// The master that was away has no way to the new node's pods.
+		c.must(t, "docker", "start", hostContainer(hosts[0]))
+		bereft.eventually(t, []string{names[0] + ": there is no route to the pods of " + names[3]}, "sh", "-c", `! slipway status -f "$0"`, moved.file)
 	})
 }

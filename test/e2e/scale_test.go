@@ -64,11 +64,7 @@ func TestScalingContainers(t *testing.T) {
 	c.apply(t)
 	c.passOverName(t)
 	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
-	step := func(name string, check func(t *testing.T)) {
-		if !t.Run(name, check) {
-			t.FailNow()
-		}
-	}
+	step := inOrder(t)
 
 	step("what cannot be done is refused", func(t *testing.T) {
 		wantWords(t, c.try(t, c.scaleArgs("scale-down", "--masters", "1")...).expect(t, 3), "last master")
