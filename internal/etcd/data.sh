@@ -22,6 +22,6 @@ log=$(ls -t "$3"/kube-system_etcd-*/etcd/*.log 2>/dev/null | head -n 1)
 [ -f "$log" ] || exit 0
 ! grep -qE 'ready to serve client requests|no space left|input/output error|read-only file system|permission denied|out of memory' "$log" || exit 0
 crash='panic: |fatal error: |"level":"panic"|permanently removed'
-fatal='"level":"fatal".*(wal[:/ ]|WAL|walpb|snap[:/]|snapshot|database|backend|crc|checksum)'
+fatal='"level":"fatal".*"(msg|error)":"[^"]*(wal[:/ ]|WAL|walpb|snap[:/]|snapshot|database|backend|crc|checksum)'
 line=$(grep -E -m 1 "$crash|$fatal" "$log") || exit 0
 echo "unusable $(printf '%s\n' "$line" | sed -E 's/^[^ ]+ std... . //; s/.*"msg":"([^"]*)"(,"error":"([^"]*)")?.*/\1 \3/; s/ $//' | cut -c 1-160)"

@@ -148,3 +148,14 @@ func TestARegistrysFolderGoesWithItsLastFile(t *testing.T) {
 		}
 	}
 }
+
+func TestResetLeavesSparedVolumesWhole(t *testing.T) {
+	spared := []string{"state/volumes/a [b]*/row", "state/volumes/a [b]*/deep/.row", "kubelet/disk/row"}
+	s := newScratch(t, append([]string{"state/images/layer", "state/volumes/a/row", "state/volumes/a [b]*-too/row", "kubelet/config"}, spared...)...)
+	for range 2 {
+		if output, err := shell(t, strings.Join(s.paths("state/volumes/a [b]*/", "kubelet/disk/"), "\n"), string(asset("reset-trees.sh")), s.paths("state", "kubelet")...); err != nil {
+			t.Fatal(err, output)
+		}
+		s.want(spared...)
+	}
+}

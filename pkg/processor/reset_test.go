@@ -43,6 +43,9 @@ func TestResetRemovesNothingUnlessConfirmed(t *testing.T) {
 	b.opts.Confirm = func(context.Context, []Node) error { return errors.New("declined") }
 	_, err := Reset(t.Context(), b.file, b.opts)
 	wantFailure(t, err, CodeRefused, "Confirm", "", "declined")
+	b.opts.Confirm = nil
+	_, err = Reset(t.Context(), b.file, b.opts)
+	wantFailure(t, err, CodeRefused, "Confirm", "", "Options.Confirm is nil")
 	if len(b.driver.states) != 3 {
 		t.Errorf("left: %v", b.driver.states)
 	}
