@@ -76,7 +76,7 @@ func TestLostData(t *testing.T) {
 		wantEqual(t, "problems", len(health.Problems), 1)
 		wantReady(t, health.Result, 2)
 		c.must(t, backupArgs...)
-		c.must(t, "slipway", "certs", "renew", "--cluster", c.name, "--dry-run")
+		c.must(t, "slipway", "certs", "renew", "--cluster", c.name)
 		c.wantMembers(t, c.apply(t), founder, worker)
 
 		c.kubectl(t, "patch", "secret", "slipway-record", "--namespace", "kube-system", "--patch", `{"stringData": {"record.json": "{"}}`)

@@ -44,20 +44,20 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 	workloads := []string{"statefulset/db", "deployment/web"}
 	awaitWorkloads := func(t *testing.T) {
 		for _, workload := range workloads {
-			c.eventually(t, []string{"runs"}, "kubectl", "exec", workload, "--", "echo", "runs")
+			c.eventually(t, []string{"runs"}, "kubectl", "exec", workload, "--", "sh", "-c", "echo runs")
 		}
 	}
 	writeRows := func(t *testing.T) {
 		awaitWorkloads(t)
 		for _, workload := range workloads {
-			wantEqual(t, "a new volume", c.kubectl(t, "exec", workload, "--", "ls", "/data"), "")
+			wantEqual(t, "a new volume", c.kubectl(t, "exec", workload, "--", "sh", "-c", "ls /data"), "")
 			c.kubectl(t, "exec", workload, "--", "sh", "-c", "echo kept >/data/row")
 		}
 	}
 	wantRows := func(t *testing.T) {
 		t.Helper()
 		for _, workload := range workloads {
-			wantEqual(t, "the row of "+workload, c.kubectl(t, "exec", workload, "--", "cat", "/data/row"), "kept")
+			wantEqual(t, "the row of "+workload, c.kubectl(t, "exec", workload, "--", "sh", "-c", "cat /data/row"), "kept")
 		}
 	}
 	c.apply(t)
@@ -166,7 +166,7 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 		wantEqual(t, "the retained volume is named too", strings.Contains(failed, "data-db-0"), false)
 		c.wantProblem(t, processor.ProblemVolume, nodeName(t, second), "default/uploads is missing")
 		c.loadBusybox(t, hostContainer(second))
-		c.eventually(t, []string{"kept"}, "kubectl", "exec", "statefulset/db", "--", "cat", "/data/row")
+		c.eventually(t, []string{"kept"}, "kubectl", "exec", "statefulset/db", "--", "sh", "-c", "cat /data/row")
 		wantWords(t, c.must(t, "slipway", "reset", "--cluster", c.name, "--yes"), "default/data-db-0 stays on "+second+", in "+retained)
 		wantEqual(t, "the row", c.on(t, hostContainer(second), "cat "+retained+"/row"), "kept")
 	})
