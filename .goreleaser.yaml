@@ -22,6 +22,7 @@ archives:
     files:
       - {src: LICENSE, info: *root}
       - {src: README.md, info: *root}
+      - {src: CHANGELOG.md, info: *root}
       - {src: Clusterfile.example.yaml, info: *root}
       - {src: docs, info: *root}
       - {src: bin/share/completions, dst: completions, info: *root}

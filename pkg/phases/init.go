@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
@@ -58,11 +59,14 @@ func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
 // configurationLeft goes by the record, which is stored after kubeadm's last phase and in the same
 // etcd. So an add-on that the user has since removed is not put back.
 func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
-	stored, err := task.Cluster().API.Record(ctx)
+	state := task.Cluster()
+	stored, err := state.API.Record(ctx)
 	if errors.Is(err, cluster.ErrDamagedRecord) {
 		return false, nil
 	}
-	return stored == nil, err
+	// Others join only after it, so with one of them the Secret has merely been deleted.
+	joined := slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m != state.Leader && m.Started() })
+	return stored == nil && (!joined || !state.Leader.Established()), err
 }
 
 func configureCluster(ctx context.Context, task *run.Task) error {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // planUnrecorded finds the Nodes that neither the record nor the Clusterfile has, and that are to go.
@@ -41,6 +43,9 @@ func removeUnrecorded(ctx context.Context, task *run.Task, node cluster.RecordNo
 		return err
 	}
 	if err := refuseRemovedNodes(ctx, task); err != nil {
+		return err
+	}
+	if err := leaveEtcd(ctx, task, &run.Member{Machine: &infradriver.Machine{Host: clusterfile.Host{Name: node.Name, Roles: node.Roles}}}); err != nil {
 		return err
 	}
 	// Only its Node leads a later run to these, so that goes last.
