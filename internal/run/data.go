@@ -94,11 +94,18 @@ func describeLosses(lost []*Member) string {
 	return strings.Join(problems.lines(), "; ")
 }
 
+// Salvageable reports whether the master still serves data of which its disk has lost the files.
+func (m *Member) Salvageable() bool { return m.Loss != "" && m.votes }
+
 // DataLost returns an error if no master that can be reached has the cluster's data.
 func (c *Cluster) DataLost() error {
 	lost := c.LostMasters()
 	if len(lost) == 0 || (c.Leader.Loss == "" && c.Leader.Established()) {
 		return nil
+	}
+	if c.Leader.Salvageable() {
+		return fmt.Errorf("the cluster's data is lost on disk (%s), and lasts only while that etcd runs: "+
+			"save it now with `slipway backup`, and give that to `slipway restore`", describeLosses(lost))
 	}
 	var absent []string
 	for _, member := range c.All() {

@@ -51,6 +51,8 @@ func (m *Member) standing() int {
 	switch {
 	case m.Client == nil:
 		return 0
+	case m.Salvageable():
+		return 2
 	case m.Loss != "", m.Established() && !m.Started(): // the latter has kept /etc and lost /var
 		return 1
 	case m.Established() && m.votes:

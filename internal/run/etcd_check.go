@@ -51,7 +51,7 @@ func (c *Cluster) CheckEtcd(ctx context.Context, record *cluster.Record) Problem
 	wrong, split := etcd.Outvoted(digests, len(record.Masters()))
 	for i, master := range masters {
 		if slices.Contains(wrong, i) {
-			master.Loss = "etcd's data differs from that of the other masters"
+			master.Loss, master.votes = "etcd's data differs from that of the other masters", false
 		} else if failures[i] != nil && master.Loss == "" {
 			problems.Addf(master.Label(), "etcd does not read its data: %v", failures[i])
 		}

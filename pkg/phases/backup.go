@@ -31,9 +31,11 @@ func (builtin) Backup(path string) Phase {
 				return nil, err
 			case !slices.ContainsFunc(state.All(), state.Holds):
 				return nil, fmt.Errorf("%w named %s", run.ErrNoCluster, name)
+			case state.Record == nil && state.CheckData(nil) != nil:
+				return nil, state.CheckData(nil)
 			case state.Record != nil && state.Record.Restoring:
 				return nil, cluster.ErrRestoring
-			case state.DataLost() != nil:
+			case state.DataLost() != nil && !state.Leader.Salvageable():
 				return nil, state.DataLost()
 			case state.Record == nil || state.Authority == nil || !state.Leader.Established():
 				return nil, fmt.Errorf("no running master of cluster %s has a usable CA and a finished control plane: see `slipway status`", name)
@@ -73,10 +75,13 @@ func backUpTo(ctx context.Context, task *run.Task, target *backup.Target) error 
 	if state.Record.Fixed.EtcdDataDir == "" {
 		task.Warn("the cluster's etcd is external, so the backup has its keys and its record but none of its data: take a snapshot of that etcd too")
 	}
-	for _, lost := range state.LostMasters() {
-		task.Warn("the backup is not from " + lost.Label() + ": " + string(lost.Loss))
+	unusable := func(m *run.Member) bool { return m.Loss != "" && !m.Salvageable() }
+	for _, master := range state.All() {
+		if unusable(master) {
+			task.Warn("the backup is not from " + master.Label() + ": " + string(master.Loss))
+		}
 	}
-	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Node == nil || m.Client == nil || m.Loss != "" })
+	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Node == nil || m.Client == nil || unusable(m) })
 	sources := make([]backup.Source, len(masters))
 	var asking sync.WaitGroup
 	for i, master := range masters {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/etcd"
 	"github.com/slipway/slipway/internal/install"
 	"github.com/slipway/slipway/internal/kubeadm/pki"
 	"github.com/slipway/slipway/internal/revision"
@@ -47,7 +48,7 @@ func clearNode(_ context.Context, task *run.Task) (work chores, _ error) {
 func membershipPaths(state *run.Cluster) []string {
 	kubelet := path.Dir(install.KubeletConfig)
 	paths := slices.Concat([]string{
-		install.KubeletConfig, run.CACertPath, bootstrapConf, run.JoiningMark, kubeadmFile, etcdJoinFile, newClusterPatch,
+		install.KubeletConfig, run.CACertPath, bootstrapConf, run.JoiningMark, etcd.RejoinMark, kubeadmFile, etcdJoinFile, newClusterPatch,
 		revision.Path, revision.WithdrawnDir, kubelet + "/pki", kubelet + "/kubeadm-flags.env", kubelet + "/instance-config.yaml",
 	}, manifests(state.Kubeadm))
 	// An older kubelet may refuse a newer one's checkpoints.

@@ -47,15 +47,25 @@ func (r *restoration) find(ctx context.Context, public *Task) ([]string, error) 
 func (r *restoration) judgeOrigin(ctx context.Context, task *run.Task) error {
 	uid := r.archive.Record.UID
 	if r.archive.ExternalEtcd && serving(ctx, task) {
-		stored, err := task.Cluster().API.Record(ctx)
-		if err != nil {
+		if err := r.checkStoredRecord(ctx, task.Cluster().API); err != nil {
 			return err
-		} else if stored == nil || stored.UID != uid {
-			return errForeignEtcd
 		}
 	}
 	if r.live != nil && r.live.UID != uid {
 		task.Warn("the backup is of another cluster named " + r.live.Name + " than the one on these hosts, whose CA will be replaced too")
+	}
+	return nil
+}
+
+// checkStoredRecord fails if the API cannot read Secrets, or if an external etcd holds other data than the backup's.
+func (r *restoration) checkStoredRecord(ctx context.Context, api *cluster.API) error {
+	switch stored, err := api.Record(ctx); {
+	case errors.Is(err, cluster.ErrDamagedRecord): // the restore writes a new one
+		return nil
+	case err != nil:
+		return err
+	case r.archive.ExternalEtcd && (stored == nil || stored.UID != r.archive.Record.UID):
+		return errForeignEtcd
 	}
 	return nil
 }

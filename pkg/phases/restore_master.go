@@ -61,10 +61,8 @@ func (r *restoration) revive(ctx context.Context, task *run.Task) (work chores, 
 func (r *restoration) forgetNodes(ctx context.Context, task *run.Task) error {
 	state := task.Cluster()
 	api := state.API
-	if stored, err := api.Record(ctx); err != nil {
+	if err := r.checkStoredRecord(ctx, api); err != nil {
 		return err
-	} else if r.archive.ExternalEtcd && (stored == nil || stored.UID != state.Record.UID) {
-		return errForeignEtcd
 	}
 	state.Initialised.Store(true)
 	if err := api.DeleteMirrorPods(ctx); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/staticpod"
 )
@@ -28,7 +29,7 @@ func changeMaster(ctx context.Context, t *turn) error {
 	swap := &podSwap{turn: t, serving: serving}
 	if serving {
 		record, err := member.Client.Record(ctx)
-		if swap.hadRecord = record != nil; err != nil {
+		if swap.hadRecord = record != nil; err != nil && !errors.Is(err, cluster.ErrDamagedRecord) {
 			return err
 		}
 	}

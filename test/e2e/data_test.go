@@ -85,6 +85,13 @@ func TestLostData(t *testing.T) {
 		c.wantMembers(t, c.apply(t), founder, worker)
 	})
 
+	step("data that only a running etcd still has is saved", func(t *testing.T) {
+		c.on(t, founder, "mv /var/lib/etcd/member /var/lib/moved")
+		c.wantProblem(t, processor.ProblemEtcd, "", "save it now")
+		c.must(t, "slipway", "backup", "--cluster", c.name, "--to", backup+".salvaged")
+		c.on(t, founder, "mv /var/lib/moved /var/lib/etcd/member")
+	})
+
 	good := readFile(t, backup)
 	wantLost := func(t *testing.T, words ...string) {
 		t.Helper()
@@ -115,7 +122,7 @@ func TestLostData(t *testing.T) {
 	})
 
 	step("the only master of an older cluster has founded an empty one", func(t *testing.T) {
-		c.on(t, founder, `sed -i -E "s|--initial-cluster=.*,(`+founder+`=[^,]*).*|--initial-cluster=\1|; s|(--initial-cluster=`+founder+`=[^,]*),.*|\1|" /etc/kubernetes/manifests/etcd.yaml`)
+		c.on(t, founder, `sed -i -E 's|(--initial-cluster=).*(`+founder+`=[^,]*).*|\1\2|' /etc/kubernetes/manifests/etcd.yaml`)
 		c.unprotect(t, founder)
 		c.must(t, "docker", "restart", "--time", "0", founder)
 		c.eventually(t, []string{"ok"}, askOwnAPI(founder, "get", "--raw", "/readyz")...)

@@ -96,7 +96,7 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 		c.on(t, hostContainer(first), "touch /var/log/busy")
 		failed := c.try(t, c.applyArgs("--prune", "--yes", "--delete-volumes")...)
 		wantWords(t, failed.expect(t, 1), "hand back")
-		wantChange(t, planned(t, failed), processor.ActionRemove, first, "lose the data of", "default/data-db-0", "default/uploads")
+		wantChange(t, planned(t, failed), processor.ActionRemove, nodeName(t, first), "lose the data of", "default/data-db-0", "default/uploads")
 		c.wantProblem(t, processor.ProblemDrift, nodeName(t, first), "hand back")
 		wantWords(t, c.applyFails(t, 1, "--yes").Error.Message, "hand back")
 		c.on(t, hostContainer(first), "rm /var/log/busy")

@@ -9,7 +9,7 @@ systemctl reset-failed containerd.service kubelet.service 'slipway-*' 2>/dev/nul
 cd /run
 rm -rf slipway-restart slipway-activate.lock slipway-nvidia.lock slipway-kubeadm.pid slipway-discovery.conf slipway-hosts
 cd /etc/slipway
-rm -rf originals undo joining kubeadm.yaml kubeadm-join.yaml revision.json withdrawn edited hosts.before-reset patches/etcd-restore+json.json .*.slipway-new
+rm -rf originals undo joining rejoining kubeadm.yaml kubeadm-join.yaml revision.json withdrawn edited hosts.before-reset patches/etcd-restore+json.json .*.slipway-new
 cd /
 [ $# -eq 0 ] || rmdir "$@" 2>/dev/null || true
 trap '' HUP PIPE TERM
