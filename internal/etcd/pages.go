@@ -14,9 +14,9 @@ import (
 const (
 	boltMagic, boltVersion = 0xED0CDAED, 2
 
-	branchPage, leafPage, freelistPage = 0x01, 0x02, 0x10
-	bucketElement                      = 0x01
-	noFreelist                         = 1<<64 - 1
+	branchPage, leafPage, metaPage, freelistPage = 0x01, 0x02, 0x04, 0x10
+	bucketElement                                = 0x01
+	noFreelist                                   = 1<<64 - 1
 	// longFreelist in the place of a count says that the list's first number is its length.
 	longFreelist = 0xFFFF
 )
@@ -37,7 +37,7 @@ type pageHeader struct {
 
 type bucketHeader struct{ Root, Sequence uint64 }
 
-type metaPage struct {
+type metaRecord struct {
 	Magic, Version, PageSize, Flags uint32
 	Buckets                         bucketHeader
 	Freelist, Pages, Transaction    uint64
@@ -50,48 +50,56 @@ const headerSize = 16
 // pages reads a bbolt file and trusts none of it. It keeps one bit for each page.
 type pages struct {
 	file io.ReaderAt
-	meta metaPage
+	meta metaRecord
 	used []byte
 }
 
 // walkBuckets calls visit for each entry of each bucket, in order, and checks the tree on the way.
-func walkBuckets(file io.ReaderAt, size int64, visit func(bucket string, key, value []byte) error) error {
+// It returns the buckets' names.
+func walkBuckets(file io.ReaderAt, size int64, visit func(bucket string, key, value []byte) error) (names []string, _ error) {
 	meta, err := currentMeta(file)
 	if err != nil {
-		return err
+		return nil, err
 	} else if meta.Pages > uint64(size)/uint64(meta.PageSize) {
-		return errors.New("it ends early")
+		return nil, errors.New("it ends early")
 	}
 	p := &pages{file: file, meta: meta, used: make([]byte, meta.Pages/8+1)}
 	if err := p.claimFree(); err != nil {
-		return err
+		return nil, err
 	}
 	buckets := tree{pages: p, flags: bucketElement, visit: func(name, value []byte) error {
+		names = append(names, string(name))
 		return p.walkBucket(value, func(key, value []byte) error { return visit(string(name), key, value) })
 	}}
-	return buckets.walk(meta.Buckets.Root, nil, 0)
+	err = buckets.walk(meta.Buckets.Root, nil, 0)
+	return names, err
 }
 
 // currentMeta returns the later of the two pages with which the file begins.
-func currentMeta(file io.ReaderAt) (metaPage, error) {
-	first, err := readMeta(file, 0)
+func currentMeta(file io.ReaderAt) (metaRecord, error) {
+	first, err := readMeta(file, 0, 0)
 	if err != nil {
 		return first, err
 	}
-	second, err := readMeta(file, int64(first.PageSize))
+	second, err := readMeta(file, 1, int64(first.PageSize))
 	if err != nil || second.Transaction > first.Transaction {
 		return second, err
 	}
 	return first, nil
 }
 
-func readMeta(file io.ReaderAt, offset int64) (meta metaPage, err error) {
+func readMeta(file io.ReaderAt, id uint64, offset int64) (meta metaRecord, err error) {
+	var header pageHeader
+	if err := decodeAt(file, offset, &header); err != nil {
+		return meta, err
+	}
 	sum, size := fnv.New64a(), int64(binary.Size(meta))
 	_, err = io.Copy(sum, io.NewSectionReader(file, offset+headerSize, size-8))
 	if err == nil {
 		err = decodeAt(file, offset+headerSize, &meta)
 	}
-	if err == nil && (meta.Magic != boltMagic || meta.Version != boltVersion || meta.Checksum != sum.Sum64() || meta.PageSize == 0) {
+	sound := header.ID == id && header.Kind == metaPage && meta.Checksum == sum.Sum64()
+	if err == nil && (!sound || meta.Magic != boltMagic || meta.Version != boltVersion || meta.PageSize == 0) {
 		err = errors.New("its first pages are not a database's")
 	}
 	return meta, err

@@ -33,14 +33,13 @@ type Change struct {
 // it has reached. visit gets the changes that are not compacted yet, oldest first; an error from it
 // counts as corruption.
 func WalkSnapshot(snapshot io.ReaderAt, size int64, visit func(Change) error) (revision int64, err error) {
-	var hasMeta bool
-	err = walkBuckets(snapshot, max(size-sha256.Size, 0), func(bucket string, key, value []byte) error {
+	buckets, err := walkBuckets(snapshot, max(size-sha256.Size, 0), func(bucket string, key, value []byte) error {
 		switch bucket {
 		case "key":
 			revision = max(revision, mainRevision(key))
 			return visitChange(key, value, visit)
 		case "meta":
-			if hasMeta = true; slices.Contains([]string{scheduledCompaction, finishedCompaction}, string(key)) {
+			if slices.Contains([]string{scheduledCompaction, finishedCompaction}, string(key)) {
 				if revision = max(revision, mainRevision(value)); !isRevision(value) {
 					return fmt.Errorf("%s is not a revision", key)
 				}
@@ -53,7 +52,7 @@ func WalkSnapshot(snapshot io.ReaderAt, size int64, visit func(Change) error) (r
 		}
 		return nil
 	})
-	if err == nil && !hasMeta {
+	if err == nil && (!slices.Contains(buckets, "key") || !slices.Contains(buckets, "meta")) {
 		err = errors.New("it is not etcd's, or etcd has never run on it")
 	}
 	if _, ofDisk := errors.AsType[*fs.PathError](err); err != nil && !ofDisk {

@@ -2,6 +2,7 @@ package etcd
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -95,6 +96,8 @@ func TestDamageIsNamed(t *testing.T) {
 	for want, snapshot := range map[string][]byte{
 		"ends early":                   etcdtest.Seal(sound[:len(sound)/2]),
 		"not a database's":             etcdtest.Edited(sound, func(db []byte) { db[pageSize+40]++ }),
+		"first pages":                  etcdtest.Edited(sound, func(db []byte) { db[0]++ }),
+		"not etcd's":                   etcdtest.Seal(bytes.ReplaceAll(sound[:len(sound)-sha256.Size], []byte("meta"), []byte("metb"))),
 		"overwritten":                  etcdtest.Edited(sound, func(db []byte) { clear(firstBranch(db)) }),
 		"used twice":                   etcdtest.Edited(sound, func(db []byte) { copy(firstBranch(db)[firstChild:], firstBranch(db)[:8]) }),
 		"there is no page":             etcdtest.Edited(sound, func(db []byte) { firstBranch(db)[firstChild+5] = 1 }),
