@@ -11,6 +11,7 @@ import (
 
 func TestWhatSpeaksAgainstAMembersData(t *testing.T) {
 	const stamp = "2030-01-02T03:04:05.6Z stderr F "
+	const served = `{"level":"info","msg":"ready to serve client requests"}` + "\n" + stamp
 	whole := []string{"data/member/snap/db", "data/member/wal/0-0.wal"}
 	for name, test := range map[string]struct {
 		files     []string
@@ -25,7 +26,9 @@ func TestWhatSpeaksAgainstAMembersData(t *testing.T) {
 		"a corrupt page":       {whole, "panic: freepages: failed to get all reachable pages", "(panic: freepages: failed"},
 		"an older copy":        {whole, `{"level":"panic","msg":"tocommit(9) is out of range [lastIndex(4)]","stacktrace":"x"}`, "(tocommit(9) is out of range [lastIndex(4)])"},
 		"a damaged log":        {whole, `{"level":"fatal","msg":"failed to read WAL","error":"walpb: crc mismatch"}`, "(failed to read WAL walpb: crc mismatch)"},
-		"a crash in service":   {whole, `{"level":"info","msg":"ready to serve client requests"}` + "\n" + stamp + "panic: a bug", ""},
+		"a crash in service":   {whole, served + "panic: a bug", ""},
+		"behind the leader":    {whole, served + "panic: tocommit(9) is out of range. Was the raft log corrupted, truncated, or lost?", "tocommit(9)"},
+		"a page, in service":   {whole, served + "panic: page 7 already freed\n" + stamp + "go.etcd.io/bbolt.(*freelist).free()", "page 7"},
 		"a full disk":          {whole, `{"level":"fatal","msg":"failed to open WAL","error":"no space left on device"}`, ""},
 		"a port that is taken": {whole, `{"level":"fatal","msg":"discovery failed","error":"bind: address already in use","stacktrace":"etcdserver/backend.go"}`, ""},
 	} {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/staticpod"
 )
 
 // CheckEtcd has each member that serves read all its data, and compares the results. It gives those
@@ -69,6 +71,24 @@ func (c *Cluster) CheckEtcd(ctx context.Context, record *cluster.Record) Problem
 	}
 	c.chooseLeader()
 	return problems
+}
+
+// AwaitStartingEtcd gives an etcd that is just starting, beside a majority that serves, the time to
+// show whether its data is of use.
+func (c *Cluster) AwaitStartingEtcd(ctx context.Context, task *Task, record *cluster.Record) {
+	starting := slices.DeleteFunc(slices.Clone(c.Members), func(m *Member) bool {
+		return m.votes || m.Err != nil || !m.returnsByItself() || !m.Has(staticpod.Etcd.Manifest()) || !m.Facts.Units[install.KubeletUnit].Active
+	})
+	if record == nil || record.Fixed.EtcdDataDir == "" || !c.Leader.votes {
+		return
+	}
+	forEach(starting, func(_ int, master *Member) {
+		if client, err := c.Etcd(master); err == nil {
+			defer client.Close()
+			task.Await("waiting for etcd on " + master.Label())
+			_ = master.awaitVerdict(ctx, client, record.Fixed.EtcdDataDir) // a later phase may repair what keeps it down
+		}
+	})
 }
 
 // awaitVerdict tells a member that was only restarting from one that its data has brought down.

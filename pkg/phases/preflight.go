@@ -63,7 +63,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(checkData(ctx, state, previous), skipUnreachable(ctx, task)); err != nil {
+	if err := errors.Join(checkData(ctx, task, previous), skipUnreachable(ctx, task)); err != nil {
 		return err
 	}
 	revisions, err := nextHistory(state, previous)
@@ -103,7 +103,9 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 }
 
 // checkData has etcd read its data, and refuses a run on a cluster that it could not bring back.
-func checkData(ctx context.Context, state *run.Cluster, previous *cluster.Record) error {
+func checkData(ctx context.Context, task *run.Task, previous *cluster.Record) error {
+	state := task.Cluster()
+	state.AwaitStartingEtcd(ctx, task, previous)
 	problems := state.CheckEtcd(ctx, previous)
 	if err := state.CheckData(previous); err != nil {
 		return err
