@@ -98,6 +98,8 @@ func (a *app) confirmRemoval(ctx context.Context, name string, nodes []processor
 
 func volumeName(volume processor.Volume) string {
 	switch {
+	case volume.Name == "" && volume.Claim != "":
+		return "the claim " + volume.Claim + ", in " + volume.Path
 	case volume.Name == "":
 		return "the volume in " + volume.Path
 	case volume.Claim == "":

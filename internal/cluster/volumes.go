@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 )
@@ -29,8 +30,8 @@ func (a *API) PersistentVolumes(ctx context.Context) ([]corev1.PersistentVolume,
 	return list.Items, nil
 }
 
-// PodsWith lists the pods that mount a claim.
-func (a *API) PodsWith(ctx context.Context, claim *corev1.ObjectReference) ([]corev1.Pod, error) {
+// podsWith lists the pods that mount a claim.
+func (a *API) podsWith(ctx context.Context, claim *corev1.ObjectReference) ([]corev1.Pod, error) {
 	list, err := a.core.Pods(claim.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the pods of namespace %s: %w", claim.Namespace, err)
@@ -44,13 +45,14 @@ func (a *API) PodsWith(ctx context.Context, claim *corev1.ObjectReference) ([]co
 
 // DeleteVolume removes a volume whose node is gone, and its claim. If pods wait for that claim and
 // nothing else would make it again, it is replaced by an empty one, so that they can start.
-func (a *API) DeleteVolume(ctx context.Context, name string) error {
+func (a *API) DeleteVolume(ctx context.Context, name string, uid types.UID) error {
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
 	defer cancel()
 	volumes := a.core.PersistentVolumes()
 	var volume *corev1.PersistentVolume
 	err := retry.RetryOnConflict(retry.DefaultBackoff, func() (err error) {
-		if volume, err = optional(volumes.Get(ctx, name, metav1.GetOptions{})); err != nil || volume == nil {
+		if volume, err = optional(volumes.Get(ctx, name, metav1.GetOptions{})); err != nil || volume == nil || volume.UID != uid {
+			volume = nil
 			return err
 		}
 		// No provisioner could reach the data, and one that tried would hold the volume for ever.
@@ -95,7 +97,7 @@ func (a *API) noteSuccessor(ctx context.Context, volume *corev1.PersistentVolume
 	if err != nil || claim == nil || claim.UID != ref.UID {
 		return err
 	}
-	pods, err := a.PodsWith(ctx, ref)
+	pods, err := a.podsWith(ctx, ref)
 	if next := successorOf(claim, pods); next != nil {
 		encoded, _ := json.Marshal(next) // an API object always encodes
 		metav1.SetMetaDataAnnotation(&volume.ObjectMeta, successorAnnotation, string(encoded))
@@ -129,7 +131,7 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 		if err := claims.Delete(ctx, ref.Name, *metav1.NewPreconditionDeleteOptions(string(ref.UID))); err != nil {
 			return err
 		}
-		return a.deletePodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+		return a.deletepodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
 	})
 	if err != nil {
 		return fmt.Errorf("its claim %s/%s does not go: %w", ref.Namespace, ref.Name, err)
@@ -137,7 +139,7 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 	encoded := volume.Annotations[successorAnnotation]
 	if encoded == "" {
 		// A StatefulSet makes a claim along with a pod.
-		return a.deletePodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" && metav1.GetControllerOf(&pod) != nil })
+		return a.deletepodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" && metav1.GetControllerOf(&pod) != nil })
 	}
 	var next corev1.PersistentVolumeClaim
 	if err := json.Unmarshal([]byte(encoded), &next); err != nil {
@@ -149,8 +151,8 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 	return nil
 }
 
-func (a *API) deletePodsWith(ctx context.Context, claim *corev1.ObjectReference, goes func(corev1.Pod) bool) error {
-	pods, err := a.PodsWith(ctx, claim)
+func (a *API) deletepodsWith(ctx context.Context, claim *corev1.ObjectReference, goes func(corev1.Pod) bool) error {
+	pods, err := a.podsWith(ctx, claim)
 	for _, pod := range pods {
 		if !goes(pod) || pod.DeletionTimestamp != nil {
 			continue

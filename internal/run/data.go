@@ -81,6 +81,25 @@ func (s served) foreignData(onDisk *cluster.Record, all []served, joins int) etc
 	return ""
 }
 
+func (c *Cluster) joins() int {
+	return len(slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Started() }))
+}
+
+// CheckLateAPI returns an error if a master whose API server has come up since Discover serves other data than the cluster's.
+func (c *Cluster) CheckLateAPI(ctx context.Context, master *Member) error {
+	if master.votes || master.Client == nil || master.Loss != "" || !master.Established() {
+		return nil
+	}
+	apis := []served{master.askAPI(ctx, time.Minute)}
+	if master != c.Leader {
+		apis = append(apis, c.Leader.askAPI(ctx, time.Minute))
+	}
+	if loss := apis[0].foreignData(c.Record, apis, c.joins()); loss != "" {
+		return fmt.Errorf("the cluster's data is lost on %s (%s): `slipway status` says whether `slipway apply` or `slipway restore` brings it back", master.Label(), loss)
+	}
+	return nil
+}
+
 // LostMasters returns the masters whose copy of the data cannot be used.
 func (c *Cluster) LostMasters() []*Member {
 	return slices.DeleteFunc(c.All(), func(m *Member) bool { return m.Loss == "" })

@@ -97,6 +97,7 @@ func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 }
 
 func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*cluster.Record, error) {
+	c.surveyErr = nil
 	defer c.chooseLeader()
 	if err := c.checkRoles(); err != nil {
 		return nil, err
@@ -115,10 +116,9 @@ func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*cluste
 	// A master without the CA has only what some run meant to do, which no other master may have heard of.
 	var newest, intended *cluster.Record
 	var unanswered error
-	joins := len(slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Started() }))
 	c.SecretErr = nil
 	for i, master := range masters {
-		master.Loss = apis[i].foreignData(copies[i], apis, joins)
+		master.Loss = apis[i].foreignData(copies[i], apis, c.joins())
 		if master.votes = apis[i].ready && master.Loss == ""; master.votes {
 			newest, c.SecretErr = newer(newest, apis[i].record), apis[i].recordErr
 		}

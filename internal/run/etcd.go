@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/slipway/slipway/internal/etcd"
 )
@@ -43,12 +44,17 @@ func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
 	for _, master := range c.All() {
 		if !master.Host.IsMaster() || master.Node == nil || master.Client == nil || (!master.Started() && !master.Bootstrapped.Load() && c.Kubeadm != nil) {
 			continue
-		} else if master.Loss != "" && !master.votes {
-			continue
 		}
 		seen := &view{of: master}
 		views = append(views, seen)
 		looking.Go(func() {
+			ctx := ctx
+			// Its etcd is most likely down, but may still have a vote.
+			if master.Loss != "" {
+				var cancel context.CancelFunc
+				ctx, cancel = context.WithTimeout(ctx, 3*time.Second)
+				defer cancel()
+			}
 			var client *etcd.Client
 			if client, seen.err = c.Etcd(master); seen.err != nil {
 				return
@@ -61,20 +67,24 @@ func (c *Cluster) EtcdMembers(ctx context.Context) ([]etcd.Member, error) {
 	}
 	looking.Wait()
 	// A member that has lost touch may know of members that are gone.
-	best := slices.IndexFunc(views, func(v *view) bool { return v.err == nil })
+	best := slices.IndexFunc(views, func(v *view) bool { return v.err == nil && (v.of.Loss == "" || v.of.votes) })
 	if best < 0 {
-		best = slices.IndexFunc(views, func(v *view) bool { return v.members != nil })
+		best = slices.IndexFunc(views, func(v *view) bool { return v.members != nil && v.of.Loss == "" })
 	}
 	if best < 0 {
 		return nil, cmp.Or(context.Cause(ctx), errors.New("etcd answers on no master"))
 	}
-	members, lost := views[best].members, c.LostMasters()
+	members := views[best].members
 	for i := range members {
 		members[i].Err = errors.New("no master that runs it can be reached")
-		if at := slices.IndexFunc(views, func(v *view) bool { return v.of.Name() == members[i].Name }); at >= 0 {
-			members[i].Err = views[at].err
-		} else if at := slices.IndexFunc(lost, func(m *Member) bool { return m.Name() == members[i].Name }); at >= 0 {
-			members[i].Err = errors.New(string(lost[at].Loss))
+		at := slices.IndexFunc(views, func(v *view) bool { return v.of.Name() == members[i].Name })
+		if at < 0 {
+			continue
+		}
+		// One that has lost its data may be healthy as the only member of another cluster.
+		own := views[at]
+		if members[i].Err = own.err; own.of.Loss != "" && (own.err != nil || len(own.members) != len(members)) {
+			members[i].Err = errors.New(string(own.of.Loss))
 		}
 	}
 	return members, nil

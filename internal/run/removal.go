@@ -27,7 +27,7 @@ type Removal struct {
 	Unrecorded []cluster.RecordNode
 	// Volumes, from Preflight or Find, are those on the nodes that go.
 	Volumes []storage.Volume
-	// Deletable, in a reset, has the paths on SSH hosts whose data may go. It starts with an earlier attempt's.
+	// Deletable, in a reset, has each node:path whose data may go. It starts with an earlier attempt's.
 	Deletable []string
 }
 
@@ -55,6 +55,6 @@ func (c *Cluster) Departing() (names []string) {
 // Spares reports whether a reset leaves a volume's data on the member.
 func (c *Cluster) Spares(member *Member, volume storage.Volume) bool {
 	inventory, _ := member.Inventory(c.File.Metadata.Name)
-	goes := c.Removal.DeleteVolumes || slices.Contains(c.Removal.Deletable, volume.Path)
+	goes := c.Removal.DeleteVolumes || (!volume.Retain && slices.Contains(c.Removal.Deletable, member.Name()+":"+volume.Path))
 	return !member.Disposable && (!goes || !inventory.Covers(volume.Path))
 }

@@ -37,7 +37,7 @@ func LookAtVolumes(ctx context.Context, members []*Member, volumes []storage.Vol
 // nodes as Kubernetes does.
 func (c *Cluster) MissingVolumes(ctx context.Context) (Problems, error) {
 	volumes, err := storage.Volumes(ctx, c.API)
-	volumes = slices.DeleteFunc(volumes, func(v storage.Volume) bool { return !v.Bound })
+	volumes = slices.DeleteFunc(volumes, func(v storage.Volume) bool { return !v.Bound || len(v.Nodes) == 0 })
 	if err != nil || len(volumes) == 0 {
 		return nil, err
 	}

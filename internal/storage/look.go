@@ -19,13 +19,13 @@ var lookScript string
 type OnNode struct {
 	// Missing are the bound volumes whose data is not there.
 	Missing []Volume
-	// Unnamed are the folders of the default class that belong to no volume.
+	// Unnamed are the folders with data that no volume ties to the node.
 	Unnamed []Volume
 }
 
 // Look compares the node of that name with the volumes, which may be of any node.
 func Look(ctx context.Context, node infradriver.Node, name string, volumes []Volume) (OnNode, error) {
-	own := slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool { return !v.IsOn(name) || v.Path == "" })
+	own := slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool { return (!v.IsOn(name) && !v.anywhere) || v.Path == "" })
 	args := []string{install.VolumesDir}
 	for _, volume := range own {
 		args = append(args, volume.Path)
@@ -41,12 +41,14 @@ func Look(ctx context.Context, node infradriver.Node, name string, volumes []Vol
 
 func compare(node string, own []Volume, present []string) (found OnNode) {
 	for _, volume := range own {
-		if volume.Bound && !volume.made && !slices.Contains(present, volume.Path) {
+		if volume.anywhere && slices.Contains(present, volume.Path+"/") {
+			found.Unnamed = append(found.Unnamed, Volume{Claim: volume.Claim, Nodes: []string{node}, Path: volume.Path, Retain: volume.Retain})
+		} else if volume.Bound && !volume.anywhere && !volume.made && !slices.Contains(present, volume.Path) {
 			found.Missing = append(found.Missing, volume)
 		}
 	}
 	for _, folder := range present {
-		if path.Dir(folder) == install.VolumesDir && !slices.ContainsFunc(own, func(v Volume) bool { return strings.HasPrefix(v.Path+"/", folder+"/") }) {
+		if path.Dir(folder) == install.VolumesDir && !strings.HasSuffix(folder, "/") && !slices.ContainsFunc(own, func(v Volume) bool { return strings.HasPrefix(v.Path+"/", folder+"/") }) {
 			found.Unnamed = append(found.Unnamed, Volume{Nodes: []string{node}, Path: folder})
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
 	"github.com/slipway/slipway/internal/cluster"
@@ -14,8 +15,10 @@ import (
 
 // Volume is data that only certain nodes have, whoever provisioned it.
 type Volume struct {
-	// Name is the PersistentVolume's. It is empty for a folder of the default class that none names any more.
+	// Name is the PersistentVolume's. It is empty for a mere folder: one of the default class that none names
+	// any more, or one of a host path that is not tied to the node.
 	Name string
+	uid  types.UID
 	// Claim is namespace/name. It is empty for a volume that has never been claimed.
 	Claim string
 	Nodes []string
@@ -25,10 +28,17 @@ type Volume struct {
 	Bound, Retain bool
 	// made says that kubelet makes the path if it is missing.
 	made bool
+	// anywhere says that the volume is a host path on whichever node its pods have run.
+	anywhere bool
 }
 
-// ID tells the volume from the others of a node.
-func (v Volume) ID() string { return cmp.Or(v.Name, v.Path) }
+// ID is name/UID, or the path of a mere folder.
+func (v Volume) ID() string {
+	if v.Name == "" {
+		return v.Path
+	}
+	return v.Name + "/" + string(v.uid)
+}
 
 // Wanted reports whether somebody may miss the data.
 func (v Volume) Wanted() bool { return v.Bound || v.Name == "" || (v.Retain && v.Claim != "") }
@@ -38,6 +48,8 @@ func (v Volume) IsOn(node string) bool { return slices.Contains(v.Nodes, node) }
 
 func (v Volume) String() string {
 	switch {
+	case v.Name == "" && v.Claim != "":
+		return "what the claim " + v.Claim + " has in " + v.Path
 	case v.Name == "":
 		return "the folder " + v.Path + ", which no volume names any more"
 	case v.Claim == "":
@@ -60,20 +72,7 @@ func Volumes(ctx context.Context, api *cluster.API) ([]Volume, error) {
 	}
 	var volumes []Volume
 	for _, stored := range listed {
-		volume := describe(stored, nodes)
-		// The data of a host path that names no node is wherever its pods are.
-		if stored.Spec.HostPath != nil && stored.Spec.NodeAffinity == nil && volume.Bound {
-			pods, err := api.PodsWith(ctx, stored.Spec.ClaimRef)
-			if err != nil {
-				return nil, err
-			}
-			for _, pod := range pods {
-				if pod.Spec.NodeName != "" && !volume.IsOn(pod.Spec.NodeName) {
-					volume.Nodes = append(volume.Nodes, pod.Spec.NodeName)
-				}
-			}
-		}
-		if len(volume.Nodes) > 0 {
+		if volume := describe(stored, nodes); len(volume.Nodes) > 0 || volume.anywhere {
 			volumes = append(volumes, volume)
 		}
 	}
@@ -83,7 +82,7 @@ func Volumes(ctx context.Context, api *cluster.API) ([]Volume, error) {
 // describe gives a volume no Nodes if its data is elsewhere.
 func describe(stored corev1.PersistentVolume, nodes []corev1.Node) Volume {
 	spec := stored.Spec
-	volume := Volume{Name: stored.Name, Retain: spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain}
+	volume := Volume{Name: stored.Name, uid: stored.UID, Retain: spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimRetain}
 	// A reference without a UID only reserves the volume.
 	if claim := spec.ClaimRef; claim != nil && claim.UID != "" {
 		volume.Claim = claim.Namespace + "/" + claim.Name
@@ -98,6 +97,7 @@ func describe(stored corev1.PersistentVolume, nodes []corev1.Node) Volume {
 		volume.made = kind == corev1.HostPathUnset || kind == corev1.HostPathDirectoryOrCreate || kind == corev1.HostPathFileOrCreate
 	}
 	if spec.NodeAffinity == nil || spec.NodeAffinity.Required == nil {
+		volume.anywhere = volume.Path != "" && volume.Wanted()
 		return volume
 	}
 	var named, hostnames []string
@@ -128,6 +128,6 @@ func describe(stored corev1.PersistentVolume, nodes []corev1.Node) Volume {
 // LostWith returns the volumes that no node has but those that go. Those that nobody has claimed stay.
 func LostWith(volumes []Volume, leaving []string) []Volume {
 	return slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool {
-		return (v.Claim == "" && v.Name != "") || slices.ContainsFunc(v.Nodes, func(node string) bool { return !slices.Contains(leaving, node) })
+		return v.anywhere || (v.Claim == "" && v.Name != "") || slices.ContainsFunc(v.Nodes, func(node string) bool { return !slices.Contains(leaving, node) })
 	})
 }

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"fmt"
 	"testing"
 
@@ -40,13 +41,14 @@ func TestWhichDataARemovalWouldLose(t *testing.T) {
 		{Name: "released", Claim: "x/3", Nodes: on("a")},
 		{Name: "unclaimed", Retain: true, Nodes: on("a")},
 		{Path: "/folder", Nodes: on("a")},
+		{Name: "host path", Claim: "x/7", Bound: true, anywhere: true},
 		{Name: "elsewhere", Claim: "x/4", Bound: true, Nodes: on("c")},
 		{Name: "on both", Claim: "x/5", Bound: true, Nodes: on("a", "b")},
 		{Name: "also elsewhere", Claim: "x/6", Bound: true, Nodes: on("a", "c")},
 	}
 	got := ""
 	for _, volume := range LostWith(volumes, on("a", "b")) {
-		got += fmt.Sprintf("%s:%t ", volume.ID(), volume.Wanted())
+		got += fmt.Sprintf("%s:%t ", cmp.Or(volume.Name, volume.Path), volume.Wanted())
 	}
 	if want := "bound:true retained:true released:false /folder:true on both:true "; got != want {
 		t.Errorf("got %q, want %q", got, want)
@@ -61,8 +63,11 @@ func TestADiskIsComparedWithTheVolumes(t *testing.T) {
 		{Name: "missing", Path: "/mnt/missing", Bound: true},
 		{Name: "released", Path: dir + "released"},
 		{Name: "yet to be made", Path: "/mnt/later", Bound: true, made: true},
-	}, []string{dir + "there", dir + "there-too", dir + "parent", dir + "parent/below"})
-	if len(found.Missing) != 1 || found.Missing[0].Name != "missing" || len(found.Unnamed) != 1 || found.Unnamed[0].Path != dir+"there-too" {
+		{Name: "used here", Claim: "x/1", Path: "/mnt/used", Bound: true, anywhere: true},
+		{Name: "empty here", Claim: "x/2", Path: "/mnt/empty", Bound: true, anywhere: true},
+		{Name: "not here", Claim: "x/3", Path: "/mnt/other", Bound: true, anywhere: true},
+	}, []string{dir + "there", dir + "there/", dir + "there-too", dir + "parent", dir + "parent/below", "/mnt/used", "/mnt/used/", "/mnt/empty"})
+	if len(found.Missing) != 1 || found.Missing[0].Name != "missing" || len(found.Unnamed) != 2 || found.Unnamed[0].Claim != "x/1" || found.Unnamed[1].Path != dir+"there-too" {
 		t.Errorf("got %+v", found)
 	}
 }

@@ -4,20 +4,20 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
 )
 
 const evictName = "Evict"
 
-// Evict forgets wiped masters, and dead or unrecorded nodes that are to go, ahead of the rest: etcd admits
+// Evict forgets wiped masters, and dead nodes that are to go, ahead of the rest: etcd admits
 // no new member while it counts on them, and their pods must run elsewhere for the cluster to be usable.
 func (builtin) Evict() Phase {
 	all := func(task *run.Task) chores {
-		work := evictions(task)
-		for _, node := range task.Cluster().Removal.Unrecorded {
-			work.add("remove "+node.Name, func(ctx context.Context) error { return removeUnrecorded(ctx, task, node) })
-		}
-		return work
+		// One that does real work waits for Leave. The builtin network has no way to an unrecorded Node's pods.
+		return append(evictions(task), unrecordedRemovals(task, func(node *corev1.Node) bool { return !cluster.Ready(node) || hasPodNetwork(task) })...)
 	}
 	return withChores(
 		Phase{Name: evictName, Nodes: func(t *Task) bool { return leads(t) && len(all(t.inner())) > 0 }},
@@ -37,7 +37,7 @@ func evictions(task *run.Task) (work chores) {
 			if err := leaveEtcd(ctx, task, member); err != nil {
 				return err
 			}
-			return state.API.ForgetNode(ctx, member.Name())
+			return forgetNode(ctx, task, member)
 		})
 	}
 	return work

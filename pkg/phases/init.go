@@ -60,6 +60,10 @@ func controlPlaneLeft(ctx context.Context, task *run.Task) (bool, error) {
 // etcd. So an add-on that the user has since removed is not put back.
 func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
 	state := task.Cluster()
+	// This comes before all that is written to a new cluster, which one that has lost its data looks like.
+	if err := state.CheckLateAPI(ctx, state.Leader); err != nil {
+		return false, err
+	}
 	stored, err := state.API.Record(ctx)
 	if errors.Is(err, cluster.ErrDamagedRecord) {
 		return false, nil

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/install"
@@ -26,21 +30,26 @@ const (
 func (builtin) Leave() Phase {
 	return withChores(Phase{
 		Name: leaveName, Follows: append(hookNames(clusterfile.PostInitHost, clusterfile.PostUpgrade, clusterfile.PostInstall, clusterfile.PostScaleUp), verifyName, verifyNetworkName),
-		Nodes: func(t *Task) bool { return leads(t) && len(t.inner().Cluster().Leaving) > 0 },
+		Nodes: func(t *Task) bool { return leads(t) && len(t.inner().Cluster().Departing()) > 0 },
 	}, func(_ context.Context, task *run.Task) (work chores, _ error) {
-		for i, member := range task.Cluster().Leaving {
-			work.add("remove "+member.Name(), func(ctx context.Context) (err error) {
+		state := task.Cluster()
+		work = unrecordedRemovals(task, func(*corev1.Node) bool { return true })
+		for _, member := range state.Leaving {
+			work.add("remove "+member.Name(), func(ctx context.Context) error { return leave(ctx, task, member) })
+		}
+		for i, removal := range work {
+			work[i].do = func(ctx context.Context) (err error) {
 				if i == 0 {
-					err = requireSuccessors(ctx, task.Cluster())
+					err = requireSuccessors(ctx, state)
 				}
 				if err == nil {
-					err = leave(ctx, task, member)
+					err = removal.do(ctx)
 				}
 				if err != nil {
-					return fmt.Errorf("remove %s: %w", member.Name(), err)
+					return fmt.Errorf("%s: %w", removal.name, err)
 				}
 				return nil
-			})
+			}
 		}
 		return work, nil
 	})
@@ -77,11 +86,7 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	if err := wipe(ctx, task, member); err != nil {
 		return err
 	}
-	if err := state.API.ForgetNode(ctx, member.Name()); err != nil {
-		return err
-	}
-	marked, _ := state.SavedRecord().Node(member.Name())
-	if err := deleteVolumes(ctx, task, marked.Volumes); err != nil {
+	if err := forgetNode(ctx, task, member); err != nil {
 		return err
 	}
 	state.Roster = clusterfiles.Without(state.Roster, recorded.Is)
@@ -119,6 +124,15 @@ func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error 
 	return refuseRemovedNodes(ctx, task)
 }
 
+// forgetNode deletes a Node, and the volumes that the record says go with it.
+func forgetNode(ctx context.Context, task *run.Task, member *run.Member) error {
+	if err := task.Cluster().API.ForgetNode(ctx, member.Name()); err != nil {
+		return err
+	}
+	marked, _ := task.Cluster().SavedRecord().Node(member.Name())
+	return deleteVolumes(ctx, task, marked.Volumes)
+}
+
 func volumeIDs(state *run.Cluster, node string) (ids []string) {
 	for _, volume := range state.Removal.VolumesOn(node) {
 		ids = append(ids, volume.ID())
@@ -129,8 +143,9 @@ func volumeIDs(state *run.Cluster, node string) (ids []string) {
 // deleteVolumes passes over the IDs of mere folders, which have gone with their node.
 func deleteVolumes(ctx context.Context, task *run.Task, ids []string) error {
 	for _, id := range slices.DeleteFunc(slices.Clone(ids), path.IsAbs) {
-		task.Step("delete the volume " + id)
-		if err := task.Cluster().API.DeleteVolume(ctx, id); err != nil {
+		name, uid, _ := strings.Cut(id, "/")
+		task.Step("delete the volume " + name)
+		if err := task.Cluster().API.DeleteVolume(ctx, name, types.UID(uid)); err != nil {
 			return err
 		}
 	}

@@ -100,7 +100,8 @@ func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Rec
 				return nil, err
 			} else if node == nil {
 				task.Warn(recorded.Name + " has no Node and is not in the Clusterfile, so it is forgotten; what was installed on it stays")
-				kept.Generation = previous.Generation + 1
+				kept.Generation, recorded.Uncleaned = previous.Generation+1, true
+				kept.Remember(recorded)
 				continue
 			}
 		}

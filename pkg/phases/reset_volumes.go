@@ -20,10 +20,12 @@ func findVolumes(ctx context.Context, task *run.Task) {
 		}
 	}
 	for _, volume := range volumes {
-		if volume.Retain {
-			state.Removal.Deletable = slices.DeleteFunc(state.Removal.Deletable, func(path string) bool { return path == volume.Path })
-		} else if volume.Path != "" && !slices.Contains(state.Removal.Deletable, volume.Path) {
-			state.Removal.Deletable = append(state.Removal.Deletable, volume.Path)
+		for _, node := range volume.Nodes {
+			place := node + ":" + volume.Path
+			state.Removal.Deletable = slices.DeleteFunc(state.Removal.Deletable, func(other string) bool { return other == place })
+			if !volume.Retain && volume.Path != "" {
+				state.Removal.Deletable = append(state.Removal.Deletable, place)
+			}
 		}
 	}
 	found, err := run.LookAtVolumes(ctx, slices.DeleteFunc(state.All(), func(m *run.Member) bool { return !state.Holds(m) }), volumes)

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -13,13 +15,17 @@ import (
 // planUnrecorded finds the Nodes that neither the record nor the Clusterfile has, and that are to go.
 func planUnrecorded(ctx context.Context, task *run.Task, previous *cluster.Record) error {
 	state := task.Cluster()
-	if previous == nil || state.Created || !state.Leader.Serving(ctx) {
+	if previous == nil || !state.Leader.Serving(ctx) {
 		return nil
 	}
 	nodes, err := state.API.Nodes(ctx)
 	for _, node := range previous.Unrecorded(nodes) {
 		switch {
 		case slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Name() == node.Name }):
+		case slices.Contains(state.Departing(), node.Name):
+		// Once Preflight has made or started machines, the moment to ask is past.
+		case state.Removal.Takes(node) && state.Created:
+			state.Removal.Postponed = append(state.Removal.Postponed, node.Name)
 		case state.Removal.Takes(node):
 			state.Removal.Unrecorded = append(state.Removal.Unrecorded, node)
 		default:
@@ -27,6 +33,20 @@ func planUnrecorded(ctx context.Context, task *run.Task, previous *cluster.Recor
 		}
 	}
 	return err
+}
+
+// unrecordedRemovals removes the unrecorded Nodes that are still there, and for which goes is true.
+func unrecordedRemovals(task *run.Task, goes func(*corev1.Node) bool) (work chores) {
+	for _, node := range task.Cluster().Removal.Unrecorded {
+		work.add("remove "+node.Name, func(ctx context.Context) error {
+			found, err := task.Cluster().API.Node(ctx, node.Name)
+			if err != nil || found == nil || !goes(found) {
+				return err
+			}
+			return removeUnrecorded(ctx, task, node)
+		})
+	}
+	return work
 }
 
 // removeUnrecorded takes the work off a Node whose machine Slipway does not know, and keeps it from returning.

@@ -25,6 +25,9 @@ const (
 func (builtin) Verify() Phase {
 	return withSteps(
 		Phase{Name: verifyName, Passive: true, Nodes: EveryNode, Waits: []string{initName}},
+		step{left: func(ctx context.Context, task *run.Task) (bool, error) {
+			return false, task.Cluster().CheckLateAPI(ctx, task.Member())
+		}},
 		step{name: "wait for the controller manager", waits: true, left: ifServing(controllersLeft), do: awaitControllers},
 		onlyIf(func(task *run.Task) bool { return task.Member().Host.IsMaster() && task.Member().Facts != nil },
 			waitUntil("the control plane", func(ctx context.Context, task *run.Task) error { return task.Member().CheckControllers(ctx) },

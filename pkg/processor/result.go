@@ -33,7 +33,7 @@ type Node struct {
 
 // Volume is data on a node's own disk.
 type Volume struct {
-	// Name is the PersistentVolume's, and Claim is namespace/name. Both are empty if the API does not know the data.
+	// Name is the PersistentVolume's, and Claim is namespace/name. Either is empty if the API does not tie it to this data.
 	Name  string `json:"name"`
 	Claim string `json:"claim"`
 	// Path is empty if only a storage driver knows it.

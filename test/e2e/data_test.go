@@ -125,8 +125,12 @@ func TestLostData(t *testing.T) {
 		c.on(t, founder, `sed -i -E 's|(--initial-cluster=).*(`+founder+`=[^,]*).*|\1\2|' /etc/kubernetes/manifests/etcd.yaml`)
 		c.unprotect(t, founder)
 		c.must(t, "docker", "restart", "--time", "0", founder)
-		c.eventually(t, []string{"ok"}, askOwnAPI(founder, "get", "--raw", "/readyz")...)
+		// The apply begins when etcd has new data, and the API server cannot yet tell which.
+		c.eventually(t, []string{".wal"}, "docker", "exec", founder, "ls", "/var/lib/etcd/member/wal")
+		c.on(t, founder, "systemctl stop kubelet; pkill -KILL -x kube-apiserver || true")
+		wantWords(t, c.applyFails(t, 1).Error.Message, "data is lost", "empty cluster")
 		wantLost(t, "empty cluster")
+		c.on(t, founder, "truncate -s 10 /etc/kubernetes/pki/ca.key")
 		c.wantMembers(t, decodeResult(t, c.must(t, c.restoreArgs(backup, "--yes")...)), founder, worker)
 	})
 
