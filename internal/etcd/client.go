@@ -10,7 +10,6 @@ import (
 	"net"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
@@ -86,25 +85,4 @@ func (c *Client) Members(ctx context.Context) ([]Member, error) {
 		members = append(members, Member{ID: each.ID, Name: each.Name, Learner: each.IsLearner, peers: each.PeerURLs})
 	}
 	return members, nil
-}
-
-// Progress is how far a member has come, by its own account.
-type Progress struct {
-	Revision int64
-	// Member is its own ID, and Leader that of the member that it follows, or 0.
-	Member, Leader uint64
-	Learner        bool
-}
-
-// Progress needs no majority.
-func (c *Client) Progress(ctx context.Context) (Progress, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	// The client's own Status would dial anew.
-	status, err := etcdserverpb.NewMaintenanceClient(c.api.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
-	if err != nil {
-		return Progress{}, fmt.Errorf("ask etcd for its status: %w", err)
-	}
-	header := status.GetHeader()
-	return Progress{Revision: header.GetRevision(), Member: header.GetMemberId(), Leader: status.GetLeader(), Learner: status.GetIsLearner()}, nil
 }

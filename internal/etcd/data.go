@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"strings"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	"google.golang.org/grpc"
 
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -48,19 +50,28 @@ func lossIn(report, dataDir string) Loss {
 type Status struct {
 	Version  string
 	Revision int64
+	// Member is its own ID. Leader is zero while it knows of none.
+	Member, Leader uint64
+	Learner        bool
 	// Alarms keep the whole cluster from taking writes.
 	Alarms []string
+}
+
+// maintenance uses the connection that is open, where the client's own calls would each dial anew.
+func (c *Client) maintenance() etcdserverpb.MaintenanceClient {
+	return etcdserverpb.NewMaintenanceClient(c.api.ActiveConnection())
 }
 
 // Status needs no majority.
 func (c *Client) Status(ctx context.Context) (Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	answer, err := c.api.Status(ctx, c.api.Endpoints()[0])
+	answer, err := c.maintenance().Status(ctx, &etcdserverpb.StatusRequest{}, grpc.WaitForReady(true))
 	if err != nil {
-		return Status{}, err
+		return Status{}, fmt.Errorf("ask etcd for its status: %w", err)
 	}
-	status := Status{Version: answer.Version, Revision: answer.Header.Revision}
+	header := answer.GetHeader()
+	status := Status{Version: answer.Version, Revision: header.GetRevision(), Member: header.GetMemberId(), Leader: answer.Leader, Learner: answer.IsLearner}
 	for _, alarm := range []string{"NOSPACE", "CORRUPT"} {
 		if strings.Contains(strings.Join(answer.Errors, " "), alarm) {
 			status.Alarms = append(status.Alarms, alarm)
@@ -80,8 +91,8 @@ type Digest struct {
 func (c *Client) Digest(ctx context.Context, of Status, revision int64) (Digest, error) {
 	ctx, cancel := context.WithTimeout(ctx, 6*patience)
 	defer cancel()
-	answer, err := c.api.HashKV(ctx, c.api.Endpoints()[0], revision)
-	if errors.Is(err, rpctypes.ErrCompacted) {
+	answer, err := c.maintenance().HashKV(ctx, &etcdserverpb.HashKVRequest{Revision: revision})
+	if errors.Is(rpctypes.Error(err), rpctypes.ErrCompacted) {
 		return Digest{}, nil
 	} else if err != nil {
 		return Digest{}, err

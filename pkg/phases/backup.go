@@ -103,8 +103,8 @@ func backupSource(ctx context.Context, task *run.Task) backup.Source {
 	} else if client, err := state.Etcd(master); err == nil {
 		defer client.Close()
 		// A learner gives no snapshot.
-		if progress, err := client.Progress(ctx); err == nil && !progress.Learner {
-			source.Current, source.Revision = client.Health(ctx) == nil, progress.Revision
+		if status, err := client.Status(ctx); err == nil && !status.Learner {
+			source.Current, source.Revision = client.Health(ctx) == nil, status.Revision
 			snapshot = func(ctx context.Context, w io.Writer) error { return snapshotOf(ctx, task, w) }
 		}
 	}

@@ -56,7 +56,7 @@ func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, no
 	state := task.Cluster()
 	leaver := members[slices.IndexFunc(members, memberOf(state.Record, node))]
 	// A master that has lost its data may lead a cluster of its own, so it is not the one to ask.
-	staying, err := client.Progress(ctx)
+	staying, err := client.Status(ctx)
 	if err != nil || staying.Leader != leaver.ID || leaver.Err != nil {
 		return err
 	}

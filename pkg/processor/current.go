@@ -35,8 +35,8 @@ func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Optio
 		// A master's copy may be behind the API's.
 		record, err = state.AwaitMasters(ctx, run.NewTask(state, nil, reporter{emitter: s.events, phase: "Find"}, false), record, false)
 	}
-	if err == nil && record == nil {
-		err = state.CheckData(nil)
+	if err == nil {
+		err = state.CheckData(record)
 	}
 	if err == nil && record == nil {
 		err = errors.New("no master with the cluster's record can be reached: see `slipway status`")

@@ -36,14 +36,14 @@ func TestTheLastMemberOutlivesACrashAfterARemoval(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			before, err := etcd.NewClient(client).Progress(ctx)
+			before, err := etcd.NewClient(client).Status(ctx)
 			if err != nil || (before.Leader == added.Member.ID) != test.leaderGoes {
 				t.Fatalf("the member that stays says %+v: %v", before, err)
 			}
 			if err := etcd.NewClient(leaver).HandOver(ctx, etcd.Member{ID: before.Member, Name: staying.name}); err != nil {
 				t.Fatal(err)
 			}
-			if after, err := etcd.NewClient(client).Progress(ctx); err != nil || after.Leader != after.Member {
+			if after, err := etcd.NewClient(client).Status(ctx); err != nil || after.Leader != after.Member {
 				t.Fatalf("the member that stays does not lead: %+v, %v", after, err)
 			}
 			if err := etcd.NewClient(client).Remove(ctx, etcd.Member{ID: added.Member.ID, Name: leaving.name}); err != nil {
