@@ -53,7 +53,8 @@ func (a *API) RefuseNodes(ctx context.Context, names []string) (err error) {
 			WithMatchConstraints(apply.MatchResources().WithResourceRules(
 				apply.NamedRuleWithOperations().WithAPIGroups("").WithAPIVersions("v1").WithResources("nodes").WithOperations(admission.Create))).
 			WithMatchConditions(apply.MatchCondition().WithName("from-a-kubelet").WithExpression(`"system:nodes" in request.userInfo.groups`)).
-			WithValidations(apply.Validation().WithExpression(refusalRule(names)).WithReason(metav1.StatusReasonForbidden).
+			// With the reason Forbidden, kubelet would not log the message.
+			WithValidations(apply.Validation().WithExpression(refusalRule(names)).
 				WithMessage("this node was removed from the cluster: `slipway scale-up` adds it again")))
 		if _, err = policies.Apply(ctx, policy, options); err == nil {
 			_, err = bindings.Apply(ctx, apply.ValidatingAdmissionPolicyBinding(refusalPolicy).WithLabels(ours).WithSpec(
