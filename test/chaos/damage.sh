@@ -1,5 +1,5 @@
 #!/bin/sh
-# Damages this master's etcd data in the way $1, and leaves etcd and kubelet stopped. "copy" only keeps
+# Damages this master's etcd data in the way $1, and leaves etcd dead and kubelet paused. "copy" only keeps
 # what "stale-data" will put back. "corrupt-data" overwrites the pages that hold the word $2, and 15
 # more from a place that the number $3 chooses.
 set -eu
@@ -14,7 +14,7 @@ if [ "$1" = copy ]; then
 	exit
 fi
 
-systemctl stop kubelet.service
+systemctl kill --signal STOP kubelet.service
 kill -s KILL "$etcd"
 while [ -e "/proc/$etcd/fd/1" ]; do sleep 0.05; done
 case $1 in

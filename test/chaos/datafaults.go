@@ -21,6 +21,8 @@ var damageScript string
 const (
 	recordFile    = "/etc/slipway/record.json"
 	restoreAdvice = "slipway restore"
+	// kubeletStall is how long a new kubelet waits for an API server without etcd, before it restarts any pod.
+	kubeletStall = 2 * time.Minute
 )
 
 // sufferDataFault deals one, and follows its cure. It returns what it did.
@@ -38,11 +40,8 @@ func (c *cluster) sufferDataFault(ctx context.Context, op operation, random *ran
 		return "remove " + worker.label() + " as dead, and bring it back", c.bringBack(ctx, worker)
 	}
 	plan := drawDamage(random, op, masters)
-	restarted, cure := "etcd", cureFor(len(masters), len(plan.victims))
-	if plan.reboot {
-		restarted = "the machine"
-	}
-	what = fmt.Sprintf("on %s of %d masters, with a restart of %s; cured by %s", labels(plan.victims), len(masters), restarted, cure)
+	cure := cureFor(len(masters), len(plan.victims))
+	what = fmt.Sprintf("on %s of %d masters, with a restart of %s; cured by %s", labels(plan.victims), len(masters), plan.restarts, cure)
 	if err := c.damageEtcd(ctx, op, plan, cure); err != nil {
 		return what, err
 	}
@@ -77,10 +76,13 @@ func (c *cluster) damageEtcd(ctx context.Context, op operation, plan damage, cur
 	}
 	for _, victim := range plan.victims {
 		var err error
-		if plan.reboot {
+		switch plan.restarts {
+		case wholeMachine:
 			_, err = powerCycle(ctx, victim)
-		} else {
-			_, err = docker(ctx, "exec", victim.container, "systemctl", "start", "kubelet.service")
+		case withKubelet:
+			_, err = docker(ctx, "exec", victim.container, "systemctl", "restart", "kubelet.service")
+		case etcdAlone:
+			_, err = docker(ctx, "exec", victim.container, "systemctl", "kill", "--signal", "CONT", "kubelet.service")
 		}
 		if err != nil {
 			return err
@@ -119,7 +121,7 @@ func (c *cluster) cureEtcd(ctx context.Context, op operation, victims []machine,
 // awaitStatus wants status to exit 1 from the start, and to find the cause in time. The invariants
 // must hold at every look.
 func (c *cluster) awaitStatus(ctx context.Context, mayHeal bool, hasCause func(health) bool) error {
-	for deadline := time.Now().Add(settling); ; {
+	for deadline := time.Now().Add(kubeletStall + settling); ; {
 		said, err := c.checkInvariants(ctx)
 		switch {
 		case err != nil:

@@ -68,18 +68,26 @@ func cureFor(masters, damaged int) cure {
 	return restoreLatest
 }
 
+// restarted is what starts again on the damaged data.
+type restarted string
+
+const (
+	etcdAlone    restarted = "etcd"
+	withKubelet  restarted = "kubelet and etcd"
+	wholeMachine restarted = "the machine"
+)
+
 // damage is the plan of one fault in etcd's data.
 type damage struct {
-	victims []machine
-	// reboot restarts the machines, and not etcd alone.
-	reboot bool
+	victims  []machine
+	restarts restarted
 	// page chooses where the database is overwritten.
 	page int
 }
 
 // drawDamage favours the founder, whose manifest once named only itself.
 func drawDamage(random *rand.Rand, op operation, masters []machine) damage {
-	drawn := damage{victims: masters[:1], reboot: random.IntN(2) == 0, page: random.IntN(1 << 16)}
+	drawn := damage{victims: masters[:1], restarts: []restarted{wholeMachine, withKubelet, wholeMachine, etcdAlone}[random.IntN(4)], page: random.IntN(1 << 16)}
 	switch choice := random.IntN(4); {
 	case choice == 0 && op != staleData:
 		drawn.victims = masters
