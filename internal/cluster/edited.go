@@ -32,7 +32,7 @@ func isForeignData(entry metav1.ManagedFieldsEntry) bool {
 	var fields struct {
 		Data map[string]any `json:"f:data"`
 	}
-	if entry.Manager == "kubeadm" || entry.Manager == "slipway" || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.Raw, &fields) != nil {
+	if entry.Manager == "kubeadm" || entry.Manager == "slipway" || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 		return false
 	}
 	delete(fields.Data, ".") // the mapping itself

@@ -95,9 +95,28 @@ func (c *Cluster) CheckLateAPI(ctx context.Context, master *Member) error {
 		apis = append(apis, c.Leader.askAPI(ctx, time.Minute))
 	}
 	if loss := apis[0].foreignData(c.Record, apis, c.joins()); loss != "" {
-		return fmt.Errorf("the cluster's data is lost on %s (%s): `slipway status` says whether `slipway apply` or `slipway restore` brings it back", master.Label(), loss)
+		return lateLoss(master, loss)
 	}
 	return nil
+}
+
+// CheckLateDisk returns an error if the etcd of a master that was down at Discover has since failed on its data.
+func (c *Cluster) CheckLateDisk(ctx context.Context, master *Member) error {
+	if master.votes || master.Loss != "" || !master.Established() || c.Record.Fixed.EtcdDataDir == "" {
+		return nil
+	}
+	// Whoever waits for the master learns by itself that it is out of reach.
+	if loss, _ := etcd.InspectDisk(ctx, master.Node, c.Record.Fixed.EtcdDataDir); loss != "" {
+		return lateLoss(master, loss)
+	}
+	return nil
+}
+
+// ErrLateLoss is wrapped by the error for a loss of data that showed only after the plan. A new plan can deal with it.
+var ErrLateLoss = errors.New("the cluster's data is lost")
+
+func lateLoss(master *Member, loss etcd.Loss) error {
+	return fmt.Errorf("%w on %s (%s): `slipway status` says whether `slipway apply` or `slipway restore` brings it back", ErrLateLoss, master.Label(), loss)
 }
 
 // LostMasters returns the masters whose copy of the data cannot be used.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 
@@ -120,7 +121,19 @@ func awaitAPI() step {
 		name: "wait for the API server", waits: true,
 		left: func(ctx context.Context, task *run.Task) (bool, error) { return !task.Member().Serving(ctx), nil },
 		do: func(ctx context.Context, task *run.Task) error {
-			return awaitAnswer(ctx, task, "the API server", task.Member().Client.Ready)
+			// kubelet may take minutes to start an etcd, which only then shows that its data is of no use.
+			watched, stop := context.WithCancelCause(ctx)
+			var watching sync.WaitGroup
+			defer watching.Wait()
+			defer stop(nil)
+			watching.Go(func() {
+				for pause(watched, crashInterval) == nil {
+					if err := task.Cluster().CheckLateDisk(ctx, task.Member()); err != nil {
+						stop(err)
+					}
+				}
+			})
+			return awaitAnswer(watched, task, "the API server", task.Member().Client.Ready)
 		},
 	}
 }

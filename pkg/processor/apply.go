@@ -22,18 +22,22 @@ func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	return apply(ctx, file, opts, func(*run.Cluster) {})
 }
 
-// apply lets prepare add to the run before it starts. It takes a second pass for nodes that can go
-// only once the first has brought a master to take over, or the API back.
+// apply lets prepare add to the run before it starts. It takes a second pass for what the first could
+// not plan: nodes that go once a master is there to take over, and a loss of data that showed late.
 func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
-	first, state, err := applyOnce(ctx, file, opts, prepare)
-	if err != nil || opts.DryRun || len(state.Removal.Postponed) == 0 {
+	var state *run.Cluster
+	first, err := applyOnce(ctx, file, opts, func(begun *run.Cluster) { state = begun; prepare(begun) })
+	if errors.Is(err, run.ErrLateLoss) && !opts.DryRun {
+		first = &Result{Changed: state.Changed.Load()}
+	} else if err != nil || opts.DryRun || len(state.Removal.Postponed) == 0 {
 		return first, err
 	}
 	reached := state.SavedRecord()
-	result, state, err := applyOnce(ctx, file, opts, func(next *run.Cluster) {
+	result, err := applyOnce(ctx, file, opts, func(next *run.Cluster) {
 		if prepare(next); next.Basis != nil {
 			next.Basis = reached
 		}
+		state = next
 	})
 	if failure, failed := errors.AsType[*Error](err); failed && first.Changed {
 		failure.Code = CodeFailed
@@ -44,11 +48,11 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 		return nil, err
 	}
 	result.Changed = result.Changed || first.Changed
-	result.Changes = append(slices.DeleteFunc(first.Changes, func(c Change) bool { return c.Action == ActionRemove }), result.Changes...)
+	result.Changes = slices.Insert(result.Changes, 0, slices.DeleteFunc(first.Changes, func(c Change) bool { return c.Action == ActionRemove })...)
 	return result, nil
 }
 
-func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, *run.Cluster, error) {
+func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
 	pipeline, mode := opts.Phases, changing
 	if pipeline == nil {
 		pipeline = ApplyPhases()
@@ -57,11 +61,11 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		pipeline, mode = planOnly(pipeline), readOnly
 	}
 	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
-		return nil, nil, refusal(ctx, "", err)
+		return nil, refusal(ctx, "", err)
 	}
 	ctx, s, err := begin(ctx, file, opts, mode)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	defer s.end()
 	s.announceNodes()
@@ -94,25 +98,25 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 			// kubectl helps to find out what went wrong. The run's own error is the one to report.
 			_, _ = s.mergeKubeconfig()
 		}
-		return nil, nil, err
+		return nil, err
 	}
 
 	result := s.describe(ctx, state.Record)
 	if result.Changes = plans.shown; opts.DryRun {
 		result.Plan, result.Changes = append([]Work{}, s.plan...), summarize(ctx, state, s.plan)
-		return result, state, nil
+		return result, nil
 	}
 	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
-		return nil, nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
+		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
 	}
 	if err := s.checkVolumes(ctx); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	s.warnIfOutOfReach(ctx)
 	if file.Spec.Network.CNI == clusterfile.CNINone && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
 		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
 	}
-	return result, state, nil
+	return result, nil
 }
 
 func (s *session) announceNodes() {

@@ -82,7 +82,8 @@ func (c *cluster) runDataFault(ctx context.Context, seed int, op operation, case
 	}
 	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		cases.failed++
 	} else {
 		cases.addCured(op)
@@ -105,7 +106,8 @@ func (c *cluster) runCommand(ctx context.Context, seed int, op operation, chosen
 	struck, err := l.converge(ctx, chosen.dealing)
 	if ctx.Err() != nil {
 		return ctx.Err()
-	} else if err != nil {
+	}
+	if err != nil {
 		cases.failed += len(struck)
 	} else {
 		cases.add(op, struck)
