@@ -30,8 +30,8 @@ func (a *API) PersistentVolumes(ctx context.Context) ([]corev1.PersistentVolume,
 	return list.Items, nil
 }
 
-// podsWith lists the pods that mount a claim.
-func (a *API) podsWith(ctx context.Context, claim *corev1.ObjectReference) ([]corev1.Pod, error) {
+// PodsWith lists the pods that mount a claim.
+func (a *API) PodsWith(ctx context.Context, claim *corev1.ObjectReference) ([]corev1.Pod, error) {
 	list, err := a.core.Pods(claim.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("list the pods of namespace %s: %w", claim.Namespace, err)
@@ -97,7 +97,7 @@ func (a *API) noteSuccessor(ctx context.Context, volume *corev1.PersistentVolume
 	if err != nil || claim == nil || claim.UID != ref.UID {
 		return err
 	}
-	pods, err := a.podsWith(ctx, ref)
+	pods, err := a.PodsWith(ctx, ref)
 	if next := successorOf(claim, pods); next != nil {
 		encoded, _ := json.Marshal(next) // an API object always encodes
 		metav1.SetMetaDataAnnotation(&volume.ObjectMeta, successorAnnotation, string(encoded))
@@ -131,7 +131,7 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 		if err := claims.Delete(ctx, ref.Name, *metav1.NewPreconditionDeleteOptions(string(ref.UID))); err != nil {
 			return err
 		}
-		return a.deletepodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
+		return a.deletePodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName != "" })
 	})
 	if err != nil {
 		return fmt.Errorf("its claim %s/%s does not go: %w", ref.Namespace, ref.Name, err)
@@ -139,7 +139,7 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 	encoded := volume.Annotations[successorAnnotation]
 	if encoded == "" {
 		// A StatefulSet makes a claim along with a pod.
-		return a.deletepodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" && metav1.GetControllerOf(&pod) != nil })
+		return a.deletePodsWith(ctx, ref, func(pod corev1.Pod) bool { return pod.Spec.NodeName == "" && metav1.GetControllerOf(&pod) != nil })
 	}
 	var next corev1.PersistentVolumeClaim
 	if err := json.Unmarshal([]byte(encoded), &next); err != nil {
@@ -151,8 +151,8 @@ func (a *API) replaceClaim(ctx context.Context, volume *corev1.PersistentVolume)
 	return nil
 }
 
-func (a *API) deletepodsWith(ctx context.Context, claim *corev1.ObjectReference, goes func(corev1.Pod) bool) error {
-	pods, err := a.podsWith(ctx, claim)
+func (a *API) deletePodsWith(ctx context.Context, claim *corev1.ObjectReference, goes func(corev1.Pod) bool) error {
+	pods, err := a.PodsWith(ctx, claim)
 	for _, pod := range pods {
 		if !goes(pod) || pod.DeletionTimestamp != nil {
 			continue

@@ -42,7 +42,7 @@ func (f Founder) Prepare(ctx context.Context, node infradriver.Node, database st
 		return Founding{}, err
 	}
 	founding := Founding{path.Clean(f.DataDir), wal, rand.Text()}
-	peer := "https://" + netip.AddrPortFrom(f.Address.Unmap(), peerPort).String()
+	peer := peerURL(f.Address)
 	return founding, node.Run(ctx, founding.command("prepare", slices.Concat([]string{
 		database, f.Image, "etcd", "--name=" + f.Name, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=" + f.Name + "=" + peer,
 		"--listen-peer-urls=http://127.0.0.1:2380", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379",
@@ -70,10 +70,20 @@ func (f Founder) Paths() []string {
 	return paths
 }
 
+// Check returns the error with which Prepare would refuse the folders.
+func (f Founder) Check() error {
+	_, err := f.relativeWAL()
+	return err
+}
+
 func (f Founder) relativeWAL() (string, error) {
 	wal, inside := strings.CutPrefix(path.Clean(cmp.Or(f.WALDir, f.DataDir+"/member/wal")), path.Clean(f.DataDir)+"/")
 	if !inside {
 		return "", fmt.Errorf("etcd's wal-dir %s would be lost with its container, which has only %s of the master: choose a folder in that", f.WALDir, f.DataDir)
 	}
 	return wal, nil
+}
+
+func peerURL(address netip.Addr) string {
+	return "https://" + netip.AddrPortFrom(address.Unmap(), peerPort).String()
 }

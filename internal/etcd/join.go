@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -27,12 +28,12 @@ func SetAside(ctx context.Context, node infradriver.Node, dataDir string, now ti
 }
 
 // AddLearner announces a member that has no vote yet. It returns the value of that member's --initial-cluster.
-func (c *Client) AddLearner(ctx context.Context, name, peerURL string) (learner Member, initialCluster string, err error) {
+func (c *Client) AddLearner(ctx context.Context, name string, address netip.Addr) (learner Member, initialCluster string, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 6*patience)
 	defer cancel()
 	var entries []string
 	err = insist(ctx, func() error {
-		added, err := c.api.MemberAddAsLearner(ctx, []string{peerURL})
+		added, err := c.api.MemberAddAsLearner(ctx, []string{peerURL(address)})
 		if err != nil {
 			return err
 		}

@@ -30,10 +30,14 @@ type served struct {
 	joined time.Time
 }
 
-func (m *Member) askAPI(ctx context.Context, patience time.Duration) (seen served) {
+func (m *Member) askAPI(ctx context.Context, patience time.Duration) served {
 	if !m.Serving(ctx) {
 		return served{}
 	}
+	return m.readAPI(ctx, patience)
+}
+
+func (m *Member) readAPI(ctx context.Context, patience time.Duration) (seen served) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	if seen.record, seen.err = m.Client.Record(ctx); errors.Is(seen.err, cluster.ErrDamagedRecord) {
@@ -85,19 +89,20 @@ func (c *Cluster) joins() int {
 	return len(slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.Started() }))
 }
 
-// CheckLateAPI returns an error if a master whose API server has come up since Discover serves other data than the cluster's.
+// CheckLateAPI returns an error if a master whose API server has come up since Discover serves other data than
+// the cluster's, or does not say.
 func (c *Cluster) CheckLateAPI(ctx context.Context, master *Member) error {
 	if master.votes || master.Client == nil || master.Loss != "" || !master.Established() {
 		return nil
 	}
-	apis := []served{master.askAPI(ctx, time.Minute)}
+	apis := []served{master.readAPI(ctx, time.Minute)}
 	if master != c.Leader {
 		apis = append(apis, c.Leader.askAPI(ctx, time.Minute))
 	}
 	if loss := apis[0].foreignData(c.Record, apis, c.joins()); loss != "" {
 		return lateLoss(master, loss)
 	}
-	return nil
+	return apis[0].err
 }
 
 // CheckLateDisk returns an error if the etcd of a master that was down at Discover has since failed on its data.

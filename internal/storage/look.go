@@ -41,9 +41,9 @@ func Look(ctx context.Context, node infradriver.Node, name string, volumes []Vol
 
 func compare(node string, own []Volume, present []string) (found OnNode) {
 	for _, volume := range own {
-		if volume.anywhere && slices.Contains(present, volume.Path+"/") {
-			found.Unnamed = append(found.Unnamed, Volume{Claim: volume.Claim, Nodes: []string{node}, Path: volume.Path, Retain: volume.Retain})
-		} else if volume.Bound && !volume.anywhere && !volume.made && !slices.Contains(present, volume.Path) {
+		if !volume.IsOn(node) && slices.Contains(present, volume.Path+"/") {
+			found.Unnamed = append(found.Unnamed, volume.folderOn(node))
+		} else if volume.IsOn(node) && volume.Bound && !volume.made && !slices.Contains(present, volume.Path) {
 			found.Missing = append(found.Missing, volume)
 		}
 	}

@@ -28,7 +28,8 @@ type Volume struct {
 	Bound, Retain bool
 	// made says that kubelet makes the path if it is missing.
 	made bool
-	// anywhere says that the volume is a host path on whichever node its pods have run.
+	// anywhere says that the volume is a host path on whichever node its pods have run. Nodes has
+	// only those where they are now.
 	anywhere bool
 }
 
@@ -72,7 +73,19 @@ func Volumes(ctx context.Context, api *cluster.API) ([]Volume, error) {
 	}
 	var volumes []Volume
 	for _, stored := range listed {
-		if volume := describe(stored, nodes); len(volume.Nodes) > 0 || volume.anywhere {
+		volume := describe(stored, nodes)
+		if volume.anywhere {
+			pods, err := api.PodsWith(ctx, stored.Spec.ClaimRef)
+			if err != nil {
+				return nil, err
+			}
+			for _, pod := range pods {
+				if pod.Spec.NodeName != "" && !volume.IsOn(pod.Spec.NodeName) {
+					volume.Nodes = append(volume.Nodes, pod.Spec.NodeName)
+				}
+			}
+		}
+		if len(volume.Nodes) > 0 || volume.anywhere {
 			volumes = append(volumes, volume)
 		}
 	}
@@ -126,8 +139,21 @@ func describe(stored corev1.PersistentVolume, nodes []corev1.Node) Volume {
 }
 
 // LostWith returns the volumes that no node has but those that go. Those that nobody has claimed stay.
-func LostWith(volumes []Volume, leaving []string) []Volume {
-	return slices.DeleteFunc(slices.Clone(volumes), func(v Volume) bool {
-		return v.anywhere || (v.Claim == "" && v.Name != "") || slices.ContainsFunc(v.Nodes, func(node string) bool { return !slices.Contains(leaving, node) })
-	})
+func LostWith(volumes []Volume, leaving []string) (lost []Volume) {
+	stays := func(node string) bool { return !slices.Contains(leaving, node) }
+	for _, volume := range volumes {
+		if volume.anywhere {
+			for _, node := range slices.DeleteFunc(slices.Clone(volume.Nodes), stays) {
+				lost = append(lost, volume.folderOn(node))
+			}
+		} else if (volume.Claim != "" || volume.Name == "") && !slices.ContainsFunc(volume.Nodes, stays) {
+			lost = append(lost, volume)
+		}
+	}
+	return lost
+}
+
+// folderOn is what one node has of a volume that works on any, and so outlives that node.
+func (v Volume) folderOn(node string) Volume {
+	return Volume{Claim: v.Claim, Nodes: []string{node}, Path: v.Path, Retain: v.Retain}
 }

@@ -41,7 +41,8 @@ func TestWhichDataARemovalWouldLose(t *testing.T) {
 		{Name: "released", Claim: "x/3", Nodes: on("a")},
 		{Name: "unclaimed", Retain: true, Nodes: on("a")},
 		{Path: "/folder", Nodes: on("a")},
-		{Name: "host path", Claim: "x/7", Bound: true, anywhere: true},
+		{Name: "host path", Claim: "x/7", Path: "/idle", Bound: true, anywhere: true},
+		{Name: "host path in use", Claim: "x/8", Path: "/used", Bound: true, anywhere: true, Nodes: on("a", "c")},
 		{Name: "elsewhere", Claim: "x/4", Bound: true, Nodes: on("c")},
 		{Name: "on both", Claim: "x/5", Bound: true, Nodes: on("a", "b")},
 		{Name: "also elsewhere", Claim: "x/6", Bound: true, Nodes: on("a", "c")},
@@ -50,19 +51,20 @@ func TestWhichDataARemovalWouldLose(t *testing.T) {
 	for _, volume := range LostWith(volumes, on("a", "b")) {
 		got += fmt.Sprintf("%s:%t ", cmp.Or(volume.Name, volume.Path), volume.Wanted())
 	}
-	if want := "bound:true retained:true released:false /folder:true on both:true "; got != want {
+	if want := "bound:true retained:true released:false /folder:true /used:true on both:true "; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestADiskIsComparedWithTheVolumes(t *testing.T) {
 	const dir = "/var/lib/slipway/volumes/"
+	here := []string{"a"}
 	found := compare("a", []Volume{
-		{Name: "there", Path: dir + "there", Bound: true},
-		{Name: "below", Path: dir + "parent/below", Bound: true},
-		{Name: "missing", Path: "/mnt/missing", Bound: true},
-		{Name: "released", Path: dir + "released"},
-		{Name: "yet to be made", Path: "/mnt/later", Bound: true, made: true},
+		{Name: "there", Nodes: here, Path: dir + "there", Bound: true},
+		{Name: "below", Nodes: here, Path: dir + "parent/below", Bound: true},
+		{Name: "missing", Nodes: here, Path: "/mnt/missing", Bound: true},
+		{Name: "released", Nodes: here, Path: dir + "released"},
+		{Name: "yet to be made", Nodes: here, Path: "/mnt/later", Bound: true, made: true},
 		{Name: "used here", Claim: "x/1", Path: "/mnt/used", Bound: true, anywhere: true},
 		{Name: "empty here", Claim: "x/2", Path: "/mnt/empty", Bound: true, anywhere: true},
 		{Name: "not here", Claim: "x/3", Path: "/mnt/other", Bound: true, anywhere: true},

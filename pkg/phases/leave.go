@@ -99,7 +99,7 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	}
 	err = state.SaveRecord(ctx, task, func(record *cluster.Record) {
 		record.Clusterfile = string(applied)
-		record.Remove(member.Name(), member.Facts != nil || member.State == infradriver.Stopped)
+		record.Remove(member.Name(), isCleanable(record, member))
 	})
 	state.Record = state.SavedRecord() // every other node is waiting for this phase
 	return err
@@ -164,6 +164,11 @@ func drainNode(ctx context.Context, task *run.Task, name string) error {
 	})
 }
 
+// isCleanable reports whether wipe leaves the node without the cluster's credentials.
+func isCleanable(record *cluster.Record, member *run.Member) bool {
+	return isOurs(record, member) || isClean(member) || (member.Disposable && member.State != infradriver.Absent)
+}
+
 // wipe takes the cluster off a host, or destroys a container.
 func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
 	state := task.Cluster()
@@ -171,6 +176,8 @@ func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
 	ours := isOurs(state.Record, member)
 	if !member.Disposable && member.Facts == nil {
 		warnUncleaned(task, member.Label()+" cannot be reached", member.Host.IsMaster())
+	} else if !isCleanable(state.Record, member) && !member.Disposable {
+		warnUncleaned(task, member.Label()+" does not answer as this node", member.Host.IsMaster())
 	}
 	if ours && !member.Disposable {
 		if err := install.Uninstall(ctx, task.Logged(member.Node, member.Label()+": "), inventory, nil, task); err != nil {
@@ -185,7 +192,7 @@ func wipe(ctx context.Context, task *run.Task, member *run.Member) error {
 }
 
 func warnUncleaned(task *run.Task, why string, master bool) {
-	warning := why + ", so it keeps what was installed. It cannot join again unless you add it; wipe it before you use it for anything else"
+	warning := why + ", so it keeps what was installed. Wipe it before it comes back"
 	if master {
 		warning += ". As a master, it still holds the CA's key and a copy of every Secret: whoever has its disk can sign in as an administrator"
 	}

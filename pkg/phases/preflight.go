@@ -77,6 +77,9 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 	for _, member := range state.Members {
 		problems.Add(member.Label(), judgeMember(state, member, previous, from))
 	}
+	if mayFound(state, state.Leader) {
+		problems.Add("", etcdFolders(state.Kubeadm).Check())
+	}
 	warnOfRisks(task)
 	problems = slices.Concat(problems, judgeTogether(state), judgeArchitectures(state),
 		judgeChange(state, previous), judgePatches(ctx, task, previous, from), judgeRemovals(ctx, task, previous), judgeReach(ctx, task))

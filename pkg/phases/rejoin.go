@@ -3,7 +3,6 @@ package phases
 import (
 	"context"
 	"fmt"
-	"net/netip"
 	"slices"
 	"time"
 
@@ -77,7 +76,6 @@ func retireMember(ctx context.Context, task *run.Task, master *run.Member) error
 
 // rejoin sets the old data aside only after a majority has admitted the new member.
 func rejoin(ctx context.Context, task *run.Task) error {
-	const peerPort = 2380
 	state, master := task.Cluster(), task.Member()
 	manifest, err := etcdManifest(ctx, task)
 	if err != nil {
@@ -88,7 +86,7 @@ func rejoin(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	defer client.Close()
-	learner, members, err := client.AddLearner(ctx, master.Name(), "https://"+netip.AddrPortFrom(master.Addrs()[0], peerPort).String())
+	learner, members, err := client.AddLearner(ctx, master.Name(), master.Addrs()[0])
 	if err != nil {
 		return err
 	}

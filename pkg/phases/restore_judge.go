@@ -86,7 +86,7 @@ func judgeReplaced(task *run.Task) (problems run.Problems) {
 	}
 	for _, stray := range state.Strays {
 		if stray.Facts == nil && !stray.Disposable {
-			task.Warn(stray.Label() + " is in the cluster but not in the Clusterfile, and cannot be reached: wipe it before it comes back")
+			warnUncleaned(task, stray.Label()+" is in the cluster but not in the Clusterfile, and cannot be reached", stray.Host.IsMaster())
 		} else if state.Holds(stray) {
 			problems.Addf(stray.Label(), "this node is in the cluster but not in the Clusterfile: add it, and remove it after the restore; or reset the cluster first")
 		}

@@ -25,9 +25,7 @@ const (
 func (builtin) Verify() Phase {
 	return withSteps(
 		Phase{Name: verifyName, Passive: true, Nodes: EveryNode, Waits: []string{initName}},
-		step{left: func(ctx context.Context, task *run.Task) (bool, error) {
-			return false, task.Cluster().CheckLateAPI(ctx, task.Member())
-		}},
+		step{left: checkLateAPI},
 		step{name: "wait for the controller manager", waits: true, left: ifServing(controllersLeft), do: awaitControllers},
 		onlyIf(func(task *run.Task) bool { return task.Member().Host.IsMaster() && task.Member().Facts != nil },
 			waitUntil("the control plane", func(ctx context.Context, task *run.Task) error { return task.Member().CheckControllers(ctx) },
@@ -50,6 +48,14 @@ func (builtin) VerifyNetwork() Phase {
 		waitForNode(),
 		waitForDNS(),
 	)
+}
+
+// checkLateAPI leaves nothing to do: it passes or fails.
+func checkLateAPI(ctx context.Context, task *run.Task) (bool, error) { //nolint:unparam // the shape of a step's test
+	if !task.Member().Serving(ctx) {
+		return false, nil
+	}
+	return false, task.Cluster().CheckLateAPI(ctx, task.Member())
 }
 
 func waitForNode() step {

@@ -34,7 +34,7 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 	}
 	reached := state.SavedRecord()
 	result, err := applyOnce(ctx, file, opts, func(next *run.Cluster) {
-		if prepare(next); next.Basis != nil {
+		if prepare(next); next.Basis != nil && first.Changed {
 			next.Basis = reached
 		}
 		state = next
