@@ -50,7 +50,8 @@ func (c *cluster) nextLink(ctx context.Context, seed int, op operation, random *
 		c.version = newerVersion
 		l.argv = append(l.argv, "kubernetes:"+c.version)
 	case reset:
-		c.nodes = nil
+		// A fault may keep the API from telling which volumes go with their claims.
+		c.nodes, l.argv = nil, append(l.argv, "--delete-volumes")
 	}
 	return l, nil
 }

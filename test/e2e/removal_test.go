@@ -74,9 +74,14 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 
 	step("a volume holds its node", func(t *testing.T) {
 		listing(t, master, second)
+		c.kubectl(t, "apply", "-f", "testdata/host-path.yaml")
+		c.kubectl(t, "wait", "--for", "jsonpath={.status.phase}=Bound", "pvc/archive", "--timeout", "2m")
+		c.on(t, hostContainer(first), "mkdir /var/tmp/archive && echo kept >/var/tmp/archive/row")
 		for _, argv := range [][]string{c.scaleArgs("scale-down", "--nodes", first, "--force"), c.applyArgs("--prune", "--yes")} {
-			wantWords(t, c.try(t, argv...).expect(t, 3), "default/data-db-0", "default/uploads", "--delete-volumes")
+			wantWords(t, c.try(t, argv...).expect(t, 3), "default/data-db-0", "default/uploads", "default/archive has in /var/tmp/archive", "--delete-volumes")
 		}
+		c.kubectl(t, "delete", "-f", "testdata/host-path.yaml")
+		c.on(t, hostContainer(first), "rm -r /var/tmp/archive")
 		wantEqual(t, "cordoned", c.get(t, "{.items[*].spec.unschedulable}", "nodes"), "")
 		wantRows(t)
 	})
