@@ -14,8 +14,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/kubeconfig"
-	"github.com/slipway/slipway/internal/progress"
+	"github.com/slipway/slipway/internal/operator/kubeconfig"
+	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )

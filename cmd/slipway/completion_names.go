@@ -10,7 +10,7 @@ import (
 
 	"github.com/moby/sys/atomicwriter"
 
-	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )

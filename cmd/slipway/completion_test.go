@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/home"
-	"github.com/slipway/slipway/internal/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/processor"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/home"
-	"github.com/slipway/slipway/internal/progress"
+	"github.com/slipway/slipway/internal/operator/home"
+	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/processor"
 )
 

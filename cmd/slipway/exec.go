@@ -9,7 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/lines"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/processor"

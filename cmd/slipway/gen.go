@@ -10,8 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/operator/home"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -9,9 +9,9 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/bundle"
+	"github.com/slipway/slipway/internal/operator/home"
 )
 
 func (a *app) imageCommand() *cobra.Command {

@@ -12,11 +12,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build"
 	"github.com/slipway/slipway/internal/image/build/scan"
 	"github.com/slipway/slipway/internal/image/remote"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

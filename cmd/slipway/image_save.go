@@ -15,11 +15,11 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/engine"
-	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/archive"
 	"github.com/slipway/slipway/internal/image/bundle"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/testdata/sample"
+	"github.com/slipway/slipway/internal/operator/home"
 )
 
 func userWithShop(t *testing.T) user {

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/slipway/slipway/internal/progress"
+	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/processor"
 )
 

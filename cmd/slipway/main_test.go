@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/internal/image"
-	"github.com/slipway/slipway/internal/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
 )
 
 const example = "../../Clusterfile.example.yaml"

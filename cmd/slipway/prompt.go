@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/slipway/slipway/internal/progress"
+	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/processor"
 )
 

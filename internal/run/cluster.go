@@ -6,13 +6,14 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/history"
-	"github.com/slipway/slipway/internal/kubeadm"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/spread"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/spread"
+	"github.com/slipway/slipway/internal/state/history"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -36,16 +37,16 @@ type Cluster struct {
 	Needs func(*Member) bool
 	// PendingHooks are those that a reset has yet to run after cleaning, at first from an earlier attempt.
 	// HookRan, if it is not nil, is told of each in the place of the record.
-	PendingHooks []cluster.OwedHook
-	HookRan      func(cluster.OwedHook) error
+	PendingHooks []records.PendingHook
+	HookRan      func(records.PendingHook) error
 	// Request is the command to remember until the run ends well. Basis is the record from which File
 	// was made, if it was.
-	Request *cluster.Request
-	Basis   *cluster.Record
+	Request *records.Request
+	Basis   *records.Record
 	// Logins, if it is not nil, has those of hosts that File lacks.
 	Logins *clusterfile.Clusterfile
 	// Restores is the record in the backup, during the first half of a restore.
-	Restores *cluster.Record
+	Restores *records.Record
 	// Foresee, if it is not nil, edits each member's Facts as they are gathered.
 	Foresee func(*Cluster, *Member)
 	// Seen are revisions of the cluster that File's author knows. Revert lets File undo later ones.
@@ -75,7 +76,7 @@ type Cluster struct {
 	// Leader is the master through which the run works.
 	Leader *Member
 	// Record is what the cluster's record should be when the run ends.
-	Record *cluster.Record
+	Record *records.Record
 	// Revised says that the cluster has a record, and that Record differs from it.
 	Revised bool
 
@@ -83,7 +84,7 @@ type Cluster struct {
 	SecretErr error
 	// Authority and API are from Preflight if a master has a CA, and from Init otherwise.
 	Authority *pki.Authority
-	API       *cluster.API
+	API       *kube.API
 
 	// Swarm has the hosts pass the base on to each other, unless DirectUploads says not to.
 	Swarm         spread.Swarm
@@ -110,7 +111,7 @@ type Cluster struct {
 	surveyErr error
 
 	saving sync.Mutex
-	saved  *cluster.Record
+	saved  *records.Record
 }
 
 // Member is one node of the run.
@@ -121,7 +122,7 @@ type Member struct {
 	// Addresses are the node's own, one for each of the cluster's families, from Preflight.
 	Addresses []netip.Prefix
 	// Client speaks to this master's own API server, once it has a CA.
-	Client *cluster.API
+	Client *kube.API
 	// Loss, RecordErr and CAErr say what is wrong with a master's copy of the data, the record and the CA, from Discover.
 	Loss             etcd.Loss
 	RecordErr, CAErr error
@@ -157,7 +158,7 @@ func (m *Member) Alter() { m.Altered, m.Fresher = true, nil }
 
 // Hook is one run of a hook.
 type Hook struct {
-	cluster.OwedHook
+	records.PendingHook
 	Program string
 	// Owed says that the record lists it until it has run.
 	Owed bool

@@ -10,8 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -21,9 +22,9 @@ type served struct {
 	ready bool
 	err   error
 	// record is nil if the Secret is missing, or damaged as recordErr says.
-	record    *cluster.Record
+	record    *records.Record
 	recordErr error
-	origin    cluster.Origin
+	origin    kube.Origin
 	// bare says that the API has neither the Secret nor kubeadm's settings. Only then is joined known,
 	// which is when the master finished joining.
 	bare   bool
@@ -40,7 +41,7 @@ func (m *Member) askAPI(ctx context.Context, patience time.Duration) served {
 func (m *Member) readAPI(ctx context.Context, patience time.Duration) (seen served) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	if seen.record, seen.err = m.Client.Record(ctx); errors.Is(seen.err, cluster.ErrDamagedRecord) {
+	if seen.record, seen.err = records.FromSecret(ctx, m.Client); errors.Is(seen.err, records.ErrDamaged) {
 		seen.recordErr, seen.err = seen.err, nil
 	}
 	if seen.err == nil {
@@ -68,7 +69,7 @@ func modified(ctx context.Context, node infradriver.Node, path string) (time.Tim
 
 // foreignData says if a master serves other data than the cluster's. onDisk is its own copy of the
 // record, if that is sound, and joins counts the nodes that have joined.
-func (s served) foreignData(onDisk *cluster.Record, all []served, joins int) etcd.Loss {
+func (s served) foreignData(onDisk *records.Record, all []served, joins int) etcd.Loss {
 	switch {
 	case !s.ready:
 		return ""
@@ -165,11 +166,11 @@ func (c *Cluster) DataLost() error {
 
 // CheckData returns an error if the cluster cannot work again, or cannot be changed, until its data,
 // its CA or its record is back. record is what Discover has found.
-func (c *Cluster) CheckData(record *cluster.Record) error {
+func (c *Cluster) CheckData(record *records.Record) error {
 	if c.surveyErr != nil {
 		return c.surveyErr
 	} else if record != nil && record.Restoring {
-		return cluster.ErrRestoring
+		return records.ErrRestoring
 	} else if err := c.DataLost(); err != nil {
 		return err
 	} else if record == nil {

@@ -7,9 +7,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -29,8 +30,8 @@ func textOf(err error) string {
 }
 
 func TestWhoseDataAnAPIServes(t *testing.T) {
-	ours, began := &cluster.Record{UID: "ours"}, time.Unix(1000, 0)
-	first, second := cluster.Origin{UID: "first", Created: began}, cluster.Origin{UID: "second", Created: began.Add(time.Hour)}
+	ours, began := &records.Record{UID: "ours"}, time.Unix(1000, 0)
+	first, second := kube.Origin{UID: "first", Created: began}, kube.Origin{UID: "second", Created: began.Add(time.Hour)}
 	sound, joined := served{ready: true, record: ours, origin: first}, began.Add(time.Minute)
 	for name, test := range map[string]struct {
 		own, other served
@@ -46,7 +47,7 @@ func TestWhoseDataAnAPIServes(t *testing.T) {
 		"empty, and configured since":        {served{ready: true, record: ours, origin: second}, sound, 3, "second cluster"},
 		"the original beside a second one":   {sound, served{ready: true, record: ours, origin: second}, 3, ""},
 		"beside an empty one with old clock": {served{ready: true, record: ours, origin: second}, served{ready: true, bare: true, origin: first}, 3, ""},
-		"another cluster's":                  {served{ready: true, record: &cluster.Record{UID: "theirs"}, origin: first}, served{}, 1, "another cluster"},
+		"another cluster's":                  {served{ready: true, record: &records.Record{UID: "theirs"}, origin: first}, served{}, 1, "another cluster"},
 	} {
 		wantText(t, name, string(test.own.foreignData(ours, []served{test.own, test.other}, test.joins)), test.want)
 	}
@@ -74,10 +75,10 @@ func TestWhatALossOfDataLeavesToDo(t *testing.T) {
 		"down lost lost":       "lost on 2 of 3 masters",
 		"lost serving":         "",
 	} {
-		state, record, kinds := demo(), &cluster.Record{UID: "uid"}, strings.Fields(masters)
+		state, record, kinds := demo(), &records.Record{UID: "uid"}, strings.Fields(masters)
 		for i := range kinds {
 			state.Members = append(state.Members, joinedMaster(strconv.Itoa(i), ca, record.Encode()))
-			record.Nodes = append(record.Nodes, cluster.RecordNode{Roles: []clusterfile.Role{clusterfile.RoleMaster}})
+			record.Nodes = append(record.Nodes, records.Node{Roles: []clusterfile.Role{clusterfile.RoleMaster}})
 		}
 		_, err := state.Discover(t.Context())
 		check(t, err)
@@ -96,7 +97,7 @@ func TestWhatALossOfDataLeavesToDo(t *testing.T) {
 }
 
 func TestOneSoundCopyOfTheRecordAndTheCAIsEnough(t *testing.T) {
-	ca, sound := caFiles(t, ""), cluster.Record{UID: "uid", Generation: 2}.Encode()
+	ca, sound := caFiles(t, ""), records.Record{UID: "uid", Generation: 2}.Encode()
 	state := demo(joinedMaster("cut", ca, sound[:40]))
 	defer state.Close()
 	record, err := state.Discover(t.Context())

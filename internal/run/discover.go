@@ -9,13 +9,15 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/staticpod"
-	"github.com/slipway/slipway/pkg/infradriver"
 	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // The files by which a node's progress shows.
@@ -86,7 +88,7 @@ func (c *Cluster) chooseLeader() {
 // Discover reads the CA from the masters, finds those that have lost the data, picks the Leader and
 // returns the newest sound record, or nil. With no CA anywhere, Authority and API stay nil and the
 // Leader is the first master. Masters of other clusters are passed over.
-func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
+func (c *Cluster) Discover(ctx context.Context) (*records.Record, error) {
 	// An API server that has just lost its etcd still calls itself ready, and leaves requests hanging.
 	const firstPatience = 8 * time.Second
 	record, err := c.discover(ctx, firstPatience)
@@ -96,7 +98,7 @@ func (c *Cluster) Discover(ctx context.Context) (*cluster.Record, error) {
 	return record, err
 }
 
-func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*cluster.Record, error) {
+func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*records.Record, error) {
 	c.surveyErr = nil
 	defer c.chooseLeader()
 	if err := c.checkRoles(); err != nil {
@@ -114,7 +116,7 @@ func (c *Cluster) discover(ctx context.Context, patience time.Duration) (*cluste
 	forEach(masters, func(i int, master *Member) { apis[i] = master.askAPI(ctx, patience) })
 
 	// A master without the CA has only what some run meant to do, which no other master may have heard of.
-	var newest, intended *cluster.Record
+	var newest, intended *records.Record
 	var unanswered error
 	c.SecretErr = nil
 	for i, master := range masters {
@@ -160,8 +162,8 @@ func CheckRole(isMaster, listedAsMaster bool) error {
 }
 
 // readMasters returns each master's copy of the record, or nil. One sound CA is enough.
-func (c *Cluster) readMasters(masters []*Member) ([]*cluster.Record, error) {
-	copies := make([]*cluster.Record, len(masters))
+func (c *Cluster) readMasters(masters []*Member) ([]*records.Record, error) {
+	copies := make([]*records.Record, len(masters))
 	var damaged Problems
 	for i, master := range masters {
 		var err error
@@ -178,7 +180,7 @@ func (c *Cluster) readMasters(masters []*Member) ([]*cluster.Record, error) {
 }
 
 // inspectDisks looks at the data of the masters that have had some.
-func inspectDisks(ctx context.Context, masters []*Member, record *cluster.Record) error {
+func inspectDisks(ctx context.Context, masters []*Member, record *records.Record) error {
 	if record == nil || record.Fixed.EtcdDataDir == "" {
 		return nil
 	}
@@ -194,7 +196,7 @@ func inspectDisks(ctx context.Context, masters []*Member, record *cluster.Record
 	return context.Cause(ctx)
 }
 
-func newer(a, b *cluster.Record) *cluster.Record {
+func newer(a, b *records.Record) *records.Record {
 	if a == nil || (b != nil && b.Generation > a.Generation) {
 		return b
 	}
@@ -202,13 +204,13 @@ func newer(a, b *cluster.Record) *cluster.Record {
 }
 
 // readMaster returns the master's copy of the record, and connects to its API if it has a CA.
-func (c *Cluster) readMaster(member *Member) (record *cluster.Record, err error) {
+func (c *Cluster) readMaster(member *Member) (record *records.Record, err error) {
 	if member.API == nil {
 		return nil, fmt.Errorf("the driver gives no way to the API of %s", member.Label())
 	}
 	member.RecordErr = nil
 	if content, found := member.Facts.Contents[install.RecordPath]; found {
-		if record, err = cluster.DecodeRecord(content); errors.Is(err, cluster.ErrDamagedRecord) {
+		if record, err = records.Decode(content); errors.Is(err, records.ErrDamaged) {
 			member.RecordErr = fmt.Errorf("%s: %w", install.RecordPath, err)
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", install.RecordPath, err)
@@ -234,7 +236,7 @@ func (c *Cluster) readMaster(member *Member) (record *cluster.Record, err error)
 // Connect gives a master its Client.
 func (m *Member) Connect(authority *pki.Authority) (err error) {
 	m.authority = authority
-	m.Client, err = cluster.Connect(authority, m.API.Dial)
+	m.Client, err = kube.Connect(authority, m.API.Dial)
 	return err
 }
 

@@ -3,7 +3,7 @@ package run
 import (
 	"slices"
 
-	"github.com/slipway/slipway/internal/app"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )

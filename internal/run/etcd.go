@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
 )
 
 // Etcd returns a client of the member on a master, for the caller to close.

@@ -9,15 +9,15 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // CheckEtcd has each member that serves read all its data, and compares the results. It gives those
 // that fail a Loss, and another Leader if need be. What no Loss describes comes back as problems.
-func (c *Cluster) CheckEtcd(ctx context.Context, record *cluster.Record) Problems {
+func (c *Cluster) CheckEtcd(ctx context.Context, record *records.Record) Problems {
 	masters := slices.DeleteFunc(c.All(), func(m *Member) bool { return !m.votes || !m.Established() })
 	if record == nil || record.Fixed.EtcdDataDir == "" || len(masters) == 0 {
 		return nil
@@ -75,7 +75,7 @@ func (c *Cluster) CheckEtcd(ctx context.Context, record *cluster.Record) Problem
 
 // AwaitStartingEtcd gives an etcd that is just starting, beside a majority that serves, the time to
 // show whether its data is of use.
-func (c *Cluster) AwaitStartingEtcd(ctx context.Context, task *Task, record *cluster.Record) {
+func (c *Cluster) AwaitStartingEtcd(ctx context.Context, task *Task, record *records.Record) {
 	starting := slices.DeleteFunc(slices.Clone(c.Members), func(m *Member) bool {
 		return m.votes || m.Err != nil || !m.returnsByItself() || !m.Has(staticpod.Etcd.Manifest()) || !m.Facts.Units[install.KubeletUnit].Active
 	})

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -36,12 +36,12 @@ func (m *Member) Installed(cluster string) bool {
 }
 
 // Login is how the record knows an SSH host. It is zero for a container.
-func (m *Member) Login() cluster.Login {
-	return cluster.Login{Address: m.Host.Address, Port: m.Host.Port}
+func (m *Member) Login() records.Login {
+	return records.Login{Address: m.Host.Address, Port: m.Host.Port}
 }
 
 // Identify names the SSH hosts. A node keeps its name when its host's changes.
-func (c *Cluster) Identify(record *cluster.Record) {
+func (c *Cluster) Identify(record *records.Record) {
 	for _, member := range c.All() {
 		inventory, _ := member.Inventory(c.File.Metadata.Name)
 		recorded, _ := record.NodeAt(member.Login())

@@ -5,21 +5,21 @@ import (
 	"context"
 	"sync"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // SaveRecord stores the next generation of the record, in the API and on the masters. c.Record,
 // which other tasks may be reading, stays as it is; the changes of one run add up.
-func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*cluster.Record)) error {
+func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*records.Record)) error {
 	c.saving.Lock()
 	defer c.saving.Unlock()
 	if c.saved == nil {
 		c.saved = c.Record
 	}
-	next, err := cluster.DecodeRecord(c.saved.Encode())
+	next, err := records.Decode(c.saved.Encode())
 	if err != nil {
 		return err
 	}
@@ -27,7 +27,7 @@ func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*clust
 	if next.Follow(c.saved); next.Generation == c.saved.Generation {
 		return nil
 	}
-	if err := c.API.StoreRecord(ctx, next); err != nil {
+	if err := next.ToSecret(ctx, c.API); err != nil {
 		return err
 	}
 	c.saved = next
@@ -49,14 +49,14 @@ func (c *Cluster) SaveRecord(ctx context.Context, task *Task, change func(*clust
 }
 
 // SavedRecord returns the record with the changes that SaveRecord has made.
-func (c *Cluster) SavedRecord() *cluster.Record {
+func (c *Cluster) SavedRecord() *records.Record {
 	c.saving.Lock()
 	defer c.saving.Unlock()
 	return cmp.Or(c.saved, c.Record)
 }
 
 // NetworkOf returns what the record says of the cluster's network.
-func NetworkOf(record *cluster.Record) install.Network {
+func NetworkOf(record *records.Record) install.Network {
 	network := install.Network{Builtin: record.CNI == clusterfile.CNIBuiltin, VIP: record.VIP}
 	for _, node := range record.Nodes {
 		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/storage"
+	"github.com/slipway/slipway/internal/apps/storage"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // Removal says which of the nodes that the Clusterfile lacks may be removed, and how.
@@ -24,7 +24,7 @@ type Removal struct {
 	// Postponed, from Preflight, are the nodes that stay for now: this run only brings the master that is to take over.
 	Postponed []string
 	// Unrecorded, from Preflight, are the Nodes that go although the record lacks them.
-	Unrecorded []cluster.RecordNode
+	Unrecorded []records.Node
 	// Volumes, from Preflight or Find, are those on the nodes that go.
 	Volumes []storage.Volume
 	// Deletable, in a reset, has each node:path whose data may go. It starts with an earlier attempt's.
@@ -32,7 +32,7 @@ type Removal struct {
 }
 
 // Takes reports whether a node is to go. One that has begun to goes in any run.
-func (r Removal) Takes(node cluster.RecordNode) bool {
+func (r Removal) Takes(node records.Node) bool {
 	return r.All || node.Leaving || slices.Contains(r.Names, node.Name)
 }
 

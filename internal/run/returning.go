@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // returnPatience is how long the control plane gets after a master's restart, or a partition.
@@ -22,7 +22,7 @@ func (m *Member) returnsByItself() bool {
 // AwaitMasters gives the masters that run, and have served before, time to serve again: all among
 // the Members, or any one. It returns the record, which is read anew after a wait. Whether they are back is for
 // the caller to judge. There is no wait while too many masters are down for the API to return.
-func (c *Cluster) AwaitMasters(ctx context.Context, task *Task, record *cluster.Record, all bool) (*cluster.Record, error) {
+func (c *Cluster) AwaitMasters(ctx context.Context, task *Task, record *records.Record, all bool) (*records.Record, error) {
 	if record == nil {
 		return nil, nil
 	}

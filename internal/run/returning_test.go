@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // impatient ends the run as soon as a wait is announced.
@@ -27,7 +27,7 @@ func TestOnlyMastersThatCanReturnAreWaitedFor(t *testing.T) {
 		"restarted": true, "restarted restarted down": true, "restarted leaving": true,
 		"restarted down": false, "restarted down down": false, "joining": false, "withdrawn": false,
 	} {
-		state, record := demo(), &cluster.Record{}
+		state, record := demo(), &records.Record{}
 		for i, kind := range strings.Fields(masters) {
 			member := master(strconv.Itoa(i), maps.Clone(ca))
 			member.Facts.Files = map[string]facts.File{install.KubeletConfig: {}, apiManifest: {}}
@@ -40,7 +40,7 @@ func TestOnlyMastersThatCanReturnAreWaitedFor(t *testing.T) {
 				member.Facts = nil
 			}
 			state.Members = append(state.Members, member)
-			record.Nodes = append(record.Nodes, cluster.RecordNode{Name: member.Name(), Roles: member.Host.Roles, Leaving: kind == "leaving"})
+			record.Nodes = append(record.Nodes, records.Node{Name: member.Name(), Roles: member.Host.Roles, Leaving: kind == "leaving"})
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		_, err := state.AwaitMasters(ctx, NewTask(state, nil, impatient{cancel: cancel}, false), record, true)

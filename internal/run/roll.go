@@ -1,6 +1,6 @@
 package run
 
-import "github.com/slipway/slipway/internal/revision"
+import "github.com/slipway/slipway/internal/node/revision"
 
 // Roll is a running node's way to other versions or kubeadm settings.
 type Roll struct {

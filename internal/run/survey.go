@@ -10,11 +10,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/insider"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -42,7 +42,7 @@ func (c *Cluster) Open(ctx context.Context) error {
 }
 
 // OpenRecorded adds, as Strays, the machines that the record has and the Clusterfile lacks.
-func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) error {
+func (c *Cluster) OpenRecorded(ctx context.Context, record *records.Record) error {
 	open := func(hosts []clusterfile.Host) error {
 		machines, err := c.Driver.Open(ctx, hosts)
 		for _, machine := range machines {
@@ -56,7 +56,7 @@ func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) erro
 		if node.SSH.Address == "" {
 			hasContainers = true
 		} else if !slices.ContainsFunc(c.All(), func(m *Member) bool { return m.Name() == node.Name }) {
-			hosts = append(hosts, clusterfile.Internal(insider.Key{}).HostAt(c.File, node.SSH.Address, node.SSH.Port, node.Roles))
+			hosts = append(hosts, clusterfiles.HostAt(c.File, node.SSH.Address, node.SSH.Port, node.Roles))
 		}
 	}
 	// A Clusterfile of SSH hosts alone has not led the driver to the engine.
@@ -73,7 +73,7 @@ func (c *Cluster) OpenRecorded(ctx context.Context, record *cluster.Record) erro
 
 // Survey opens the whole cluster, with the hosts that only its record knows, and asks each machine
 // for no more than its inventory. If no master has a record, it goes by c.Record, which may be nil.
-func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, error) {
+func (c *Cluster) Survey(ctx context.Context, task *Task) (*records.Record, error) {
 	if err := c.Open(ctx); err != nil {
 		return nil, err
 	}
@@ -104,7 +104,7 @@ func (c *Cluster) Survey(ctx context.Context, task *Task) (*cluster.Record, erro
 }
 
 // discoverOrWarn lets no damaged master stand in the way of seeing or resetting the cluster.
-func (c *Cluster) discoverOrWarn(ctx context.Context, task *Task) (record *cluster.Record) {
+func (c *Cluster) discoverOrWarn(ctx context.Context, task *Task) (record *records.Record) {
 	if record, c.surveyErr = c.Discover(ctx); c.surveyErr != nil {
 		task.Warn(c.surveyErr.Error())
 		c.Identify(nil)
@@ -113,7 +113,7 @@ func (c *Cluster) discoverOrWarn(ctx context.Context, task *Task) (record *clust
 }
 
 // SurveyMasters is the quick way to the record, which may be nil. It leaves the workers alone.
-func (c *Cluster) SurveyMasters(ctx context.Context, task *Task) (*cluster.Record, error) {
+func (c *Cluster) SurveyMasters(ctx context.Context, task *Task) (*records.Record, error) {
 	hosts := c.File.Hosts()
 	// Containers cost no login, and lead the driver to those that the Clusterfile lacks.
 	machines, err := c.Driver.Open(ctx, slices.DeleteFunc(hosts, func(h clusterfile.Host) bool { return !h.IsMaster() && h.Container == nil }))

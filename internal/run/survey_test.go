@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -43,8 +43,8 @@ func caFiles(t *testing.T, without string) map[string][]byte {
 
 func TestDiscoverTakesTheMasterWithACAAndItsRecord(t *testing.T) {
 	halfWritten, whole := caFiles(t, "pki/ca.crt"), caFiles(t, "")
-	halfWritten[install.RecordPath] = cluster.Record{UID: "uid", Generation: 3}.Encode()
-	whole[install.RecordPath] = cluster.Record{UID: "uid", Generation: 2}.Encode()
+	halfWritten[install.RecordPath] = records.Record{UID: "uid", Generation: 3}.Encode()
+	whole[install.RecordPath] = records.Record{UID: "uid", Generation: 2}.Encode()
 
 	state := demo(master("a", halfWritten))
 	defer state.Close()
@@ -61,7 +61,7 @@ func TestDiscoverTakesTheMasterWithACAAndItsRecord(t *testing.T) {
 	}
 
 	ahead := maps.Clone(whole)
-	ahead[install.RecordPath] = cluster.Record{UID: "uid", Generation: 4}.Encode()
+	ahead[install.RecordPath] = records.Record{UID: "uid", Generation: 4}.Encode()
 	state.Members = append(state.Members, master("c", ahead))
 	if record, err = state.Discover(t.Context()); err != nil || record.Generation != 4 {
 		t.Errorf("got %+v, %v; want the newest", record, err)

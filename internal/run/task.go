@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/lines"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

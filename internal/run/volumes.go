@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/storage"
+	"github.com/slipway/slipway/internal/apps/storage"
 )
 
 // LookAtVolumes compares the disks of those members that answer with the volumes.

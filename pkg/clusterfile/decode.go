@@ -11,7 +11,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/suggest"
+	"github.com/slipway/slipway/internal/output/suggest"
 )
 
 // decoder fills the types from YAML nodes. Unlike the library's, it goes on

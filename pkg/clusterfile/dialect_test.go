@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
 var updateConverted = flag.Bool("update", false, "rewrite the golden files")

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 )
 
 func loadMetal(t *testing.T) *Clusterfile {

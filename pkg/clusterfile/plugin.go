@@ -1,8 +1,6 @@
 package clusterfile
 
-import (
-	"strings"
-)
+import "strings"
 
 // pluginType is the one kind of hook. Files may name it, as sealer's do.
 const pluginType = "SHELL"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/suggest"
+	"github.com/slipway/slipway/internal/output/suggest"
 )
 
 // Problem is one fault in a Clusterfile.

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
 //go:embed types.go

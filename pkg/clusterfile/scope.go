@@ -9,7 +9,7 @@ import (
 
 	"github.com/agnivade/levenshtein"
 
-	"github.com/slipway/slipway/internal/suggest"
+	"github.com/slipway/slipway/internal/output/suggest"
 )
 
 // Includes reports whether the scope chooses a host, whose node has the given name. An empty

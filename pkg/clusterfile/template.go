@@ -10,7 +10,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/render"
+	"github.com/slipway/slipway/internal/apps/render"
 	"github.com/slipway/slipway/pkg/clusterfile/internal/dialect"
 )
 

@@ -3,7 +3,7 @@ package clusterfile
 import (
 	"net/netip"
 
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
 // The comments in this file are also the descriptions in the JSON Schema and the manual, so

@@ -7,8 +7,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/kubeadm"
-	"github.com/slipway/slipway/internal/suggest"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/output/suggest"
 )
 
 // APIVersion is the version of Slipway's own format.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/distribution/reference"
 
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 )
 
 func (c *Clusterfile) validate(r *report) {

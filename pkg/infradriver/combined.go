@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/logins"
+	"github.com/slipway/slipway/internal/drivers/logins"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/moby/moby/api/types/image"
 	"github.com/moby/moby/client"
 
-	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/internal/drivers/engine"
 	store "github.com/slipway/slipway/internal/image"
 )
 

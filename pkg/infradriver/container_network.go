@@ -13,7 +13,7 @@ import (
 	"github.com/moby/moby/api/types/network"
 	"github.com/moby/moby/client"
 
-	"github.com/slipway/slipway/internal/subnet"
+	"github.com/slipway/slipway/internal/cluster/subnet"
 )
 
 // nodeNetwork is the engine network that a cluster's containers share.

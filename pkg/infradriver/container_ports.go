@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway/slipway/internal/sockerr"
+	"github.com/slipway/slipway/internal/drivers/sockerr"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

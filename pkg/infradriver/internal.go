@@ -1,8 +1,8 @@
 package infradriver
 
 import (
+	"github.com/slipway/slipway/internal/drivers/logins"
 	"github.com/slipway/slipway/internal/insider"
-	"github.com/slipway/slipway/internal/logins"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"github.com/slipway/slipway/internal/logins"
+	"github.com/slipway/slipway/internal/drivers/logins"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/slipway/slipway/internal/logins"
+	"github.com/slipway/slipway/internal/drivers/logins"
 )
 
 // runHere stands for a driver, with this machine as the node.

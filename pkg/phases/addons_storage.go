@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/storage"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
 	"github.com/slipway/slipway/internal/run"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/diagnose"
+	"github.com/slipway/slipway/internal/node/diagnose"
 	"github.com/slipway/slipway/internal/run"
 )
 

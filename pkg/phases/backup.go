@@ -8,19 +8,19 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slipway/slipway/internal/backup"
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // Backup finds a cluster and writes its backup to a local file. It changes nothing in the cluster.
 func (builtin) Backup(path string) Phase {
-	var target *backup.Target
+	var target *backupfile.Target
 	return Phase{
 		Name: "Backup",
 		Left: func(ctx context.Context, public *Task) (_ []string, err error) {
@@ -34,13 +34,13 @@ func (builtin) Backup(path string) Phase {
 			case state.Record == nil && state.CheckData(nil) != nil:
 				return nil, state.CheckData(nil)
 			case state.Record != nil && state.Record.Restoring:
-				return nil, cluster.ErrRestoring
+				return nil, records.ErrRestoring
 			case state.DataLost() != nil && !state.Leader.Salvageable():
 				return nil, state.DataLost()
 			case state.Record == nil || state.Authority == nil || !state.Leader.Established():
 				return nil, fmt.Errorf("no running master of cluster %s has a usable CA and a finished control plane: see `slipway status`", name)
 			}
-			target, err = backup.NewTarget(path, state.Record)
+			target, err = backupfile.NewTarget(path, state.Record)
 			return []string{"write " + path}, err
 		},
 		Do: func(ctx context.Context, task *Task) error { return backUpTo(ctx, task.inner(), target) },
@@ -62,14 +62,14 @@ func surveyForBackup(ctx context.Context, task *run.Task) (err error) {
 
 // writeBackup saves the cluster as it is now, with the record that its etcd holds.
 func writeBackup(ctx context.Context, public *Task, path string) error {
-	target, err := backup.NewTarget(path, public.inner().Cluster().Record)
+	target, err := backupfile.NewTarget(path, public.inner().Cluster().Record)
 	if err != nil {
 		return err
 	}
 	return backUpTo(ctx, public.inner(), target)
 }
 
-func backUpTo(ctx context.Context, task *run.Task, target *backup.Target) error {
+func backUpTo(ctx context.Context, task *run.Task, target *backupfile.Target) error {
 	state := task.Cluster()
 	task.Await("write the backup " + target.Path())
 	if state.Record.Fixed.EtcdDataDir == "" {
@@ -82,7 +82,7 @@ func backUpTo(ctx context.Context, task *run.Task, target *backup.Target) error 
 		}
 	}
 	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Node == nil || m.Client == nil || unusable(m) })
-	sources := make([]backup.Source, len(masters))
+	sources := make([]backupfile.Source, len(masters))
 	var asking sync.WaitGroup
 	for i, master := range masters {
 		asking.Go(func() { sources[i] = backupSource(ctx, task.For(master)) })
@@ -92,9 +92,9 @@ func backUpTo(ctx context.Context, task *run.Task, target *backup.Target) error 
 }
 
 // backupSource takes the keys, the record and the data all from the task's master, so that they belong together.
-func backupSource(ctx context.Context, task *run.Task) backup.Source {
+func backupSource(ctx context.Context, task *run.Task) backupfile.Source {
 	state, master := task.Cluster(), task.Member()
-	source, dataDir := backup.Source{Name: master.Label()}, state.Record.Fixed.EtcdDataDir
+	source, dataDir := backupfile.Source{Name: master.Label()}, state.Record.Fixed.EtcdDataDir
 	snapshot := func(ctx context.Context, w io.Writer) error {
 		return etcd.SnapshotFromDisk(ctx, master.Node, dataDir, w)
 	}
@@ -108,7 +108,7 @@ func backupSource(ctx context.Context, task *run.Task) backup.Source {
 			snapshot = func(ctx context.Context, w io.Writer) error { return snapshotOf(ctx, task, w) }
 		}
 	}
-	source.Read = func(ctx context.Context, w io.Writer) (backup.Contents, error) {
+	source.Read = func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
 		contents, err := readForBackup(ctx, task, source.Current)
 		if err != nil {
 			return contents, err
@@ -129,13 +129,13 @@ func snapshotOf(ctx context.Context, task *run.Task, w io.Writer) error {
 
 // readForBackup goes by what the master runs, which the run's settings may be about to change.
 // Without a current etcd, its API server would leave a request hanging.
-func readForBackup(ctx context.Context, task *run.Task, current bool) (contents backup.Contents, err error) {
+func readForBackup(ctx context.Context, task *run.Task, current bool) (contents backupfile.Contents, err error) {
 	apiServer, withdrawn := staticpod.APIServer.Manifest(), revision.Withdrawn(staticpod.APIServer)
 	state, master := task.Cluster(), task.Member()
 	contents.Created, contents.Record = time.Now().Truncate(time.Second), state.Record
 	if current && master.Serving(ctx) {
 		// The run's own record may name an upgrade that has not begun. Otherwise it is as good.
-		if stored, err := master.Client.Record(ctx); stored != nil && stored.UID == state.Record.UID {
+		if stored, err := records.FromSecret(ctx, master.Client); stored != nil && stored.UID == state.Record.UID {
 			contents.Record = stored
 		} else if err != nil && state.Record.Rollout.IsNewUpgrade() {
 			return contents, err
@@ -156,7 +156,7 @@ func readForBackup(ctx context.Context, task *run.Task, current bool) (contents 
 	if !found { // an upgrade was cut off
 		manifest = known.Contents[withdrawn]
 	}
-	keys, err := backup.EncryptionPathInPod(manifest)
+	keys, err := backupfile.EncryptionPathInPod(manifest)
 	if err != nil || keys == "" {
 		return contents, err
 	}

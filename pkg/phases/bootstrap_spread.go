@@ -4,9 +4,9 @@ import (
 	"context"
 	"net/netip"
 
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/spread"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/spread"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -7,8 +7,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -8,7 +8,7 @@ import (
 	"net"
 	"testing"
 
-	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/nodecerts"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/nodecerts"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -64,8 +64,8 @@ func (r *renewal) record(_ context.Context, task *run.Task) (work chores, _ erro
 	if len(r.apiNames) > 0 {
 		work.add("store the API server's names", func(ctx context.Context) error {
 			// While the API was down, only the masters' copies could be read.
-			stored, err := state.API.Record(ctx)
-			if err != nil && !errors.Is(err, cluster.ErrDamagedRecord) {
+			stored, err := records.FromSecret(ctx, state.API)
+			if err != nil && !errors.Is(err, records.ErrDamaged) {
 				return err
 			} else if stored != nil && stored.Generation > state.Record.Generation {
 				state.Record = stored
@@ -73,7 +73,7 @@ func (r *renewal) record(_ context.Context, task *run.Task) (work chores, _ erro
 			if err := state.API.AddAPINames(ctx, r.apiNames); err != nil {
 				return err
 			}
-			return state.SaveRecord(ctx, task, func(record *cluster.Record) {
+			return state.SaveRecord(ctx, task, func(record *records.Record) {
 				record.ExtraSANs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(record.ExtraSANs, r.apiNames))))
 			})
 		})

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/slipway/slipway/internal/diagnose"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/nodecerts"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/diagnose"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/nodecerts"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 )
 
 // comesToPresent reports whether a master's API server takes up the certificate in files by itself.

@@ -9,10 +9,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/nodecerts"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/nodecerts"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -54,8 +54,8 @@ func (r *renewal) find(ctx context.Context, public *Task) ([]string, error) {
 }
 
 // renewableMembers returns the nodes in the record. Those that cannot be worked on have an Err.
-func renewableMembers(task *run.Task, record *cluster.Record) []*run.Member {
-	return recordedMembers(task, record, func(member *run.Member, node cluster.RecordNode) error {
+func renewableMembers(task *run.Task, record *records.Record) []*run.Member {
+	return recordedMembers(task, record, func(member *run.Member, node records.Node) error {
 		switch {
 		case member.Facts == nil:
 			return fmt.Errorf("%w: the node is %s; bring it back, and renew again", infradriver.ErrUnreachable, member.State)

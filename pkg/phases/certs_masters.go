@@ -9,12 +9,12 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/nodecerts"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/nodecerts"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 )
 

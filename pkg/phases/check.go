@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -76,9 +76,9 @@ func checkSettings(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	hosts := state.File.Hosts()
-	trial := cluster.Record{}
+	trial := records.Record{}
 	for _, host := range hosts {
-		trial.Nodes = append(trial.Nodes, cluster.RecordNode{Name: host.String()})
+		trial.Nodes = append(trial.Nodes, records.Node{Name: host.String()})
 		if _, moved := host.KubeletArgs["root-dir"]; moved {
 			problems.Addf("", "kubeletExtraArgs: root-dir must be the same on every node: set it in InitConfiguration and JoinConfiguration")
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/app"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/run"

@@ -6,7 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/run"
 )
 
@@ -17,7 +17,7 @@ const evictName = "Evict"
 func (builtin) Evict() Phase {
 	all := func(task *run.Task) chores {
 		// One that does real work waits for Leave. The builtin network has no way to an unrecorded Node's pods.
-		return append(evictions(task), unrecordedRemovals(task, func(node *corev1.Node) bool { return !cluster.Ready(node) || hasPodNetwork(task) })...)
+		return append(evictions(task), unrecordedRemovals(task, func(node *corev1.Node) bool { return !kube.Ready(node) || hasPodNetwork(task) })...)
 	}
 	return withChores(
 		Phase{Name: evictName, Nodes: func(t *Task) bool { return leads(t) && len(all(t.inner())) > 0 }},

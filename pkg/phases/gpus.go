@@ -10,7 +10,7 @@ import (
 	nodev1 "k8s.io/api/node/v1"
 
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )

@@ -4,10 +4,10 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/app"
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -43,7 +43,7 @@ func (builtin) Guest() Phase {
 
 func applicationsDue(state *run.Cluster) []run.Image {
 	return slices.DeleteFunc(state.Images.OfType(image.TypeApplication), func(each run.Image) bool {
-		return slices.ContainsFunc(state.Record.Images, func(r cluster.RecordImage) bool { return r.Name == each.Name && r.Ran != "" })
+		return slices.ContainsFunc(state.Record.Images, func(r records.Image) bool { return r.Name == each.Name && r.Ran != "" })
 	})
 }
 
@@ -70,32 +70,32 @@ func runApplication(ctx context.Context, task *run.Task, of run.Image) error {
 	if err := bundle.Install(ctx, task.Node(), task); err != nil {
 		return err
 	}
-	return state.SaveRecord(ctx, task, func(record *cluster.Record) {
-		i := slices.IndexFunc(record.Images, func(r cluster.RecordImage) bool { return r.Name == of.Name })
+	return state.SaveRecord(ctx, task, func(record *records.Record) {
+		i := slices.IndexFunc(record.Images, func(r records.Image) bool { return r.Name == of.Name })
 		record.Images[i].Ran, record.Images[i].RanVariant = app.Fingerprint(record.UID, payload.Digest, inputs), payload.Digest
 	})
 }
 
 // recordImages adds the patches and applications to the run's record. An application counts as
 // run only while nothing has changed, so one that fails runs again even if the change is undone.
-func recordImages(ctx context.Context, task *run.Task, previous *cluster.Record) error {
+func recordImages(ctx context.Context, task *run.Task, previous *records.Record) error {
 	state := task.Cluster()
 	record := state.Record
-	var earlier []cluster.RecordImage
+	var earlier []records.Image
 	if previous != nil && state.Leader.Started() {
 		earlier = previous.Images
 	} else if state.Restores != nil {
 		record.UID, earlier = state.Restores.UID, state.Restores.Images
 	}
 	for _, each := range state.Images.Listed {
-		entry := cluster.RecordImage{Name: each.Name, Digest: each.Digest}
+		entry := records.Image{Name: each.Name, Digest: each.Digest}
 		if each.Type == image.TypeApplication {
 			payload, inputs, err := application(ctx, task, each)
 			if err != nil {
 				return err
 			}
 			// The master that ran it may have had another architecture.
-			i := slices.IndexFunc(earlier, func(r cluster.RecordImage) bool {
+			i := slices.IndexFunc(earlier, func(r records.Image) bool {
 				return (r.RanVariant == payload.Digest || r.Digest == each.Digest) && r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs)
 			})
 			if i >= 0 {

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/app"
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -86,9 +86,9 @@ func runHook(ctx context.Context, task *run.Task, hook run.Hook) error {
 	if !hook.Owed {
 		return nil
 	} else if state.HookRan != nil {
-		return state.HookRan(hook.OwedHook)
+		return state.HookRan(hook.PendingHook)
 	}
-	return state.SaveRecord(ctx, task, func(record *cluster.Record) {
-		record.Owed = slices.DeleteFunc(record.Owed, func(owed cluster.OwedHook) bool { return owed == hook.OwedHook })
+	return state.SaveRecord(ctx, task, func(record *records.Record) {
+		record.Owed = slices.DeleteFunc(record.Owed, func(owed records.PendingHook) bool { return owed == hook.PendingHook })
 	})
 }

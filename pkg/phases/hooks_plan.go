@@ -3,14 +3,14 @@ package phases
 import (
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // planHooks gives each member the hooks that this run brings on. A pre- hook is due until its step
 // has begun. A post- hook is owed in the record from then until it has run, so that no failure loses it.
-func planHooks(state *run.Cluster, previous *cluster.Record) {
+func planHooks(state *run.Cluster, previous *records.Record) {
 	installed := func(m *run.Member) bool { return m.Installed(state.File.Metadata.Name) }
 	founding := previous == nil || !state.Leader.Started()
 	growing := !founding && slices.ContainsFunc(state.Members, func(m *run.Member) bool {
@@ -18,13 +18,13 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 		return !known
 	})
 	upgrading := state.Record.Rollout.IsNewUpgrade()
-	var due, owed []cluster.OwedHook
+	var due, owed []records.PendingHook
 	if !founding {
 		owed = stillOwed(state, previous.Owed)
 	}
 	for _, event := range []struct {
 		action clusterfile.Action
-		list   *[]cluster.OwedHook
+		list   *[]records.PendingHook
 		begins bool
 		on     func(*run.Member) bool
 	}{
@@ -50,8 +50,8 @@ func planHooks(state *run.Cluster, previous *cluster.Record) {
 
 // stillOwed holds an earlier run's hooks against the Clusterfile, in which one that failed may have
 // been taken out or given another scope.
-func stillOwed(state *run.Cluster, earlier []cluster.OwedHook) []cluster.OwedHook {
-	var owed []cluster.OwedHook
+func stillOwed(state *run.Cluster, earlier []records.PendingHook) []records.PendingHook {
+	var owed []records.PendingHook
 	for _, hook := range earlier {
 		if hook.Action == clusterfile.PostCleanHost {
 			// It goes with its node.
@@ -64,9 +64,9 @@ func stillOwed(state *run.Cluster, earlier []cluster.OwedHook) []cluster.OwedHoo
 		if hook.Action == clusterfile.PostInitHost {
 			concerned = func(m *run.Member) bool { return m.Name() == hook.Node }
 		}
-		now := slices.DeleteFunc(hooksOf(state, hook.Action, concerned), func(h cluster.OwedHook) bool { return h.Hook != hook.Hook })
+		now := slices.DeleteFunc(hooksOf(state, hook.Action, concerned), func(h records.PendingHook) bool { return h.Hook != hook.Hook })
 		if slices.Contains(now, hook) {
-			now = []cluster.OwedHook{hook}
+			now = []records.PendingHook{hook}
 		}
 		for _, each := range now {
 			if !slices.Contains(owed, each) {
@@ -78,13 +78,13 @@ func stillOwed(state *run.Cluster, earlier []cluster.OwedHook) []cluster.OwedHoo
 }
 
 // hooksOf lists an action's hooks by node. concerned is nil for an action of the whole cluster.
-func hooksOf(state *run.Cluster, action clusterfile.Action, concerned func(*run.Member) bool) []cluster.OwedHook {
-	var hooks []cluster.OwedHook
+func hooksOf(state *run.Cluster, action clusterfile.Action, concerned func(*run.Member) bool) []records.PendingHook {
+	var hooks []records.PendingHook
 	for _, plugin := range state.File.Plugins {
 		if !slices.Contains(plugin.Spec.Action, action) {
 			continue
 		}
-		hook := cluster.OwedHook{Action: action, Hook: plugin.Metadata.Name}
+		hook := records.PendingHook{Action: action, Hook: plugin.Metadata.Name}
 		if concerned == nil && len(plugin.Spec.Scope) == 0 {
 			hooks = append(hooks, hook)
 			continue
@@ -98,13 +98,13 @@ func hooksOf(state *run.Cluster, action clusterfile.Action, concerned func(*run.
 	return hooks
 }
 
-func assignHooks(state *run.Cluster, due, owed []cluster.OwedHook) {
+func assignHooks(state *run.Cluster, due, owed []records.PendingHook) {
 	for _, member := range state.Members {
 		member.Hooks = nil
 		for _, plugin := range state.File.Plugins {
 			for _, hook := range slices.Concat(due, owed) {
 				if hook.Hook == plugin.Metadata.Name && (hook.Node == member.Name() || (hook.Node == "" && member == state.Leader)) {
-					member.Hooks = append(member.Hooks, run.Hook{OwedHook: hook, Program: plugin.Spec.Data, Owed: slices.Contains(owed, hook)})
+					member.Hooks = append(member.Hooks, run.Hook{PendingHook: hook, Program: plugin.Spec.Data, Owed: slices.Contains(owed, hook)})
 				}
 			}
 		}

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -22,7 +22,7 @@ func planResetHooks(task *run.Task) (err error) {
 	installed := func(m *run.Member) bool {
 		return state.Holds(m) && (m.Facts == nil || m.Installed(state.File.Metadata.Name))
 	}
-	var due []cluster.OwedHook
+	var due []records.PendingHook
 	earlier, pending := state.PendingHooks, slices.Clone(state.PendingHooks)
 	if slices.ContainsFunc(state.Members, installed) {
 		due = slices.Concat(hooksOf(state, clusterfile.PreReset, nil), hooksOf(state, clusterfile.PreCleanHost, installed))
@@ -47,7 +47,7 @@ func planResetHooks(task *run.Task) (err error) {
 		case !installed(member):
 			// An earlier attempt has cleaned the host, and has not got through the hooks that follow.
 			all := len(member.Hooks)
-			member.Hooks = slices.DeleteFunc(member.Hooks, func(h run.Hook) bool { return !isClean(member) || !slices.Contains(earlier, h.OwedHook) })
+			member.Hooks = slices.DeleteFunc(member.Hooks, func(h run.Hook) bool { return !isClean(member) || !slices.Contains(earlier, h.PendingHook) })
 			if len(member.Hooks) < all {
 				task.Warn(member.Label() + " holds nothing of the cluster, so its hooks are left out")
 			}
@@ -65,7 +65,7 @@ func planResetHooks(task *run.Task) (err error) {
 	for _, member := range state.Members {
 		for _, hook := range member.Hooks {
 			if hook.Owed {
-				state.PendingHooks = append(state.PendingHooks, hook.OwedHook)
+				state.PendingHooks = append(state.PendingHooks, hook.PendingHook)
 			}
 		}
 		// One that is out of reach now may have been cleaned before.

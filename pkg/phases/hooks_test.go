@@ -5,10 +5,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -20,7 +20,7 @@ func TestHooksAreDueOnceAndOwedUntilRun(t *testing.T) {
 	w := newWorkshop(t)
 	hooks := plugin("all", "pre-install, post-install, pre-scaleup, post-scaleup, pre-init-host, post-init-host, pre-guest", "") + plugin("workers", "post-install", "node")
 	const threeNodes = "hosts: [" + masterGroup + ", {roles: [node], container: {count: 2}}]"
-	plan := func(spec, documents string, previous *cluster.Record, installed, started int) (*cluster.Record, string) {
+	plan := func(spec, documents string, previous *records.Record, installed, started int) (*records.Record, string) {
 		state := w.cluster(spec, documents)
 		for _, member := range state.Members[:installed] {
 			member.Facts.Contents[install.ConfigDir+"/inventory.json"] = []byte(`{"format": 1, "cluster": "demo", "uid": "u"}`)

@@ -6,8 +6,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -25,7 +25,7 @@ func (builtin) Init() Phase {
 		step{name: "store the record", left: ifServing(recordLeft), do: func(ctx context.Context, task *run.Task) error {
 			state := task.Cluster()
 			state.Initialised.Store(true)
-			return state.API.StoreRecord(ctx, state.Record)
+			return state.Record.ToSecret(ctx, state.API)
 		}},
 		refuseRemoved(),
 	)
@@ -64,8 +64,8 @@ func configurationLeft(ctx context.Context, task *run.Task) (bool, error) {
 	if err := state.CheckLateAPI(ctx, state.Leader); err != nil {
 		return false, err
 	}
-	stored, err := state.API.Record(ctx)
-	if errors.Is(err, cluster.ErrDamagedRecord) {
+	stored, err := records.FromSecret(ctx, state.API)
+	if errors.Is(err, records.ErrDamaged) {
 		return false, nil
 	}
 	// Others join only after it, so with one of them the Secret has merely been deleted.
@@ -104,8 +104,8 @@ func configuration(state *run.Cluster) kubeadmCall {
 
 func recordLeft(ctx context.Context, task *run.Task) (bool, error) {
 	state := task.Cluster()
-	stored, err := state.API.Record(ctx)
-	if errors.Is(err, cluster.ErrDamagedRecord) {
+	stored, err := records.FromSecret(ctx, state.API)
+	if errors.Is(err, records.ErrDamaged) {
 		return true, nil
 	}
 	return stored == nil || !bytes.Equal(stored.Encode(), state.Record.Encode()), err

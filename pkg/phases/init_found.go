@@ -3,9 +3,9 @@ package phases
 import (
 	"context"
 
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/kubeadm"
 	"github.com/slipway/slipway/internal/run"
 )
 

@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

@@ -2,7 +2,6 @@ package phases
 
 import (
 	"github.com/slipway/slipway/internal/insider"
-	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // Internal is for Slipway's own packages, and no part of the API: no other module can make its argument.
@@ -10,5 +9,3 @@ func Internal(insider.Key) builtin { return builtin{} } //nolint:revive // the t
 
 // builtin has a method for each of Slipway's own phases. Users get them from processor.ApplyPhases.
 type builtin struct{}
-
-var clusterfiles = clusterfile.Internal(insider.Key{})

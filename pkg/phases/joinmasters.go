@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/kubeadm"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -37,7 +37,7 @@ func predecessorLeft(ctx context.Context, task *run.Task) (bool, error) {
 		return false, nil
 	}
 	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
-	return cluster.Ready(node), err
+	return kube.Ready(node), err
 }
 
 // joinLeft also counts a token that an interrupted join left behind.
@@ -51,7 +51,7 @@ func joinLeft(ctx context.Context, task *run.Task) (bool, error) {
 		return false, err
 	}
 	tokens, err := api.Tokens(ctx, member.Name())
-	return !cluster.Registered(node) || len(tokens) > 0, err
+	return !kube.Registered(node) || len(tokens) > 0, err
 }
 
 func join(ctx context.Context, task *run.Task) (err error) {
@@ -90,7 +90,7 @@ func join(ctx context.Context, task *run.Task) (err error) {
 		return err
 	}
 	return await(ctx, task, "kubelet to register", []string{install.KubeletUnit}, func(ctx context.Context) error {
-		return state.API.AwaitNode(ctx, name, cluster.Registered)
+		return state.API.AwaitNode(ctx, name, kube.Registered)
 	})
 }
 

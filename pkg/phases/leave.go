@@ -12,10 +12,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/lines"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -97,7 +99,7 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 	if err != nil {
 		return err
 	}
-	err = state.SaveRecord(ctx, task, func(record *cluster.Record) {
+	err = state.SaveRecord(ctx, task, func(record *records.Record) {
 		record.Clusterfile = string(applied)
 		record.Remove(member.Name(), isCleanable(record, member))
 	})
@@ -109,12 +111,12 @@ func leave(ctx context.Context, task *run.Task, member *run.Member) error {
 func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error {
 	state := task.Cluster()
 	member.Gone.Store(true)
-	err := state.SaveRecord(ctx, task, func(record *cluster.Record) {
-		node := &record.Nodes[slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })]
+	err := state.SaveRecord(ctx, task, func(record *records.Record) {
+		node := &record.Nodes[slices.IndexFunc(record.Nodes, func(n records.Node) bool { return n.Name == member.Name() })]
 		node.Leaving, node.Volumes = true, slices.Compact(slices.Sorted(slices.Values(append(volumeIDs(state, member.Name()), node.Volumes...))))
 		for _, hook := range member.Hooks {
-			if hook.Owed && !slices.Contains(record.Owed, hook.OwedHook) {
-				record.Owed = append(record.Owed, hook.OwedHook)
+			if hook.Owed && !slices.Contains(record.Owed, hook.PendingHook) {
+				record.Owed = append(record.Owed, hook.PendingHook)
 			}
 		}
 	})
@@ -155,17 +157,17 @@ func deleteVolumes(ctx context.Context, task *run.Task, ids []string) error {
 func drainNode(ctx context.Context, task *run.Task, name string) error {
 	state := task.Cluster()
 	node, err := state.API.Node(ctx, name)
-	if err != nil || !cluster.Ready(node) {
+	if err != nil || !kube.Ready(node) {
 		return err
 	}
 	task.Step("drain " + name)
-	return state.API.Drain(ctx, node, cluster.Drain{
+	return state.API.Drain(ctx, node, kube.Drain{
 		Force: state.Removal.Force, Timeout: cmp.Or(state.Removal.DrainTimeout, defaultDrainTimeout), Warn: task.Warn, Log: lines.Shared(task.Log),
 	})
 }
 
 // isCleanable reports whether wipe leaves the node without the cluster's credentials.
-func isCleanable(record *cluster.Record, member *run.Member) bool {
+func isCleanable(record *records.Record, member *run.Member) bool {
 	return isOurs(record, member) || isClean(member) || (member.Disposable && member.State != infradriver.Absent)
 }
 

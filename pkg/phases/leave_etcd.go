@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/run"
 )
 

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/apps/storage"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/storage"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // requireSuccessors fails unless all has gone well so far, and every node that stays has joined.
@@ -21,7 +22,7 @@ func requireSuccessors(ctx context.Context, state *run.Cluster) error {
 	}
 	registered := map[string]bool{}
 	for _, node := range nodes {
-		registered[node.Name] = cluster.Registered(&node)
+		registered[node.Name] = kube.Registered(&node)
 	}
 	for _, staying := range state.Members {
 		if !registered[staying.Name()] || (staying.Host.IsMaster() && staying.Err == nil && !staying.Established() && !staying.Serving(ctx)) {
@@ -44,7 +45,7 @@ func requireAgreedVolumes(ctx context.Context, state *run.Cluster, node string) 
 }
 
 // checkStandIns refuses to drain the last workers that run, in favour of ones that are down.
-func checkStandIns(state *run.Cluster, previous *cluster.Record) (problems run.Problems) {
+func checkStandIns(state *run.Cluster, previous *records.Record) (problems run.Problems) {
 	works := func(m *run.Member) bool { return m.Host.IsWorker() && !m.Skipped }
 	down := slices.IndexFunc(state.Members, func(m *run.Member) bool { return m.Host.IsWorker() && m.Skipped })
 	if state.Removal.Force || down < 0 || slices.ContainsFunc(state.Members, works) {

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -82,7 +82,7 @@ func TestACleanHostGetsOnlyTheHooksThatArePendingOnIt(t *testing.T) {
 			clear(leaver.Facts.Contents)
 		}
 		if test.pending {
-			state.Record.Owed = []cluster.OwedHook{{Action: clusterfile.PostCleanHost, Hook: "hand-back", Node: leaver.Name()}}
+			state.Record.Owed = []records.PendingHook{{Action: clusterfile.PostCleanHost, Hook: "hand-back", Node: leaver.Name()}}
 		}
 		if planLeavingHooks(state, state.Record); len(leaver.Hooks) != test.want {
 			t.Errorf("%s: got %+v", name, leaver.Hooks)

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/slipway/slipway/internal/revision"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 )
 
 func TestOnlyOutdatedLeftoversAreReplaced(t *testing.T) {

@@ -5,12 +5,12 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/embedded"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -24,7 +24,7 @@ type imageLoad struct {
 	applied  *clusterfile.Clusterfile
 	archives []*embedded.Archive
 	images   []embedded.Image
-	served   []cluster.ServedImage
+	served   []records.ServedImage
 	loaded   []loadedImage
 }
 
@@ -85,7 +85,7 @@ func (l *imageLoad) store(ctx context.Context, task *run.Task) (chores, error) {
 func (l *imageLoad) record(_ context.Context, task *run.Task) (work chores, _ error) {
 	if state := task.Cluster(); !reflect.DeepEqual(state.Record.Served, l.served) {
 		work.add("store the record", func(ctx context.Context) error {
-			return state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Served = l.served })
+			return state.SaveRecord(ctx, task, func(record *records.Record) { record.Served = l.served })
 		})
 	}
 	return work, nil

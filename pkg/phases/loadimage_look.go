@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/embedded"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -49,8 +49,8 @@ func (l *imageLoad) find(ctx context.Context, public *Task) ([]string, error) {
 	return nil, nil
 }
 
-func loadableMembers(task *run.Task, record *cluster.Record) []*run.Member {
-	return recordedMembers(task, record, func(member *run.Member, _ cluster.RecordNode) error {
+func loadableMembers(task *run.Task, record *records.Record) []*run.Member {
+	return recordedMembers(task, record, func(member *run.Member, _ records.Node) error {
 		switch {
 		case member.Facts == nil:
 			return fmt.Errorf("%w: the node is %s; bring it back with `slipway apply`, and load again", infradriver.ErrUnreachable, member.State)
@@ -100,7 +100,7 @@ func judgeInstalledRegistry(ctx context.Context, task *run.Task) error {
 // judgeName refuses the name of a system image.
 func judgeName(ctx context.Context, task *run.Task, name string) error {
 	member := task.Member()
-	if member.Facts == nil || member.Facts.Images[name] == "" || slices.ContainsFunc(task.Cluster().Record.Served, func(s cluster.ServedImage) bool { return s.Loaded && s.Name == name }) {
+	if member.Facts == nil || member.Facts.Images[name] == "" || slices.ContainsFunc(task.Cluster().Record.Served, func(s records.ServedImage) bool { return s.Loaded && s.Name == name }) {
 		return nil
 	}
 	if loaded, err := registry.WasLoaded(ctx, task.Node(), name); err != nil || loaded {

@@ -8,10 +8,10 @@ import (
 	"io/fs"
 	"slices"
 
-	"github.com/slipway/slipway/internal/embedded"
-	"github.com/slipway/slipway/internal/engine"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/drivers/engine"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -8,8 +8,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -50,10 +50,10 @@ func admitsDNS(taints []corev1.Taint) bool {
 	})
 }
 
-func nodeSpec(task *run.Task) cluster.NodeSpec {
+func nodeSpec(task *run.Task) kube.NodeSpec {
 	state, member := task.Cluster(), task.Member()
 	recorded, _ := state.Record.Node(member.Name())
-	spec := cluster.NodeSpec{Name: member.Name(), PodCIDRs: recorded.PodCIDRs, Taints: taintsOf(state, member.Host)}
+	spec := kube.NodeSpec{Name: member.Name(), PodCIDRs: recorded.PodCIDRs, Taints: taintsOf(state, member.Host)}
 	spec.Labels = state.Kubeadm.NodeLabels(isFirstMaster(state.File, member.Host))
 	if member.Facts != nil {
 		spec.MilliCPUs, spec.MemoryBytes = member.Facts.Capacity.MilliCPUs, member.Facts.Capacity.MemoryBytes

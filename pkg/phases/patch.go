@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/app"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/history"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/history"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -106,7 +106,7 @@ func gatherAndJudge(ctx context.Context, task *run.Task) error {
 }
 
 // checkData has etcd read its data, and refuses a run on a cluster that it could not bring back.
-func checkData(ctx context.Context, task *run.Task, previous *cluster.Record) error {
+func checkData(ctx context.Context, task *run.Task, previous *records.Record) error {
 	state := task.Cluster()
 	state.AwaitStartingEtcd(ctx, task, previous)
 	problems := state.CheckEtcd(ctx, previous)

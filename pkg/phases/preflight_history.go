@@ -6,15 +6,16 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/history"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/history"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // nextHistory adds the Clusterfile to the cluster's history. It refuses one that takes back changes
 // which its author has not seen.
-func nextHistory(state *run.Cluster, previous *cluster.Record) (history.History, error) {
+func nextHistory(state *run.Cluster, previous *records.Record) (history.History, error) {
 	if previous == nil || !state.Leader.Started() {
 		return nil, nil
 	}
@@ -28,10 +29,10 @@ func nextHistory(state *run.Cluster, previous *cluster.Record) (history.History,
 	}
 	// A node that has been forgotten, or is half removed, is gone whatever the file says.
 	gone := func(host clusterfile.Host) bool {
-		return !slices.ContainsFunc(previous.Nodes, func(node cluster.RecordNode) bool { return node.Is(host) && !node.Leaving })
+		return !slices.ContainsFunc(previous.Nodes, func(node records.Node) bool { return node.Is(host) && !node.Leaving })
 	}
 	postponed := func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(previous.Nodes, func(node cluster.RecordNode) bool {
+		return slices.ContainsFunc(previous.Nodes, func(node records.Node) bool {
 			return node.Is(host) && slices.Contains(state.Removal.Postponed, node.Name)
 		})
 	}

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // twoHosts are never dialled: the workshop has no driver.
@@ -91,7 +91,7 @@ func TestTheProxyModeSuitsEveryKernelAndThenStays(t *testing.T) {
 	for kernel, want := range map[string]string{"5.13.0": "nftables", "5.12.19": "iptables", "4.18.0-553.el8_10.x86_64": "iptables", "custom": "nftables"} {
 		state := w.cluster(twoHosts, "")
 		state.Members[1].Facts.Kernel = kernel
-		previous := &cluster.Record{ProxyMode: "ipvs", SharedKernel: true}
+		previous := &records.Record{ProxyMode: "ipvs", SharedKernel: true}
 		if got := traitsOf(state, previous, from); got != (kernelTraits{proxyMode: want}) {
 			t.Errorf("%s: got %+v, want %s", kernel, got, want)
 		}

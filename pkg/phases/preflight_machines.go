@@ -6,8 +6,8 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -10,11 +10,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -31,7 +31,7 @@ func foreignPrograms() []string {
 }
 
 // judgeMember returns all that stands in the way of installing one node, and picks its addresses.
-func judgeMember(state *run.Cluster, member *run.Member, previous *cluster.Record, from *base.Base) error {
+func judgeMember(state *run.Cluster, member *run.Member, previous *records.Record, from *base.Base) error {
 	recorded, joined := previous.Node(member.Name())
 	if member.Err != nil {
 		// The others need not wait for it. The run reports it when it ends.

@@ -8,9 +8,9 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/slipway/slipway/internal/facts"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 )
 

@@ -9,17 +9,18 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/uuid"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 const masterLeftOut = "this master is in the cluster but not in the Clusterfile: put it back, or remove it with `slipway scale-down`"
 
 // judgeChange refuses what the Clusterfile asks of a running cluster that cannot be done to one.
-func judgeChange(state *run.Cluster, previous *cluster.Record) run.Problems {
+func judgeChange(state *run.Cluster, previous *records.Record) run.Problems {
 	var problems run.Problems
 	for _, stray := range state.Strays {
 		// One that was made and never joined holds nothing.
@@ -68,7 +69,7 @@ func judgeChange(state *run.Cluster, previous *cluster.Record) run.Problems {
 	return problems
 }
 
-func judgeNodeChange(member *run.Member, previous *cluster.Record) error {
+func judgeNodeChange(member *run.Member, previous *records.Record) error {
 	inventory, installed := member.Inventory(previous.Name)
 	recorded, found := previous.Node(member.Name())
 	switch {
@@ -87,7 +88,7 @@ func judgeNodeChange(member *run.Member, previous *cluster.Record) error {
 
 // withoutAbandoned forgets the nodes that never got as far as a Node, and that the user has since
 // taken out of the Clusterfile. Their Node comes before their join, so nothing of them is in etcd.
-func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Record) (*cluster.Record, error) {
+func withoutAbandoned(ctx context.Context, task *run.Task, previous *records.Record) (*records.Record, error) {
 	state := task.Cluster()
 	if previous == nil {
 		return nil, nil
@@ -112,15 +113,15 @@ func withoutAbandoned(ctx context.Context, task *run.Task, previous *cluster.Rec
 
 // nextRecord describes the cluster as the run will leave it. Nodes keep their pod ranges, and
 // those that the Clusterfile lacks are kept.
-func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (*cluster.Record, error) {
+func nextRecord(state *run.Cluster, previous *records.Record, from *base.Base) (*records.Record, error) {
 	applied, err := cmp.Or(state.Roster, state.File).Redacted()
 	if err != nil {
 		return nil, err
 	}
 	spec, image := state.File.Spec, state.Bases.Summary()
-	record := &cluster.Record{
+	record := &records.Record{
 		Name: state.File.Metadata.Name, UID: clusterUID(state), Clusterfile: string(applied),
-		Images:     []cluster.RecordImage{{Name: image.Name, Digest: image.Digest}},
+		Images:     []records.Image{{Name: image.Name, Digest: image.Digest}},
 		Kubernetes: from.Versions.Kubernetes, Kubeadm: state.Kubeadm.Digest(), Proxy: state.Kubeadm.ProxyDigest(),
 		Fixed: state.Kubeadm.Fixed(), Rollout: nextRollout(state, previous, from),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
@@ -132,9 +133,9 @@ func nextRecord(state *run.Cluster, previous *cluster.Record, from *base.Base) (
 		record.Nodes, record.Removed, record.ExtraSANs = slices.Clone(previous.Nodes), previous.Removed, previous.ExtraSANs
 	}
 	for _, member := range state.Members {
-		i := slices.IndexFunc(record.Nodes, func(n cluster.RecordNode) bool { return n.Name == member.Name() })
+		i := slices.IndexFunc(record.Nodes, func(n records.Node) bool { return n.Name == member.Name() })
 		if i < 0 {
-			i, record.Nodes = len(record.Nodes), append(record.Nodes, cluster.RecordNode{Name: member.Name()})
+			i, record.Nodes = len(record.Nodes), append(record.Nodes, records.Node{Name: member.Name()})
 		}
 		node := &record.Nodes[i]
 		if node.SSH, node.Roles = member.Login(), member.Host.Roles; member.Addresses != nil {

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -18,7 +19,7 @@ import (
 const leaseInterval = 12 * time.Second
 
 // judgeRemovals refuses removals that would cost the cluster more than those nodes.
-func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record) run.Problems {
+func judgeRemovals(ctx context.Context, task *run.Task, previous *records.Record) run.Problems {
 	state := task.Cluster()
 	var problems run.Problems
 	for _, member := range state.Members {
@@ -66,7 +67,7 @@ func judgeRemovals(ctx context.Context, task *run.Task, previous *cluster.Record
 	return problems
 }
 
-func memberOf(record *cluster.Record, nodes ...*run.Member) func(etcd.Member) bool {
+func memberOf(record *records.Record, nodes ...*run.Member) func(etcd.Member) bool {
 	return func(member etcd.Member) bool {
 		return slices.ContainsFunc(nodes, func(node *run.Member) bool {
 			recorded, _ := record.Node(node.Name())
@@ -76,7 +77,7 @@ func memberOf(record *cluster.Record, nodes ...*run.Member) func(etcd.Member) bo
 }
 
 // isOurs reports whether the machine that answered is this very node of this very cluster.
-func isOurs(record *cluster.Record, member *run.Member) bool {
+func isOurs(record *records.Record, member *run.Member) bool {
 	inventory, found := member.Inventory(record.Name)
 	return found && inventory.UID == record.UID && inventory.Node == member.Name()
 }
@@ -85,7 +86,7 @@ func isOurs(record *cluster.Record, member *run.Member) bool {
 func judgeDead(ctx context.Context, task *run.Task, complaint string) error {
 	state, member := task.Cluster(), task.Member()
 	node, err := state.API.Node(ctx, member.Name())
-	if err != nil || !cluster.Ready(node) {
+	if err != nil || !kube.Ready(node) {
 		return err
 	}
 	task.Await("listening for the heartbeat of " + member.Name())
@@ -104,7 +105,7 @@ func wipedMasters(ctx context.Context, state *run.Cluster) (wiped []*run.Member,
 		}
 		if node, err := state.API.Node(ctx, member.Name()); err != nil {
 			return nil, err
-		} else if cluster.Registered(node) {
+		} else if kube.Registered(node) {
 			wiped = append(wiped, member)
 		}
 	}
@@ -122,17 +123,17 @@ func isClean(member *run.Member) bool {
 
 // planLeavingHooks gives the nodes that go their hooks. Those for a clean host are in the record
 // until they have run, since the host itself no longer shows that it was the cluster's.
-func planLeavingHooks(state *run.Cluster, previous *cluster.Record) {
+func planLeavingHooks(state *run.Cluster, previous *records.Record) {
 	for _, member := range state.Leaving {
 		member.Hooks = nil
 		recorded, _ := previous.Node(member.Name())
 		pending := previous.PendingOn(member.Name(), clusterfile.PostCleanHost)
 		for _, plugin := range state.File.Plugins {
 			for _, action := range []clusterfile.Action{clusterfile.PreCleanHost, clusterfile.PostCleanHost} {
-				hook := cluster.OwedHook{Action: action, Hook: plugin.Metadata.Name, Node: member.Name()}
+				hook := records.PendingHook{Action: action, Hook: plugin.Metadata.Name, Node: member.Name()}
 				due := isOurs(previous, member) || (recorded.Leaving && isClean(member) && slices.Contains(pending, hook))
 				if due && slices.Contains(plugin.Spec.Action, action) && plugin.Spec.Scope.Includes(member.Host, member.Name()) {
-					member.Hooks = append(member.Hooks, run.Hook{OwedHook: hook, Program: plugin.Spec.Data, Owed: action == clusterfile.PostCleanHost})
+					member.Hooks = append(member.Hooks, run.Hook{PendingHook: hook, Program: plugin.Spec.Data, Owed: action == clusterfile.PostCleanHost})
 				}
 			}
 		}
@@ -149,7 +150,7 @@ func skipUnreachable(ctx context.Context, task *run.Task) error {
 		node, err := state.API.Node(ctx, member.Name())
 		if err != nil {
 			return err
-		} else if member.Skipped = cluster.Registered(node); member.Skipped {
+		} else if member.Skipped = kube.Registered(node); member.Skipped {
 			task.Warn(member.Label() + " cannot be reached, so it does not learn of this change: run `slipway apply` when it is back, or remove it with `slipway scale-down`")
 		}
 	}

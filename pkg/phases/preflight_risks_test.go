@@ -4,9 +4,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/run"
 )
 

@@ -7,14 +7,15 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // discover finds the cluster's record, and all the nodes in it.
-func discover(ctx context.Context, task *run.Task, asked facts.Questions) (*cluster.Record, error) {
+func discover(ctx context.Context, task *run.Task, asked facts.Questions) (*records.Record, error) {
 	state := task.Cluster()
 	found, err := state.Discover(ctx)
 	if err == nil && (state.Basis != nil || state.Removal.All || len(state.LostMasters()) > 0) {
@@ -47,12 +48,12 @@ func discover(ctx context.Context, task *run.Task, asked facts.Questions) (*clus
 
 // completeRoster brings the nodes that the record has, and the Clusterfile lacks, into the run: as
 // Members if they are kept, and otherwise as Leaving. It reports whether there were any.
-func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Record, asked facts.Questions) (bool, error) {
+func completeRoster(ctx context.Context, task *run.Task, previous *records.Record, asked facts.Questions) (bool, error) {
 	state := task.Cluster()
 	if previous == nil || !state.Leader.Started() {
 		return false, nil
 	}
-	unlisted := slices.DeleteFunc(slices.Clone(previous.Nodes), func(node cluster.RecordNode) bool {
+	unlisted := slices.DeleteFunc(slices.Clone(previous.Nodes), func(node records.Node) bool {
 		return slices.ContainsFunc(state.All(), func(m *run.Member) bool {
 			return m.Name() == node.Name && (m.Kept || !slices.Contains(state.Strays, m))
 		})
@@ -66,9 +67,9 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 	}
 	// Some master must stay to take over. If none has joined yet, the removals are for another pass.
 	canRemove := slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Host.IsMaster() && m.Established() }) ||
-		slices.ContainsFunc(unlisted, func(n cluster.RecordNode) bool { return n.IsMaster() && !state.Removal.Takes(n) })
+		slices.ContainsFunc(unlisted, func(n records.Node) bool { return n.IsMaster() && !state.Removal.Takes(n) })
 	canRemove = canRemove && !downForUpgrade(ctx, state)
-	var kept, leaving []cluster.RecordNode
+	var kept, leaving []records.Node
 	for _, node := range unlisted {
 		switch {
 		case slices.ContainsFunc(state.File.Hosts(), node.Is):
@@ -83,9 +84,9 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 			task.Warn("node " + node.Name + " is in the cluster but not in the Clusterfile; it is kept, unless you pass --prune")
 		}
 	}
-	among := func(nodes []cluster.RecordNode) func(clusterfile.Host) bool {
+	among := func(nodes []records.Node) func(clusterfile.Host) bool {
 		return func(host clusterfile.Host) bool {
-			return slices.ContainsFunc(nodes, func(node cluster.RecordNode) bool { return node.Is(host) })
+			return slices.ContainsFunc(nodes, func(node records.Node) bool { return node.Is(host) })
 		}
 	}
 	logins, listed := cmp.Or(state.Logins, state.File), len(state.File.Hosts())
@@ -96,7 +97,7 @@ func completeRoster(ctx context.Context, task *run.Task, previous *cluster.Recor
 	}
 	// Whatever answers at its address, an unlisted node is the one in the record.
 	for _, member := range slices.Concat(state.Members[listed:], state.Leaving) {
-		member.Host.Name = unlisted[slices.IndexFunc(unlisted, func(node cluster.RecordNode) bool { return node.Is(member.Host) })].Name
+		member.Host.Name = unlisted[slices.IndexFunc(unlisted, func(node records.Node) bool { return node.Is(member.Host) })].Name
 	}
 	if err := state.Gather(ctx, task, asked); err != nil {
 		return false, err

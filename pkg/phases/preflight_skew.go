@@ -9,20 +9,20 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // judgePatches refuses a patch that would keep the old kubelet or kubeadm over a new minor version.
-func judgePatches(ctx context.Context, task *run.Task, previous *cluster.Record, from *base.Base) (problems run.Problems) {
+func judgePatches(ctx context.Context, task *run.Task, previous *records.Record, from *base.Base) (problems run.Problems) {
 	state := task.Cluster()
 	if previous == nil || !state.Leader.Started() || minorOf(from.Versions.Kubernetes) <= minorOf(previous.Kubernetes) {
 		return nil
 	}
 	for _, patch := range state.Images.OfType(image.TypePatch) {
-		if !slices.ContainsFunc(previous.Images, func(r cluster.RecordImage) bool { return r.Digest == patch.Digest }) {
+		if !slices.ContainsFunc(previous.Images, func(r records.Image) bool { return r.Digest == patch.Digest }) {
 			continue
 		}
 		payload, err := state.Images.Payload(ctx, task, patch, "")
@@ -83,7 +83,7 @@ func judgeEtcdSkew(runs, wanted string) error {
 }
 
 // judgeAbsentees refuses a change that a node which is out of reach would not survive or allow.
-func judgeAbsentees(state *run.Cluster, previous *cluster.Record, rollout *cluster.Rollout) run.Problems {
+func judgeAbsentees(state *run.Cluster, previous *records.Record, rollout *records.Rollout) run.Problems {
 	var problems run.Problems
 	upgrades := rollout != nil && rollout.From != ""
 	restartsMasters := slices.ContainsFunc(state.Members, func(m *run.Member) bool {

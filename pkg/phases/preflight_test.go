@@ -6,11 +6,11 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -92,18 +92,18 @@ func establish(master *run.Member) {
 func TestJudgeChange(t *testing.T) {
 	w := newWorkshop(t)
 	for name, test := range map[string]struct {
-		was func(*cluster.Record)
+		was func(*records.Record)
 		// A master that has started and never served may only have a setting to correct.
 		want, wantIfNeverServed string
 	}{
-		"nothing":        {func(*cluster.Record) {}, "", ""},
-		"pod subnet":     {func(r *cluster.Record) { r.PodSubnet = "10.1.0.0/16" }, "network.podSubnet is 10.1.0.0/16", "network.podSubnet"},
-		"service subnet": {func(r *cluster.Record) { r.Services = "10.1.0.0/16" }, "network.serviceSubnet", "network.serviceSubnet"},
-		"cni":            {func(r *cluster.Record) { r.CNI = clusterfile.CNINone }, "network.cni", "network.cni"},
-		"kubeadm":        {func(r *cluster.Record) { r.Kubeadm = "other" }, "", ""},
-		"DNS domain":     {func(r *cluster.Record) { r.Fixed.DNSDomain = "old.test" }, "dnsDomain is old.test and cannot become cluster.local", ""},
-		"etcd":           {func(r *cluster.Record) { r.Fixed.EtcdDataDir = "" }, "etcd is external and cannot become local", ""},
-		"roles":          {func(r *cluster.Record) { r.Nodes[1].Roles = r.Nodes[0].Roles }, "the master role", "the master role"},
+		"nothing":        {func(*records.Record) {}, "", ""},
+		"pod subnet":     {func(r *records.Record) { r.PodSubnet = "10.1.0.0/16" }, "network.podSubnet is 10.1.0.0/16", "network.podSubnet"},
+		"service subnet": {func(r *records.Record) { r.Services = "10.1.0.0/16" }, "network.serviceSubnet", "network.serviceSubnet"},
+		"cni":            {func(r *records.Record) { r.CNI = clusterfile.CNINone }, "network.cni", "network.cni"},
+		"kubeadm":        {func(r *records.Record) { r.Kubeadm = "other" }, "", ""},
+		"DNS domain":     {func(r *records.Record) { r.Fixed.DNSDomain = "old.test" }, "dnsDomain is old.test and cannot become cluster.local", ""},
+		"etcd":           {func(r *records.Record) { r.Fixed.EtcdDataDir = "" }, "etcd is external and cannot become local", ""},
+		"roles":          {func(r *records.Record) { r.Nodes[1].Roles = r.Nodes[0].Roles }, "the master role", "the master role"},
 	} {
 		state := w.cluster(twoNodes, "")
 		previous, err := nextRecord(state, nil, w.base)
@@ -119,7 +119,7 @@ func TestJudgeChange(t *testing.T) {
 
 func TestTheRecordKeepsWhatTheClusterfileLacks(t *testing.T) {
 	w := newWorkshop(t)
-	next := func(spec string, previous *cluster.Record) *cluster.Record {
+	next := func(spec string, previous *records.Record) *records.Record {
 		state := w.cluster(spec, "")
 		own(state.Members[1], "demo")
 		establish(state.Leader)
@@ -154,7 +154,7 @@ func TestAMasterCannotBeLeftOutOfTheClusterfile(t *testing.T) {
 	establish(state.Leader)
 	previous, err := nextRecord(state, nil, w.base)
 	must(t, err)
-	previous.Nodes = append(previous.Nodes, cluster.RecordNode{Name: "forgotten", Roles: previous.Nodes[0].Roles})
+	previous.Nodes = append(previous.Nodes, records.Node{Name: "forgotten", Roles: previous.Nodes[0].Roles})
 	wantError(t, "left out", judgeChange(state, previous).Err(), "forgotten: this master is in the cluster")
 }
 

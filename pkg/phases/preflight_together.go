@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/reach"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/reach"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )

@@ -9,12 +9,13 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // wantedRevision is what the Clusterfile and its base have a node run.
@@ -29,7 +30,7 @@ func wantedRevision(state *run.Cluster, member *run.Member, from *base.Base) rev
 
 // planRolls finds the running nodes that must change, by what each really runs, and refuses a
 // change that would break Kubernetes' rules on version skew.
-func planRolls(ctx context.Context, state *run.Cluster, previous *cluster.Record, from *base.Base) run.Problems {
+func planRolls(ctx context.Context, state *run.Cluster, previous *records.Record, from *base.Base) run.Problems {
 	if previous == nil || !state.Leader.Started() {
 		return nil
 	}
@@ -64,7 +65,7 @@ func planRolls(ctx context.Context, state *run.Cluster, previous *cluster.Record
 			continue
 		}
 		roll := &run.Roll{From: runs, To: wanted, Missing: missingPods(state, member), Resumed: previous.Rollout != nil && previous.Rollout.Backup != ""}
-		if runs != wanted || len(roll.Missing) > 0 || cluster.CordonedForUpgrade(nodes[member.Name()]) {
+		if runs != wanted || len(roll.Missing) > 0 || kube.CordonedForUpgrade(nodes[member.Name()]) {
 			member.Roll = roll
 		}
 	}
@@ -121,7 +122,7 @@ func inService(member *run.Member) bool {
 func runningRevision(member *run.Member, node *corev1.Node, assumed string) (revision.Revision, error) {
 	runs, err := revision.Read(member.Facts)
 	runs.Kubernetes = cmp.Or(runs.Kubernetes, assumed)
-	if cluster.Registered(node) && runs.Towards == "" {
+	if kube.Registered(node) && runs.Towards == "" {
 		if reported := node.Status.NodeInfo.KubeletVersion; minorOf(reported) > 0 && minorOf(reported) != minorOf(runs.Kubernetes) {
 			runs.Kubernetes = reported
 		}
@@ -158,7 +159,7 @@ func assignTurns(ctx context.Context, state *run.Cluster, nodes map[string]*core
 			continue
 		}
 		node := nodes[member.Name()]
-		serves, touched := cluster.Ready(node), member.Roll.Mends || member.Roll.From.Towards != "" || len(member.Roll.Missing) > 0 || cluster.CordonedForUpgrade(node)
+		serves, touched := kube.Ready(node), member.Roll.Mends || member.Roll.From.Towards != "" || len(member.Roll.Missing) > 0 || kube.CordonedForUpgrade(node)
 		if member.Host.IsMaster() {
 			masters, serves = append(masters, member), member.Serving(ctx)
 		} else {
@@ -189,11 +190,11 @@ func assignTurns(ctx context.Context, state *run.Cluster, nodes map[string]*core
 }
 
 // nextRollout returns what the cluster as a whole has yet to get, or nil.
-func nextRollout(state *run.Cluster, previous *cluster.Record, from *base.Base) *cluster.Rollout {
+func nextRollout(state *run.Cluster, previous *records.Record, from *base.Base) *records.Rollout {
 	if previous == nil || !state.Leader.Started() {
 		return nil
 	}
-	var rollout cluster.Rollout
+	var rollout records.Rollout
 	if previous.Rollout != nil {
 		rollout = *previous.Rollout
 	}
@@ -205,12 +206,12 @@ func nextRollout(state *run.Cluster, previous *cluster.Record, from *base.Base) 
 	switch moved := previous.Kubernetes != from.Versions.Kubernetes; {
 	case stuck:
 	case upgrades && (moved || rollout.From == ""):
-		rollout = cluster.Rollout{From: previous.Kubernetes, Proxy: rollout.Proxy}
+		rollout = records.Rollout{From: previous.Kubernetes, Proxy: rollout.Proxy}
 	case moved:
-		rollout = cluster.Rollout{Proxy: rollout.Proxy}
+		rollout = records.Rollout{Proxy: rollout.Proxy}
 	}
 	rollout.Proxy = rollout.Proxy || previous.Proxy != state.Kubeadm.ProxyDigest()
-	if rollout == (cluster.Rollout{}) && previous.Rollout == nil && previous.Kubeadm == state.Kubeadm.Digest() {
+	if rollout == (records.Rollout{}) && previous.Rollout == nil && previous.Kubeadm == state.Kubeadm.Digest() {
 		return nil
 	}
 	return &rollout

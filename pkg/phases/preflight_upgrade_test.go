@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -18,7 +18,7 @@ import (
 type running struct {
 	workshop
 	state    *run.Cluster
-	previous *cluster.Record
+	previous *records.Record
 }
 
 func (w workshop) running() running {
@@ -70,10 +70,10 @@ func TestWhichUpgradesAreRefused(t *testing.T) {
 			r.runs(5, func(runs *revision.Revision) { runs.Kubernetes = "v1.32.3" })
 		}, "a base of 1.33 first"},
 		"called off in time": {func(r running) {
-			r.previous.Kubernetes, r.previous.Rollout = "v1.35.0", &cluster.Rollout{From: r.previous.Kubernetes}
+			r.previous.Kubernetes, r.previous.Rollout = "v1.35.0", &records.Rollout{From: r.previous.Kubernetes}
 		}, ""},
 		"called off too late": {func(r running) {
-			r.previous.Kubernetes, r.previous.Rollout = "v1.35.0", &cluster.Rollout{From: r.previous.Kubernetes}
+			r.previous.Kubernetes, r.previous.Rollout = "v1.35.0", &records.Rollout{From: r.previous.Kubernetes}
 			r.runs(0, func(runs *revision.Revision) { runs.Towards = "v1.35.0" })
 		}, "runs Kubernetes v1.35.0"},
 		"etcd skips a minor": {func(r running) { r.runs(1, func(runs *revision.Revision) { runs.Etcd = "3.4.30-0" }) }, "cannot take over from 3.4.30-0"},
@@ -121,7 +121,7 @@ func TestAnUpgradeResumesFromWhatEachNodeRuns(t *testing.T) {
 		t.Errorf("a new upgrade has %+v", rollout)
 	}
 
-	begun := cluster.Rollout{From: "v1.33.4", Backup: "taken"}
+	begun := records.Rollout{From: "v1.33.4", Backup: "taken"}
 	r.previous.Kubernetes, r.previous.Rollout = "v1.34.0", &begun
 	must(t, r.plan())
 	if rollout := nextRollout(r.state, r.previous, r.base); *rollout != begun {

@@ -4,13 +4,13 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/storage"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // volumesLostWith finds the data that only the named nodes have, in the API and on their disks.
-func volumesLostWith(ctx context.Context, state *run.Cluster, record *cluster.Record, names []string) ([]storage.Volume, error) {
+func volumesLostWith(ctx context.Context, state *run.Cluster, record *records.Record, names []string) ([]storage.Volume, error) {
 	volumes, err := storage.Volumes(ctx, state.API)
 	if err != nil {
 		return nil, err
@@ -24,7 +24,7 @@ func volumesLostWith(ctx context.Context, state *run.Cluster, record *cluster.Re
 }
 
 // planVolumes refuses a removal that would take data with it, unless that loss was asked for.
-func planVolumes(ctx context.Context, state *run.Cluster, previous *cluster.Record) (problems run.Problems) {
+func planVolumes(ctx context.Context, state *run.Cluster, previous *records.Record) (problems run.Problems) {
 	names := slices.Concat(state.Departing(), state.Removal.Postponed)
 	// Once machines have been made, the user has agreed to the list as it was.
 	if len(names) == 0 || state.Created || !state.Leader.Serving(ctx) {

@@ -3,12 +3,12 @@ package phases
 import (
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // recordedMembers returns the nodes in the record. Each that has no Err yet gets the one that judge gives.
-func recordedMembers(task *run.Task, record *cluster.Record, judge func(*run.Member, cluster.RecordNode) error) []*run.Member {
+func recordedMembers(task *run.Task, record *records.Record, judge func(*run.Member, records.Node) error) []*run.Member {
 	all, members := task.Cluster().All(), []*run.Member{}
 	for _, node := range record.Nodes {
 		i := slices.IndexFunc(all, func(m *run.Member) bool { return m.Name() == node.Name })

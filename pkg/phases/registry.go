@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -127,16 +127,16 @@ func addRegistry(task *run.Task, spec *install.Spec) {
 }
 
 // mirrorFor has a master ask itself first, and the workers take turns at which master is first.
-func mirrorFor(file *clusterfile.Clusterfile, record *cluster.Record, served []cluster.ServedImage, node string) install.Mirror {
+func mirrorFor(file *clusterfile.Clusterfile, record *records.Record, served []records.ServedImage, node string) install.Mirror {
 	mirror := install.Mirror{Hosts: registry.Hosts(served), External: file.Spec.ClusterRegistry.External}
-	masters := slices.DeleteFunc(record.Masters(), func(n cluster.RecordNode) bool { return len(n.Addresses) == 0 })
+	masters := slices.DeleteFunc(record.Masters(), func(n records.Node) bool { return len(n.Addresses) == 0 })
 	if deliveryOf(file) != fromMasters {
 		return mirror
 	}
-	isSelf := func(n cluster.RecordNode) bool { return n.Name == node }
+	isSelf := func(n records.Node) bool { return n.Name == node }
 	first := slices.IndexFunc(masters, isSelf)
 	if first < 0 {
-		first = max(0, slices.IndexFunc(slices.DeleteFunc(slices.Clone(record.Nodes), cluster.RecordNode.IsMaster), isSelf))
+		first = max(0, slices.IndexFunc(slices.DeleteFunc(slices.Clone(record.Nodes), records.Node.IsMaster), isSelf))
 	}
 	for i := range masters {
 		mirror.Masters = append(mirror.Masters, registryAddress(file, masters[(first+i)%len(masters)]))
@@ -144,6 +144,6 @@ func mirrorFor(file *clusterfile.Clusterfile, record *cluster.Record, served []c
 	return mirror
 }
 
-func registryAddress(file *clusterfile.Clusterfile, master cluster.RecordNode) netip.AddrPort {
+func registryAddress(file *clusterfile.Clusterfile, master records.Node) netip.AddrPort {
 	return netip.AddrPortFrom(master.Addresses[0].Addr(), file.Spec.ClusterRegistry.Port)
 }

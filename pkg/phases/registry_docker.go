@@ -5,9 +5,9 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/embedded"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 )
 

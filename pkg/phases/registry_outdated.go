@@ -4,9 +4,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // mayHoldOutdated goes by the facts and the record, so that no node is asked until a tag has moved.
@@ -15,7 +15,7 @@ func mayHoldOutdated(state *run.Cluster, member *run.Member) bool {
 		return false
 	}
 	served, pinned := state.Record.Served, member.Facts.Images
-	return len(registry.Outdated(served, pinned, pinned)) > 0 || slices.ContainsFunc(served, func(s cluster.ServedImage) bool { return len(s.Replaced) > 0 })
+	return len(registry.Outdated(served, pinned, pinned)) > 0 || slices.ContainsFunc(served, func(s records.ServedImage) bool { return len(s.Replaced) > 0 })
 }
 
 // outdatedOn lists the images that keep a node from pulling what is now served under their names.

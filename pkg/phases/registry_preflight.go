@@ -6,26 +6,26 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/registry"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 const cureForNoRegistry = "make the base again with `slipway image base`, or set clusterRegistry.external"
 
 // servedImages lists what the registry is to hold after the run, and refuses if it could not.
-func servedImages(ctx context.Context, task *run.Task, previous *cluster.Record) ([]cluster.ServedImage, error) {
+func servedImages(ctx context.Context, task *run.Task, previous *records.Record) ([]records.ServedImage, error) {
 	state := task.Cluster()
 	supplied, err := suppliedImages(ctx, task)
 	if err != nil {
 		return nil, err
 	}
-	var served []cluster.ServedImage
+	var served []records.ServedImage
 	if previous != nil {
 		served = previous.Served
 	}

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/image/remote"
-	"github.com/slipway/slipway/internal/registry"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -101,7 +101,7 @@ func (p provision) fromOtherMasters(ctx context.Context, task *run.Task, lacking
 	default:
 		work.add("forget "+imageNames(lacking), func(ctx context.Context) error {
 			task.Warn(fmt.Sprintf("no master has %s any more: %s", imageNames(lacking), cure))
-			return state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Served = registry.Without(record.Served, lacking) })
+			return state.SaveRecord(ctx, task, func(record *records.Record) { record.Served = registry.Without(record.Served, lacking) })
 		})
 	}
 	return found, work

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install/testdata/fakebase"
+	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -30,10 +30,10 @@ func (l listener) Run(_ context.Context, cmd infradriver.Command) error {
 func TestPreflightJudgesTheRegistryOnlyIfItIsNeeded(t *testing.T) {
 	store := t.TempDir()
 	with, without := workshop{t, store, fakebase.Store(t, store, base.RegistryProgram)}, newWorkshop(t)
-	serving := &cluster.Record{Served: []cluster.ServedImage{{Name: "a.test/web:1", Digest: "sha256:0", Loaded: true}}}
+	serving := &records.Record{Served: []records.ServedImage{{Name: "a.test/web:1", Digest: "sha256:0", Loaded: true}}}
 	for name, each := range map[string]struct {
 		workshop workshop
-		previous *cluster.Record
+		previous *records.Record
 		program  string
 		want     string
 	}{
@@ -51,9 +51,9 @@ func TestPreflightJudgesTheRegistryOnlyIfItIsNeeded(t *testing.T) {
 
 func TestMastersAskThemselvesFirstAndWorkersSpread(t *testing.T) {
 	file := newWorkshop(t).cluster(twoNodes, "").File
-	var record cluster.Record
+	var record records.Record
 	for i, role := range []clusterfile.Role{clusterfile.RoleMaster, clusterfile.RoleMaster, clusterfile.RoleNode, clusterfile.RoleNode, clusterfile.RoleNode} {
-		record.Nodes = append(record.Nodes, cluster.RecordNode{
+		record.Nodes = append(record.Nodes, records.Node{
 			Name: fmt.Sprint(i), Roles: []clusterfile.Role{role}, Addresses: []netip.Prefix{netip.MustParsePrefix(fmt.Sprintf("192.0.2.%d/24", i))},
 		})
 	}

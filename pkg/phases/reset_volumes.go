@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/storage"
 )
 
 // findVolumes lists what a reset concerns. Only the API can say that a volume's data may go; where it

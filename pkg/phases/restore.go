@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/slipway/slipway/internal/backup"
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -20,12 +20,12 @@ const (
 
 // restoration is what the phases of Restore share.
 type restoration struct {
-	archive *backup.Archive
+	archive *backupfile.Archive
 	scratch string
 	confirm func(context.Context, []clusterfile.Host) error
 
 	// replaced are the hosts that hold a cluster of this name, and live is its record, if it has one.
-	live     *cluster.Record
+	live     *records.Record
 	replaced []clusterfile.Host
 	// database is the snapshot, made ready for the first master.
 	database infradriver.File
@@ -41,7 +41,7 @@ type restoration struct {
 //
 // Nothing is destroyed until every master's record says Restoring, which keeps apply away, nor, if
 // the first master has data, until the snapshot is on its disk too.
-func (b builtin) Restore(archive *backup.Archive, scratch string, confirm func(context.Context, []clusterfile.Host) error) []Phase {
+func (b builtin) Restore(archive *backupfile.Archive, scratch string, confirm func(context.Context, []clusterfile.Host) error) []Phase {
 	r := &restoration{archive: archive, scratch: scratch, confirm: confirm, generation: archive.Record.Generation}
 	// New nodes go first, so that none can fail once the live cluster is gone. Their masters get the mark with it.
 	install := b.Bootstrap()

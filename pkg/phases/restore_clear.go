@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -31,7 +31,7 @@ func markRestoring(_ context.Context, task *run.Task) (work chores, _ error) {
 
 func unmarkRestoring(_ context.Context, task *run.Task) (work chores, _ error) {
 	work.add("note that the data is back", func(ctx context.Context) error {
-		return task.Cluster().SaveRecord(ctx, task, func(record *cluster.Record) { record.Restoring = false })
+		return task.Cluster().SaveRecord(ctx, task, func(record *records.Record) { record.Restoring = false })
 	})
 	return work, nil
 }

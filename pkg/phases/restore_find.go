@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -58,9 +59,9 @@ func (r *restoration) judgeOrigin(ctx context.Context, task *run.Task) error {
 }
 
 // checkStoredRecord fails if the API cannot read Secrets, or if an external etcd holds other data than the backup's.
-func (r *restoration) checkStoredRecord(ctx context.Context, api *cluster.API) error {
-	switch stored, err := api.Record(ctx); {
-	case errors.Is(err, cluster.ErrDamagedRecord): // the restore writes a new one
+func (r *restoration) checkStoredRecord(ctx context.Context, api *kube.API) error {
+	switch stored, err := records.FromSecret(ctx, api); {
+	case errors.Is(err, records.ErrDamaged): // the restore writes a new one
 		return nil
 	case err != nil:
 		return err
@@ -72,7 +73,7 @@ func (r *restoration) checkStoredRecord(ctx context.Context, api *cluster.API) e
 
 // installedFrom returns the record by which the replaced nodes were installed, as far as that is
 // known. Workers keep none, so with every master lost the backup's has to do.
-func (r *restoration) installedFrom(state *run.Cluster) *cluster.Record {
+func (r *restoration) installedFrom(state *run.Cluster) *records.Record {
 	if saved := r.archive.Record; r.live == nil && slices.ContainsFunc(state.Members, func(m *run.Member) bool { return isOurs(saved, m) }) {
 		return saved
 	}
@@ -80,7 +81,7 @@ func (r *restoration) installedFrom(state *run.Cluster) *cluster.Record {
 }
 
 // surveyLive finds the cluster's machines even if its CA is damaged, which hides the record from a survey.
-func surveyLive(ctx context.Context, task *run.Task) (*cluster.Record, error) {
+func surveyLive(ctx context.Context, task *run.Task) (*records.Record, error) {
 	state := task.Cluster()
 	live, err := state.Survey(ctx, task)
 	if err != nil || live != nil {
@@ -99,10 +100,10 @@ func surveyLive(ctx context.Context, task *run.Task) (*cluster.Record, error) {
 }
 
 // recordOn returns a master's copy of the record, if it has a sound one.
-func recordOn(state *run.Cluster, member *run.Member) *cluster.Record {
+func recordOn(state *run.Cluster, member *run.Member) *records.Record {
 	if !member.Installed(state.File.Metadata.Name) {
 		return nil
 	}
-	record, _ := cluster.DecodeRecord(member.Facts.Contents[install.RecordPath])
+	record, _ := records.Decode(member.Facts.Contents[install.RecordPath])
 	return record
 }

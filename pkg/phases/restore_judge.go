@@ -8,17 +8,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/backup"
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // judgeBackup refuses settings under which the backup's objects would not work.
-func judgeBackup(state *run.Cluster, saved backup.Contents, from *base.Base) (problems run.Problems) {
+func judgeBackup(state *run.Cluster, saved backupfile.Contents, from *base.Base) (problems run.Problems) {
 	record, network := saved.Record, state.File.Spec.Network
 	same := func(what, was, now string) {
 		if was != now {
@@ -46,11 +46,11 @@ func judgeBackup(state *run.Cluster, saved backup.Contents, from *base.Base) (pr
 
 // provideEncryption gives the masters the backup's keys, unless the Clusterfile brings a file that has them.
 func provideEncryption(state *run.Cluster, saved []byte) error {
-	path := backup.EncryptionPath(state.Kubeadm.Cluster.APIServer.ControlPlaneComponent)
+	path := backupfile.EncryptionPath(state.Kubeadm.Cluster.APIServer.ControlPlaneComponent)
 	if saved == nil {
 		return nil
 	} else if path == "" {
-		return fmt.Errorf("the backup's data is encrypted: give the API server --%s, as the backup's Clusterfile does", backup.EncryptionFlag)
+		return fmt.Errorf("the backup's data is encrypted: give the API server --%s, as the backup's Clusterfile does", backupfile.EncryptionFlag)
 	}
 	i := slices.IndexFunc(state.Copies, func(each run.Copy) bool { return each.Path == path })
 	if i < 0 {
@@ -65,7 +65,7 @@ func provideEncryption(state *run.Cluster, saved []byte) error {
 	if err = errors.Join(err, reader.Close()); err != nil {
 		return err
 	}
-	lacking, err := backup.LackingKeys(saved, given)
+	lacking, err := backupfile.LackingKeys(saved, given)
 	if err == nil && len(lacking) > 0 {
 		err = fmt.Errorf("the file for %s lacks keys that the backup's data may need (%s): add them from encryption.yaml in the backup", path, strings.Join(lacking, ", "))
 	}
@@ -95,11 +95,11 @@ func judgeReplaced(task *run.Task) (problems run.Problems) {
 }
 
 // judgeSameNodes refuses settings that Clear does not free installed nodes from.
-func judgeSameNodes(live, next *cluster.Record) (problems run.Problems) {
+func judgeSameNodes(live, next *records.Record) (problems run.Problems) {
 	if live == nil {
 		return nil
 	}
-	runtime := func(record *cluster.Record) string {
+	runtime := func(record *records.Record) string {
 		return string(cmp.Or(record.Runtime, clusterfile.RuntimeContainerd))
 	}
 	for _, setting := range append(live.Fixed.Against(next.Fixed),

@@ -12,10 +12,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -87,7 +87,7 @@ func (r *restoration) forgetNodes(ctx context.Context, task *run.Task) error {
 }
 
 // isSucceeded reports whether the record has a node that can take this Node over. Pod ranges cannot change.
-func isSucceeded(node corev1.Node, record *cluster.Record) bool {
+func isSucceeded(node corev1.Node, record *records.Record) bool {
 	recorded, found := record.Node(node.Name)
 	var ranges []string
 	for _, each := range recorded.PodCIDRs {
@@ -100,7 +100,7 @@ func isSucceeded(node corev1.Node, record *cluster.Record) bool {
 // that the backup was taken from: that one accepts the same credentials.
 func checkEndpoint(ctx context.Context, task *run.Task) error {
 	state := task.Cluster()
-	if err := state.API.StoreRecord(ctx, state.Record); err != nil {
+	if err := state.Record.ToSecret(ctx, state.API); err != nil {
 		return err
 	}
 	var last error
@@ -116,12 +116,12 @@ func checkEndpoint(ctx context.Context, task *run.Task) error {
 
 // askEndpoint wants many answers in a row, each on a connection of its own, since a balancer may have
 // both clusters behind it. last is why the latest request had none.
-func askEndpoint(ctx context.Context, node infradriver.Node, record *cluster.Record) (last, err error) {
+func askEndpoint(ctx context.Context, node infradriver.Node, record *records.Record) (last, err error) {
 	const enough = 12
 	for inARow := 0; inARow < enough; {
 		var answer bytes.Buffer
 		failure := node.Run(ctx, infradriver.Command{Stdout: &answer, Argv: []string{
-			"/usr/local/bin/kubectl", "--kubeconfig", pki.Dir + "/admin.conf", "--request-timeout", "10s", "get", "--raw", cluster.RecordURL,
+			"/usr/local/bin/kubectl", "--kubeconfig", pki.Dir + "/admin.conf", "--request-timeout", "10s", "get", "--raw", records.SecretURL,
 		}})
 		switch {
 		case ctx.Err() != nil:

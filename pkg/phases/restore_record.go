@@ -5,9 +5,9 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/history"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/history"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -18,7 +18,7 @@ func (r *restoration) inheritRecord(ctx context.Context, task *run.Task) (err er
 	record.UID, record.Generation, record.Restoring, record.ExtraSANs = saved.UID, r.generation+1, true, saved.ExtraSANs
 	// The apply that follows gives the cluster's own objects what they lack.
 	if saved.Rollout != nil || saved.Kubeadm != record.Kubeadm {
-		record.Rollout = &cluster.Rollout{Proxy: saved.Proxy != record.Proxy || (saved.Rollout != nil && saved.Rollout.Proxy)}
+		record.Rollout = &records.Rollout{Proxy: saved.Proxy != record.Proxy || (saved.Rollout != nil && saved.Rollout.Proxy)}
 	}
 	// What the restore undoes counts as replaced too, so that a file which still has it is out of date.
 	earlier := saved
@@ -37,7 +37,7 @@ func (r *restoration) inheritRecord(ctx context.Context, task *run.Task) (err er
 		}
 	}
 	// What has run in the cluster is in its data, and does not run again.
-	record.Owed = slices.DeleteFunc(record.Owed, func(hook cluster.OwedHook) bool { return hook.Action == clusterfile.PostInstall })
+	record.Owed = slices.DeleteFunc(record.Owed, func(hook records.PendingHook) bool { return hook.Action == clusterfile.PostInstall })
 	for _, hook := range stillOwed(state, saved.Owed) {
 		if !slices.Contains(record.Owed, hook) {
 			record.Owed = append(record.Owed, hook)
@@ -55,7 +55,7 @@ func (r *restoration) inheritRecord(ctx context.Context, task *run.Task) (err er
 }
 
 // historySince counts the restore as an edit of a record's Clusterfile.
-func historySince(earlier *cluster.Record, file *clusterfile.Clusterfile) (history.History, error) {
+func historySince(earlier *records.Record, file *clusterfile.Clusterfile) (history.History, error) {
 	applied, err := earlier.Applied()
 	if err != nil {
 		return earlier.History, nil //nolint:nilerr // a damaged record must not stand in the way of its cure

@@ -15,23 +15,23 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/app"
-	"github.com/slipway/slipway/internal/backup"
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/history"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/history"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 const externalEtcd = `etcd: {external: {endpoints: ["https://192.0.2.9:2379"]}}`
 
-func (w workshop) record(state *run.Cluster) *cluster.Record {
+func (w workshop) record(state *run.Cluster) *records.Record {
 	w.t.Helper()
 	record, err := nextRecord(state, nil, w.base)
 	must(w.t, err)
@@ -51,7 +51,7 @@ func TestARestoreKeepsWhatTheDataDependsOn(t *testing.T) {
 		"other Services":   {"network: {serviceSubnet: 10.200.0.0/22}, " + twoNodes, "", "network.serviceSubnet", ""},
 	} {
 		state := w.cluster(test.spec, test.documents)
-		wantError(t, name, judgeBackup(state, backup.Contents{Record: saved}, w.base).Err(), test.onNewHosts)
+		wantError(t, name, judgeBackup(state, backupfile.Contents{Record: saved}, w.base).Err(), test.onNewHosts)
 		wantError(t, name+", on the same nodes", judgeSameNodes(saved, w.record(state)).Err(), test.onTheSame)
 	}
 }
@@ -59,11 +59,11 @@ func TestARestoreKeepsWhatTheDataDependsOn(t *testing.T) {
 func TestARestoredRecordFollowsTheBackups(t *testing.T) {
 	w := newWorkshop(t)
 	saved := w.record(w.cluster("hosts: [{roles: [master], container: {}, names: [gone]}, {roles: [node], container: {}, names: [stays]}]", ""))
-	saved.ExtraSANs, saved.Rollout = []string{"api.demo.test"}, &cluster.Rollout{From: "v1.33.4", Backup: "earlier.tar.gz"}
+	saved.ExtraSANs, saved.Rollout = []string{"api.demo.test"}, &records.Rollout{From: "v1.33.4", Backup: "earlier.tar.gz"}
 	state := w.cluster("hosts: [{roles: [master], container: {count: 2}, names: [stays, added]}]", "")
 	state.Record = w.record(state)
-	state.Record.Owed = []cluster.OwedHook{{Action: clusterfile.PostInstall, Hook: "a"}, {Action: clusterfile.PostInitHost, Hook: "b"}}
-	r := &restoration{archive: &backup.Archive{Contents: backup.Contents{Record: saved}}, generation: 41}
+	state.Record.Owed = []records.PendingHook{{Action: clusterfile.PostInstall, Hook: "a"}, {Action: clusterfile.PostInitHost, Hook: "b"}}
+	r := &restoration{archive: &backupfile.Archive{Contents: backupfile.Contents{Record: saved}}, generation: 41}
 	must(t, r.inheritRecord(t.Context(), run.NewTask(state, nil, silent{}, false)))
 
 	got := state.Record
@@ -74,7 +74,7 @@ func TestARestoredRecordFollowsTheBackups(t *testing.T) {
 		"it is the newest, and marked": got.Generation == 42 && got.Restoring,
 		"a name keeps its pod range":   slices.Equal(stays.PodCIDRs, saved.Nodes[1].PodCIDRs) && !slices.Equal(added.PodCIDRs, stays.PodCIDRs),
 		"only hosts' hooks are owed":   len(got.Owed) == 1 && got.Owed[0].Hook == "b",
-		"the upgrade is finished off":  got.Rollout != nil && *got.Rollout == cluster.Rollout{},
+		"the upgrade is finished off":  got.Rollout != nil && *got.Rollout == records.Rollout{},
 	} {
 		if !holds {
 			t.Errorf("not so that %s:\n%s", what, got.Encode())
@@ -83,7 +83,7 @@ func TestARestoredRecordFollowsTheBackups(t *testing.T) {
 }
 
 func TestANodeIsKeptOnlyForItsSuccessor(t *testing.T) {
-	record := &cluster.Record{Nodes: []cluster.RecordNode{{Name: "a", PodCIDRs: []netip.Prefix{netip.MustParsePrefix("100.64.1.0/24")}}}}
+	record := &records.Record{Nodes: []records.Node{{Name: "a", PodCIDRs: []netip.Prefix{netip.MustParsePrefix("100.64.1.0/24")}}}}
 	for text, want := range map[string]bool{"a 100.64.1.0/24": true, "a": true, "a 100.64.2.0/24": false, "b 100.64.1.0/24": false} {
 		var node corev1.Node
 		node.Name, node.Spec.PodCIDRs = strings.Fields(text)[0], strings.Fields(text)[1:]
@@ -155,7 +155,7 @@ func TestMastersGetTheKeysToTheBackupsData(t *testing.T) {
 func TestNothingIsClearedUntilEveryNewNodeIsInstalled(t *testing.T) {
 	waits := map[string][]string{}
 	var earlier []string
-	for _, phase := range (builtin{}).Restore(&backup.Archive{Contents: backup.Contents{Record: &cluster.Record{}}}, "", nil) {
+	for _, phase := range (builtin{}).Restore(&backupfile.Archive{Contents: backupfile.Contents{Record: &records.Record{}}}, "", nil) {
 		if waits[phase.Name] = phase.Waits; phase.Nodes != nil && waits[markName] == nil {
 			earlier = append(earlier, phase.Name)
 		}
@@ -168,7 +168,7 @@ func TestNothingIsClearedUntilEveryNewNodeIsInstalled(t *testing.T) {
 func TestSurvivingWorkersAreJudgedWithoutAMaster(t *testing.T) {
 	w := newWorkshop(t)
 	saved := w.record(w.cluster(twoNodes, ""))
-	r := &restoration{archive: &backup.Archive{Contents: backup.Contents{Record: saved}}}
+	r := &restoration{archive: &backupfile.Archive{Contents: backupfile.Contents{Record: saved}}}
 	for i, want := range []string{"cannot gain or lose the master role", ""} {
 		state := w.cluster(twoNodes, "")
 		if r.installedFrom(state) != nil {
@@ -188,7 +188,7 @@ func TestWhatARestoreUndidIsOutOfDate(t *testing.T) {
 	state, later := w.cluster(twoNodes, ""), w.cluster("env: [MODE=new], "+twoNodes, "")
 	saved, live := w.record(state), w.record(later)
 	live.UID, state.Record = saved.UID, w.record(state)
-	r := &restoration{archive: &backup.Archive{Contents: backup.Contents{Record: saved}}, live: live}
+	r := &restoration{archive: &backupfile.Archive{Contents: backupfile.Contents{Record: saved}}, live: live}
 	must(t, r.inheritRecord(t.Context(), run.NewTask(state, nil, silent{}, false)))
 	edit, err := history.Compare(saved.UID, state.File, later.File)
 	must(t, err)
@@ -200,7 +200,7 @@ func TestWhatARestoreUndidIsOutOfDate(t *testing.T) {
 // balancerNode answers with each record in turn, and fails for nil.
 type balancerNode struct {
 	infradriver.Node
-	turns []*cluster.Record
+	turns []*records.Record
 	asked int
 }
 
@@ -213,8 +213,8 @@ func (n *balancerNode) Run(_ context.Context, cmd infradriver.Command) error {
 }
 
 func TestTheOriginalIsFoundBehindASharedBalancer(t *testing.T) {
-	original, restored := &cluster.Record{UID: "4f2c"}, &cluster.Record{UID: "4f2c", Restoring: true}
-	for want, turns := range map[string][]*cluster.Record{"": {nil, restored}, "another copy": {restored, nil, restored, restored, original}} {
+	original, restored := &records.Record{UID: "4f2c"}, &records.Record{UID: "4f2c", Restoring: true}
+	for want, turns := range map[string][]*records.Record{"": {nil, restored}, "another copy": {restored, nil, restored, restored, original}} {
 		_, err := askEndpoint(t.Context(), &balancerNode{turns: turns}, restored)
 		wantError(t, fmt.Sprint(len(turns), " turns"), err, want)
 	}
@@ -233,7 +233,7 @@ func TestABaseThatCarriesAnApplicationDoesNotRunAgain(t *testing.T) {
 
 	state.Record, state.Restores = w.record(state), saved
 	must(t, recordImages(t.Context(), task, nil))
-	r := &restoration{archive: &backup.Archive{Contents: backup.Contents{Record: saved}}}
+	r := &restoration{archive: &backupfile.Archive{Contents: backupfile.Contents{Record: saved}}}
 	must(t, r.inheritRecord(t.Context(), task))
 	if due := applicationsDue(state); len(due) > 0 {
 		t.Errorf("%s would run over the restored data", due[0].Name)

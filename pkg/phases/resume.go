@@ -10,9 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -62,7 +63,7 @@ func waitUntil(what string, look func(context.Context, *run.Task) error, logs ..
 // expectsPodNetwork is false while the user has yet to bring one, as far as the record knows.
 func expectsPodNetwork(task *run.Task) bool {
 	record := task.Cluster().Record
-	return record.CNI != clusterfile.CNINone || slices.ContainsFunc(record.Images, func(i cluster.RecordImage) bool { return i.Ran != "" })
+	return record.CNI != clusterfile.CNINone || slices.ContainsFunc(record.Images, func(i records.Image) bool { return i.Ran != "" })
 }
 
 func apiIsBack(ctx context.Context, task *run.Task) error {
@@ -81,7 +82,7 @@ func nodeIsBack(ctx context.Context, task *run.Task) error {
 		return err
 	case node == nil:
 		return fmt.Errorf("there is no Node %s: run `slipway apply`", name)
-	case expectsPodNetwork(task) && !cluster.Schedulable(node):
+	case expectsPodNetwork(task) && !kube.Schedulable(node):
 		return fmt.Errorf("%s is not Ready", name)
 	}
 	booted, err := bootTime(ctx, task.Member().Node)

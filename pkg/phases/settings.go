@@ -8,12 +8,13 @@ import (
 	"path"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/image/base"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -24,7 +25,7 @@ type kernelTraits struct {
 }
 
 // traitsOf picks the best proxy mode that every kernel can run. A running cluster keeps its own.
-func traitsOf(state *run.Cluster, previous *cluster.Record, from *base.Base) kernelTraits {
+func traitsOf(state *run.Cluster, previous *records.Record, from *base.Base) kernelTraits {
 	if previous != nil && state.Leader.Established() {
 		return kernelTraits{previous.ProxyMode, previous.SharedKernel}
 	}

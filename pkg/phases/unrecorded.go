@@ -6,14 +6,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // planUnrecorded finds the Nodes that neither the record nor the Clusterfile has, and that are to go.
-func planUnrecorded(ctx context.Context, task *run.Task, previous *cluster.Record) error {
+func planUnrecorded(ctx context.Context, task *run.Task, previous *records.Record) error {
 	state := task.Cluster()
 	if previous == nil || !state.Leader.Serving(ctx) {
 		return nil
@@ -50,7 +50,7 @@ func unrecordedRemovals(task *run.Task, goes func(*corev1.Node) bool) (work chor
 }
 
 // removeUnrecorded takes the work off a Node whose machine Slipway does not know, and keeps it from returning.
-func removeUnrecorded(ctx context.Context, task *run.Task, node cluster.RecordNode) error {
+func removeUnrecorded(ctx context.Context, task *run.Task, node records.Node) error {
 	state := task.Cluster()
 	if err := drainNode(ctx, task, node.Name); err != nil {
 		return err
@@ -59,7 +59,7 @@ func removeUnrecorded(ctx context.Context, task *run.Task, node cluster.RecordNo
 		return err
 	}
 	node.Uncleaned = true
-	if err := state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Remember(node) }); err != nil {
+	if err := state.SaveRecord(ctx, task, func(record *records.Record) { record.Remember(node) }); err != nil {
 		return err
 	}
 	if err := refuseRemovedNodes(ctx, task); err != nil {

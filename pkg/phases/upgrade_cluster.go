@@ -74,7 +74,7 @@ func updateObjects(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	// First, so that a run that is cut off leaves word of what it began.
-	if err := state.API.StoreRecord(ctx, state.Record); err != nil {
+	if err := state.Record.ToSecret(ctx, state.API); err != nil {
 		return err
 	}
 	edits, err := editedConfigMaps(ctx, task)

@@ -8,9 +8,10 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // FinishUpgrade waits for the add-ons' new pods, which takes nodes that earlier phases may have had
@@ -27,7 +28,7 @@ func (builtin) FinishUpgrade() Phase {
 			if task.Cluster().Record.Rollout.From != "" {
 				releaseOldImages(ctx, task)
 			}
-			return task.Cluster().SaveRecord(ctx, task, func(record *cluster.Record) { record.Rollout = nil })
+			return task.Cluster().SaveRecord(ctx, task, func(record *records.Record) { record.Rollout = nil })
 		})
 		return work, nil
 	})
@@ -50,7 +51,7 @@ func awaitAddons(ctx context.Context, task *run.Task) error {
 			dns, dnsErr := state.API.CoreDNS(ctx)
 			node, nodeErr := state.API.Node(ctx, task.Member().Name())
 			// Without a pod network, no node is Ready and CoreDNS cannot run.
-			dnsRuns := !addons.DNS.Disabled && rollout.From != "" && (hasPodNetwork(task) || cluster.Ready(node))
+			dnsRuns := !addons.DNS.Disabled && rollout.From != "" && (hasPodNetwork(task) || kube.Ready(node))
 			return errors.Join(proxyErr, dnsErr, nodeErr) == nil && (!proxy.Rolling || addons.Proxy.Disabled) && (!dns.Rolling || !dnsRuns)
 		})
 	})

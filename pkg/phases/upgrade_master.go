@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // UpgradeMasters brings the masters to the base's versions and the Clusterfile's kubeadm settings,
@@ -28,8 +28,8 @@ func changeMaster(ctx context.Context, t *turn) error {
 	}
 	swap := &podSwap{turn: t, serving: serving}
 	if serving {
-		record, err := member.Client.Record(ctx)
-		if swap.hadRecord = record != nil; err != nil && !errors.Is(err, cluster.ErrDamagedRecord) {
+		record, err := records.FromSecret(ctx, member.Client)
+		if swap.hadRecord = record != nil; err != nil && !errors.Is(err, records.ErrDamaged) {
 			return err
 		}
 	}

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/lines"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -39,7 +39,7 @@ type turn struct {
 	task *run.Task
 	roll *run.Roll
 	// api is the server that the node's own kubelet can be expected to reach.
-	api   *cluster.API
+	api   *kube.API
 	plan  *install.Plan
 	files *revision.Rendering
 	// written is what Slipway had written to the node before this turn.
@@ -178,19 +178,19 @@ func (t *turn) vacate(ctx context.Context) error {
 	state, name := t.task.Cluster(), t.task.Member().Name()
 	node, err := t.api.Node(ctx, name)
 	// Without a kubelet, no pod would ever be seen to end.
-	if t.wasReady = cluster.Ready(node); err != nil || !t.roll.Upgrades() || !t.wasReady || !t.plan.RunsPods() {
+	if t.wasReady = kube.Ready(node); err != nil || !t.roll.Upgrades() || !t.wasReady || !t.plan.RunsPods() {
 		return err
 	}
 	nodes, err := t.api.Nodes(ctx)
 	if err != nil {
 		return err
 	}
-	if !cluster.HasStandIn(node, nodes) {
+	if !kube.HasStandIn(node, nodes) {
 		t.task.Warn("no other node could take the pods of " + name + ", so they stay on it while it is upgraded")
 		return nil
 	}
 	t.task.Step("drain")
-	err = t.api.Vacate(ctx, node, cluster.Drain{
+	err = t.api.Vacate(ctx, node, kube.Drain{
 		Force: state.Removal.Force, Timeout: cmp.Or(state.Removal.DrainTimeout, defaultDrainTimeout), Log: lines.Shared(t.task.Log),
 	})
 	if err != nil {
@@ -240,8 +240,8 @@ func (t *turn) kubeletWorks(ctx context.Context) bool {
 		return false
 	}
 	node, err := t.api.Node(ctx, name)
-	if err != nil || !cluster.Registered(node) || minorOf(node.Status.NodeInfo.KubeletVersion) != minorOf(t.roll.To.Kubernetes) {
+	if err != nil || !kube.Registered(node) || minorOf(node.Status.NodeInfo.KubeletVersion) != minorOf(t.roll.To.Kubernetes) {
 		return false
 	}
-	return cluster.Schedulable(node) || (!t.wasReady && !hasPodNetwork(t.task))
+	return kube.Schedulable(node) || (!t.wasReady && !hasPodNetwork(t.task))
 }

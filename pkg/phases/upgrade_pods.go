@@ -9,9 +9,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -113,7 +114,7 @@ func (s *podSwap) swap(ctx context.Context) error {
 		return err
 	}
 	if s.hadRecord {
-		if record, err := s.task.Member().Client.Record(ctx); err != nil || record == nil || record.UID != s.task.Cluster().Record.UID {
+		if record, err := records.FromSecret(ctx, s.task.Member().Client); err != nil || record == nil || record.UID != s.task.Cluster().Record.UID {
 			return errors.Join(errors.New("the new API server does not find the cluster's data: check its settings for etcd and for encryption"), err)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -46,7 +46,7 @@ func backUpForUpgrade(ctx context.Context, task *run.Task) error {
 	if err := writeBackup(ctx, (*Task)(task), path); err != nil {
 		return err
 	}
-	err := state.SaveRecord(ctx, task, func(record *cluster.Record) { record.Rollout.Backup = path })
+	err := state.SaveRecord(ctx, task, func(record *records.Record) { record.Rollout.Backup = path })
 	state.Record = state.SavedRecord() // every other node is waiting for this phase
 	return err
 }

@@ -6,11 +6,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -18,7 +18,7 @@ const protectWork = "keep etcd from starting an empty cluster if its data is eve
 
 // planProtection gives a turn to each master whose etcd would found a cluster if it lost its data,
 // and to one on which such a turn was cut off.
-func planProtection(state *run.Cluster, previous *cluster.Record, wanted func(*run.Member) revision.Revision, serves func(*run.Member) bool) {
+func planProtection(state *run.Cluster, previous *records.Record, wanted func(*run.Member) revision.Revision, serves func(*run.Member) bool) {
 	if state.Kubeadm.ExternalEtcd() != nil {
 		return
 	}
@@ -53,7 +53,7 @@ func isSound(master *run.Member) bool {
 
 // canSpareAMaster reports whether all masters are well and stay, so that a restart which nobody has
 // asked for costs no quorum and holds no repair up.
-func canSpareAMaster(state *run.Cluster, previous *cluster.Record, serves func(*run.Member) bool) bool {
+func canSpareAMaster(state *run.Cluster, previous *records.Record, serves func(*run.Member) bool) bool {
 	for _, recorded := range previous.Masters() {
 		if recorded.Leaving || !slices.ContainsFunc(state.Members, func(m *run.Member) bool { return m.Name() == recorded.Name && isSound(m) && serves(m) }) {
 			return false

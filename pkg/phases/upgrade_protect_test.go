@@ -3,11 +3,11 @@ package phases
 import (
 	"testing"
 
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 

@@ -7,9 +7,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/image"
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -90,16 +90,16 @@ func hasPodNetwork(task *run.Task) bool {
 
 func registrationLeft(ctx context.Context, task *run.Task) (bool, error) {
 	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
-	return !cluster.Registered(node), err
+	return !kube.Registered(node), err
 }
 
 func awaitRegistration(ctx context.Context, task *run.Task) error {
-	return awaitNode(ctx, task, "kubelet to register", cluster.Registered)
+	return awaitNode(ctx, task, "kubelet to register", kube.Registered)
 }
 
 func readinessLeft(ctx context.Context, task *run.Task) (bool, error) {
 	node, err := task.Cluster().API.Node(ctx, task.Member().Name())
-	return !cluster.Schedulable(node), err
+	return !kube.Schedulable(node), err
 }
 
 func awaitReadiness(ctx context.Context, task *run.Task) error {
@@ -107,7 +107,7 @@ func awaitReadiness(ctx context.Context, task *run.Task) error {
 	if !hasPodNetwork(task) {
 		what += ", which with network.cni: none takes an application that installs a pod network"
 	}
-	return awaitNode(ctx, task, what, cluster.Schedulable)
+	return awaitNode(ctx, task, what, kube.Schedulable)
 }
 
 func awaitNode(ctx context.Context, task *run.Task, what string, done func(*corev1.Node) bool) error {

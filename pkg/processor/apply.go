@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -81,7 +81,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 	}
 	err = s.run(ctx, pipeline)
 	if err == nil && !opts.DryRun && state.Request != nil && len(state.Removal.Postponed) == 0 {
-		if err = state.SaveRecord(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), func(record *cluster.Record) { record.Request = nil }); err != nil {
+		if err = state.SaveRecord(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), func(record *records.Record) { record.Request = nil }); err != nil {
 			err = &Error{Code: CodeFailed, Err: err}
 		}
 	}

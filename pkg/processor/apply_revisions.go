@@ -3,7 +3,8 @@ package processor
 import (
 	"reflect"
 
-	"github.com/slipway/slipway/internal/history"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

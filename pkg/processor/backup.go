@@ -4,7 +4,7 @@ import (
 	"context"
 	"os"
 
-	"github.com/slipway/slipway/internal/backup"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -22,7 +22,7 @@ type BackupResult struct {
 // only if the data is sound, and only if it is free or an earlier backup of the same cluster.
 // file need have only a name, as from [Find].
 func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opts Options) (*BackupResult, error) {
-	if err := backup.CheckTarget(path); err != nil {
+	if err := backupfile.CheckTarget(path); err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	// The lock keeps a half-made change out of the backup, which is most wanted when masters are gone.

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -5,8 +5,9 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -14,9 +15,9 @@ import (
 type current struct {
 	// file is the Clusterfile in the record, with the operator's logins and secrets.
 	file   *clusterfile.Clusterfile
-	record *cluster.Record
+	record *records.Record
 	// unrecorded are the Nodes that the record lacks.
-	unrecorded []cluster.RecordNode
+	unrecorded []records.Node
 }
 
 func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Options) (now current, _ error) {
@@ -58,7 +59,7 @@ func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Optio
 }
 
 // completed returns a record's Clusterfile with what only local has. holder says where the record was found.
-func completed(record *cluster.Record, local *clusterfile.Clusterfile, holder string) (*clusterfile.Clusterfile, error) {
+func completed(record *records.Record, local *clusterfile.Clusterfile, holder string) (*clusterfile.Clusterfile, error) {
 	file, err := record.Applied()
 	if err != nil {
 		return nil, err

@@ -8,14 +8,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // describe joins what the driver, the record and the API each know of the nodes.
-func (s *session) describe(ctx context.Context, record *cluster.Record) *Result {
+func (s *session) describe(ctx context.Context, record *records.Record) *Result {
 	state := s.cluster
 	result := &Result{Name: state.File.Metadata.Name, Changed: state.Changed.Load(), Nodes: []Node{}}
 	if state.Leader != nil && state.Leader.API != nil {
@@ -56,7 +57,7 @@ func (s *session) describe(ctx context.Context, record *cluster.Record) *Result 
 	if record == nil {
 		return result
 	}
-	add := func(nodes []cluster.RecordNode, status NodeStatus) {
+	add := func(nodes []records.Node, status NodeStatus) {
 		for _, node := range nodes {
 			if !slices.ContainsFunc(result.Nodes, func(n Node) bool { return n.Name == node.Name }) {
 				result.Nodes = append(result.Nodes, Node{Name: node.Name, Address: primaryAddress(node), Roles: roleNames(node.Roles), Status: status})
@@ -78,9 +79,9 @@ func statusOf(member *run.Member, inAPI *corev1.Node, apiAnswers bool) NodeStatu
 		return NodeStopped
 	case !apiAnswers:
 		return NodeUnknown
-	case cluster.Ready(inAPI):
+	case kube.Ready(inAPI):
 		return NodeReady
-	case cluster.Registered(inAPI):
+	case kube.Registered(inAPI):
 		return NodeNotReady
 	}
 	return NodeNotJoined
@@ -94,7 +95,7 @@ func roleNames(roles []clusterfile.Role) []string {
 	return names
 }
 
-func primaryAddress(node cluster.RecordNode) string {
+func primaryAddress(node records.Node) string {
 	if len(node.Addresses) == 0 {
 		return ""
 	}

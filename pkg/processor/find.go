@@ -9,7 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/drivers"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )

@@ -2,14 +2,10 @@ package processor
 
 import (
 	"github.com/slipway/slipway/internal/insider"
-	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
 )
 
 // What the other packages under pkg keep from users.
 var (
-	builtin      = phases.Internal(insider.Key{})
-	clusterfiles = clusterfile.Internal(insider.Key{})
-	drivers      = infradriver.Internal(insider.Key{})
+	builtin = phases.Internal(insider.Key{})
 )

@@ -5,7 +5,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/slipway/slipway/internal/logins"
+	"github.com/slipway/slipway/internal/drivers/logins"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
 )

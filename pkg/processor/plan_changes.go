@@ -7,7 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -110,7 +110,7 @@ func joinedBefore(ctx context.Context, state *run.Cluster) func(*run.Member) boo
 		nodes, _ = state.API.Nodes(ctx) // at worst a wiped node is said to be added
 	}
 	return func(member *run.Member) bool {
-		return member.Started() || slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Name == member.Name() && cluster.Registered(&node) })
+		return member.Started() || slices.ContainsFunc(nodes, func(node corev1.Node) bool { return node.Name == member.Name() && kube.Registered(&node) })
 	}
 }
 

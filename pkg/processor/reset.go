@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -24,7 +24,7 @@ func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 
 	note, err := s.home.ReadNote(file.Metadata.Name)
 	if err == nil && note.Record != nil {
-		s.cluster.Record, err = cluster.DecodeRecord(note.Record)
+		s.cluster.Record, err = records.Decode(note.Record)
 	}
 	if err != nil {
 		return nil, refusal(ctx, "", err)
@@ -33,10 +33,10 @@ func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	state := s.cluster
 	state.Removal, state.PendingHooks = run.Removal{DeleteVolumes: opts.DeleteVolumes, Deletable: note.Deletable}, note.PendingHooks
 	var noting sync.Mutex
-	state.HookRan = func(ran cluster.OwedHook) error {
+	state.HookRan = func(ran records.PendingHook) error {
 		noting.Lock()
 		defer noting.Unlock()
-		note.PendingHooks = slices.DeleteFunc(note.PendingHooks, func(hook cluster.OwedHook) bool { return hook == ran })
+		note.PendingHooks = slices.DeleteFunc(note.PendingHooks, func(hook records.PendingHook) bool { return hook == ran })
 		return s.home.WriteNote(file.Metadata.Name, note)
 	}
 	result := &Result{Name: file.Metadata.Name}

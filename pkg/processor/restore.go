@@ -8,15 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/slipway/slipway/internal/backup"
-	"github.com/slipway/slipway/internal/kubeconfig"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
+	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // BackedUpClusterfile returns the Clusterfile in a backup, for a [Restore] onto the hosts that the
 // cluster had then. Logins are those that this machine last used for the cluster.
 func BackedUpClusterfile(ctx context.Context, path string, opts Options) (*clusterfile.Clusterfile, error) {
-	archive, err := backup.Open(path)
+	archive, err := backupfile.Open(path)
 	if err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
@@ -59,7 +59,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 
 // restoreData ends with the first master serving the backup's data. Only a dry run has a result.
 func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string, opts Options) (*Result, error) {
-	archive, err := backup.Open(path)
+	archive, err := backupfile.Open(path)
 	if err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}

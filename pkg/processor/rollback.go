@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/slipway/slipway/internal/diagnose"
-	"github.com/slipway/slipway/internal/lock"
+	"github.com/slipway/slipway/internal/cluster/lock"
+	"github.com/slipway/slipway/internal/node/diagnose"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -8,8 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -27,7 +28,7 @@ func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, op
 		return nil, err
 	}
 	current, record := now.file, now.record
-	request := &cluster.Request{Command: fmt.Sprintf("scale-up --masters %q --nodes %q", scale.Masters, scale.Nodes)}
+	request := &records.Request{Command: fmt.Sprintf("scale-up --masters %q --nodes %q", scale.Masters, scale.Nodes)}
 	if record.Request == nil || record.Request.Command != request.Command {
 		if current, err = clusterfiles.Grown(current, scale.Masters, scale.Nodes); err != nil {
 			return nil, &Error{Code: CodeInvalid, Err: err}
@@ -65,7 +66,7 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		return nil, err
 	}
 	current, record := now.file, now.record
-	request := &cluster.Request{Command: fmt.Sprintf("scale-down --masters %q --nodes %q", scale.Masters, scale.Nodes)}
+	request := &records.Request{Command: fmt.Sprintf("scale-down --masters %q --nodes %q", scale.Masters, scale.Nodes)}
 	if record.Request != nil && record.Request.Command == request.Command {
 		request = record.Request
 	} else {
@@ -76,12 +77,12 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		}
 		request.Nodes = slices.Concat(masters, workers)
 	}
-	goes := func(node cluster.RecordNode) bool { return node.Leaving || slices.Contains(request.Nodes, node.Name) }
-	if !slices.ContainsFunc(record.Masters(), func(node cluster.RecordNode) bool { return !goes(node) }) {
+	goes := func(node records.Node) bool { return node.Leaving || slices.Contains(request.Nodes, node.Name) }
+	if !slices.ContainsFunc(record.Masters(), func(node records.Node) bool { return !goes(node) }) {
 		return nil, refusal(ctx, "", errors.New("the last master cannot be removed: add another first, or use `slipway reset`"))
 	}
 	smaller := clusterfiles.Without(current, func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(record.Nodes, func(node cluster.RecordNode) bool { return node.Is(host) && goes(node) })
+		return slices.ContainsFunc(record.Nodes, func(node records.Node) bool { return node.Is(host) && goes(node) })
 	})
 	opts.Prune = false
 	return apply(ctx, smaller, opts, func(state *run.Cluster) {
@@ -112,7 +113,7 @@ func chooseNodes(now current, value string, masters bool) ([]string, error) {
 	}
 	var problems []error
 	for _, wanted := range listed(value) {
-		others := func(node cluster.RecordNode) bool { return !node.Answers(wanted) }
+		others := func(node records.Node) bool { return !node.Answers(wanted) }
 		found := slices.DeleteFunc(slices.Concat(record.Nodes, now.unrecorded), others)
 		switch {
 		case len(found) > 1:

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/slipway/slipway/internal/home"
-	"github.com/slipway/slipway/internal/lock"
-	"github.com/slipway/slipway/internal/logins"
+	"github.com/slipway/slipway/internal/cluster/lock"
+	"github.com/slipway/slipway/internal/drivers"
+	"github.com/slipway/slipway/internal/drivers/logins"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"

@@ -3,7 +3,7 @@ package processor
 import (
 	"context"
 
-	"github.com/slipway/slipway/internal/lock"
+	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

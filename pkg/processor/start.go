@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/slipway/slipway/internal/install"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -55,7 +55,7 @@ func Status(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*
 }
 
 // survey opens the cluster and finds its API and its record, which may be nil.
-func (s *session) survey(ctx context.Context) (*cluster.Record, error) {
+func (s *session) survey(ctx context.Context) (*records.Record, error) {
 	state := s.cluster
 	record, err := state.Survey(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false))
 	if err == nil && !slices.ContainsFunc(state.All(), state.Holds) {
@@ -65,7 +65,7 @@ func (s *session) survey(ctx context.Context) (*cluster.Record, error) {
 }
 
 // surveyAndWarn is survey for a command that goes on when the cluster's data is lost, and has no other way to say so.
-func (s *session) surveyAndWarn(ctx context.Context) (*cluster.Record, error) {
+func (s *session) surveyAndWarn(ctx context.Context) (*records.Record, error) {
 	record, err := s.survey(ctx)
 	if err == nil {
 		s.warnOfLoss()

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 )
 
 func (s *session) judgeCertificates(health *Health, now time.Time) {

@@ -4,14 +4,14 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/revision"
+	"github.com/slipway/slipway/internal/node/revision"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // checkData reports whether the cluster has its data. If not, nothing that apply does would help.
-func (h *Health) checkData(ctx context.Context, state *run.Cluster, record *cluster.Record) bool {
+func (h *Health) checkData(ctx context.Context, state *run.Cluster, record *records.Record) bool {
 	faults := state.CheckEtcd(ctx, record)
 	lost := state.CheckData(record)
 	if lost != nil {

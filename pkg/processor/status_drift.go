@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/app"
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/facts"
-	"github.com/slipway/slipway/internal/install"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/staticpod"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -32,7 +33,7 @@ type examination struct {
 	controllersErr error
 }
 
-func (s *session) examine(ctx context.Context, record *cluster.Record) []examination {
+func (s *session) examine(ctx context.Context, record *records.Record) []examination {
 	const patience = 45 * time.Second
 	var examined []examination
 	for _, member := range s.cluster.All() {
@@ -89,7 +90,7 @@ func (h *Health) addDrift(node string, drift ...string) {
 	}
 }
 
-func (s *session) judgeDrift(ctx context.Context, health *Health, record *cluster.Record, examined []examination) {
+func (s *session) judgeDrift(ctx context.Context, health *Health, record *records.Record, examined []examination) {
 	applied, err := recordedFile(record)
 	if err != nil {
 		health.Warnings = append(health.Warnings, "labels, taints and copied files are not compared: "+err.Error())
@@ -123,7 +124,7 @@ func (s *session) judgeDrift(ctx context.Context, health *Health, record *cluste
 	health.checkVolumes(ctx, s.cluster)
 }
 
-func (e examination) drift(record *cluster.Record, copies []string) []string {
+func (e examination) drift(record *records.Record, copies []string) []string {
 	if e.inventory.Cluster == "" {
 		return []string{"nothing of the cluster is installed here"}
 	}
@@ -146,7 +147,7 @@ func (e examination) drift(record *cluster.Record, copies []string) []string {
 }
 
 // judgeRecord finds what a run has begun and not finished.
-func (h *Health) judgeRecord(record *cluster.Record, examined []examination) {
+func (h *Health) judgeRecord(record *records.Record, examined []examination) {
 	if rollout := record.Rollout; rollout != nil && rollout.From != "" {
 		h.addDrift("", "the upgrade from "+rollout.From+" to "+record.Kubernetes+" has not ended")
 	} else if rollout != nil {
@@ -170,7 +171,7 @@ func (h *Health) judgeRecord(record *cluster.Record, examined []examination) {
 }
 
 // imagesNotRun passes over the first image, which is the base.
-func imagesNotRun(record *cluster.Record) (names []string) {
+func imagesNotRun(record *records.Record) (names []string) {
 	if record == nil {
 		return nil
 	}
@@ -182,10 +183,10 @@ func imagesNotRun(record *cluster.Record) (names []string) {
 	return names
 }
 
-func (h *Health) judgeLabels(nodes []corev1.Node, applied *clusterfile.Clusterfile, record *cluster.Record) {
+func (h *Health) judgeLabels(nodes []corev1.Node, applied *clusterfile.Clusterfile, record *records.Record) {
 	for _, host := range applied.Hosts() {
 		name := host.Name
-		if recorded, found := record.NodeAt(cluster.Login{Address: host.Address, Port: host.Port}); found {
+		if recorded, found := record.NodeAt(records.Login{Address: host.Address, Port: host.Port}); found {
 			name = recorded.Name
 		}
 		var taints []corev1.Taint
@@ -193,7 +194,7 @@ func (h *Health) judgeLabels(nodes []corev1.Node, applied *clusterfile.Clusterfi
 			taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 		}
 		if i := slices.IndexFunc(nodes, func(n corev1.Node) bool { return n.Name == name }); i >= 0 {
-			h.addDrift(name, cluster.NodeDrift(&nodes[i], host.Labels, taints)...)
+			h.addDrift(name, kube.NodeDrift(&nodes[i], host.Labels, taints)...)
 		}
 	}
 }

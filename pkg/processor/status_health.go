@@ -10,9 +10,10 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -85,7 +86,7 @@ func (h *Health) addf(kind ProblemKind, node, format string, args ...any) {
 	h.Problems = append(h.Problems, Problem{Kind: kind, Node: node, Message: fmt.Sprintf(format, args...)})
 }
 
-func (s *session) health(ctx context.Context, record *cluster.Record, examined []examination) *Health {
+func (s *session) health(ctx context.Context, record *records.Record, examined []examination) *Health {
 	state := s.cluster
 	health := &Health{Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: []string{}}
 	hasData := health.checkData(ctx, state, record)
@@ -112,7 +113,7 @@ func (s *session) health(ctx context.Context, record *cluster.Record, examined [
 	return health
 }
 
-func (h *Health) judgeNodes(state *run.Cluster, record *cluster.Record) {
+func (h *Health) judgeNodes(state *run.Cluster, record *records.Record) {
 	members := state.All()
 	for i, node := range h.Nodes {
 		_, recorded := record.Node(node.Name)
@@ -150,7 +151,7 @@ func (h *Health) judgeAPI(examined []examination) {
 	}
 }
 
-func (h *Health) judgeEtcd(members []etcd.Member, record *cluster.Record) {
+func (h *Health) judgeEtcd(members []etcd.Member, record *records.Record) {
 	for _, member := range members {
 		id := strconv.FormatUint(member.ID, 16)
 		h.Etcd = append(h.Etcd, EtcdMember{ID: id, Name: member.Name, Learner: member.Learner, Healthy: member.Err == nil})
@@ -184,7 +185,7 @@ func (h *Health) checkConditions(nodes []corev1.Node) {
 				h.addf(ProblemNode, node.Name, "the node has the condition %s, and gets no new pods", condition.Type)
 			}
 		}
-		if cluster.CordonedForUpgrade(&node) {
+		if kube.CordonedForUpgrade(&node) {
 			h.addDrift(node.Name, "an upgrade has left the node cordoned")
 		} else if node.Spec.Unschedulable {
 			h.Warnings = append(h.Warnings, node.Name+" is cordoned, and gets no new pods until `kubectl uncordon "+node.Name+"`")

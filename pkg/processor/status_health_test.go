@@ -6,10 +6,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/app"
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/facts"
+	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -39,9 +39,9 @@ func TestHealthOfABrokenCluster(t *testing.T) {
 }
 
 func TestEtcdMustMatchTheMasters(t *testing.T) {
-	record := &cluster.Record{}
+	record := &records.Record{}
 	for _, name := range []string{"well", "ill", "new", "left-out"} {
-		record.Nodes = append(record.Nodes, cluster.RecordNode{Name: name, Roles: []clusterfile.Role{clusterfile.RoleMaster}})
+		record.Nodes = append(record.Nodes, records.Node{Name: name, Roles: []clusterfile.Role{clusterfile.RoleMaster}})
 	}
 	health := &Health{}
 	health.judgeEtcd([]etcd.Member{
@@ -52,11 +52,11 @@ func TestEtcdMustMatchTheMasters(t *testing.T) {
 }
 
 func TestUnfinishedWorkIsDrift(t *testing.T) {
-	record := &cluster.Record{
-		Images: []cluster.RecordImage{{Name: "base:1"}, {Name: "patch:1"}, {Name: "done:1", Ran: "yes"}, {Name: "shop:1"}},
-		Owed:   []cluster.OwedHook{{Action: clusterfile.PostInitHost, Hook: "tune", Node: worker1}},
+	record := &records.Record{
+		Images: []records.Image{{Name: "base:1"}, {Name: "patch:1"}, {Name: "done:1", Ran: "yes"}, {Name: "shop:1"}},
+		Owed:   []records.PendingHook{{Action: clusterfile.PostInitHost, Hook: "tune", Node: worker1}},
 
-		Kubernetes: "v1.34.3", Rollout: &cluster.Rollout{From: "v1.33.4"},
+		Kubernetes: "v1.34.3", Rollout: &records.Rollout{From: "v1.33.4"},
 	}
 	health := &Health{}
 	health.judgeRecord(record, []examination{{known: &facts.Facts{Files: map[string]facts.File{app.PatchMark("patch:1"): {}}}}})

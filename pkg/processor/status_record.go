@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -35,7 +35,7 @@ func RecordedClusterfile(ctx context.Context, file *clusterfile.Clusterfile, opt
 		hosts := applied.Hosts()
 		for _, node := range record.Nodes {
 			if !slices.ContainsFunc(hosts, func(h clusterfile.Host) bool {
-				return h.Name == node.Name || (h.Address != "" && node.SSH == cluster.Login{Address: h.Address, Port: h.Port})
+				return h.Name == node.Name || (h.Address != "" && node.SSH == records.Login{Address: h.Address, Port: h.Port})
 			}) {
 				s.events.emit(Event{Kind: EventWarning, Message: "node " + node.Name + " is in the cluster but not in this Clusterfile"})
 			}
@@ -45,7 +45,7 @@ func RecordedClusterfile(ctx context.Context, file *clusterfile.Clusterfile, opt
 }
 
 // recordedFile loads the record's Clusterfile. The result is empty if there is none that loads.
-func recordedFile(record *cluster.Record) (*clusterfile.Clusterfile, error) {
+func recordedFile(record *records.Record) (*clusterfile.Clusterfile, error) {
 	if record == nil {
 		return &clusterfile.Clusterfile{}, nil
 	}

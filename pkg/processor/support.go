@@ -11,9 +11,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/operations/support"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/support"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -84,7 +84,7 @@ func (s *session) scrubber(applied *clusterfile.Clusterfile) *support.Scrubber {
 	return support.NewScrubber(secrets)
 }
 
-func (s *session) collect(ctx context.Context, bundle *support.Bundle, record *cluster.Record) {
+func (s *session) collect(ctx context.Context, bundle *support.Bundle, record *records.Record) {
 	const collectors = 8
 	state, examined := s.cluster, s.examine(ctx, record)
 	support.AddJSON(bundle, "status.json", s.health(ctx, record, examined))

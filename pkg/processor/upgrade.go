@@ -8,11 +8,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -107,7 +107,7 @@ func checkHop(ctx context.Context, file *clusterfile.Clusterfile, name string, o
 }
 
 // route orders the bases, leaves out those that the cluster is past, and names a gap.
-func route(record *cluster.Record, given []hop) ([]hop, error) {
+func route(record *records.Record, given []hop) ([]hop, error) {
 	at, err := version.Parse(record.Kubernetes)
 	if err != nil {
 		return nil, fmt.Errorf("the cluster's record is damaged: %w", err)
@@ -133,7 +133,7 @@ func route(record *cluster.Record, given []hop) ([]hop, error) {
 }
 
 // withBase returns the cluster's Clusterfile with another base in the place of the record's.
-func withBase(file *clusterfile.Clusterfile, record *cluster.Record, name string) *clusterfile.Clusterfile {
+func withBase(file *clusterfile.Clusterfile, record *records.Record, name string) *clusterfile.Clusterfile {
 	result := *file
 	result.Spec.Image, result.Configs = slices.Clone(file.Spec.Image), slices.Clone(file.Configs)
 	for i, old := range file.Spec.Image {

@@ -9,7 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/slipway/slipway/internal/cluster"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/phases"
 )
 
@@ -26,9 +26,9 @@ func TestTheRouteOfAnUpgrade(t *testing.T) {
 		"an unfinished one first": {given: "1.34.3", unfinished: true, want: "own 1.34.3"},
 		"a patch in its place":    {given: "1.33.5", unfinished: true, want: "1.33.5"},
 	} {
-		record := &cluster.Record{Kubernetes: "v1.33.4", Images: []cluster.RecordImage{{Name: "own"}}}
+		record := &records.Record{Kubernetes: "v1.33.4", Images: []records.Image{{Name: "own"}}}
 		if test.unfinished {
-			record.Rollout = &cluster.Rollout{From: "v1.32.3"}
+			record.Rollout = &records.Rollout{From: "v1.32.3"}
 		}
 		var given []hop
 		for text := range strings.FieldsSeq(test.given) {

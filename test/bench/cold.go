@@ -12,7 +12,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

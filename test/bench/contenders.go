@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/internal/drivers/engine"
 )
 
 // clusterMaker is the contender that runs create and waits until the cluster is usable.

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/slipway/slipway/internal/home"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/processor"
 )
 

@@ -14,9 +14,9 @@ import (
 	"runtime"
 	"text/template"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/image"
-	"github.com/slipway/slipway/internal/spread"
+	"github.com/slipway/slipway/internal/node/spread"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/ssh"
 )

@@ -18,10 +18,10 @@ import (
 
 	clientv3 "go.etcd.io/etcd/client/v3"
 
-	"github.com/slipway/slipway/internal/backup"
-	records "github.com/slipway/slipway/internal/cluster"
-	"github.com/slipway/slipway/internal/etcd"
-	"github.com/slipway/slipway/internal/kubeadm/pki"
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/operations/backup/backupfile"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -36,14 +36,14 @@ func (thisMachine) Run(ctx context.Context, command infradriver.Command) error {
 
 // backUpLoneEtcd writes a backup of a cluster that has nothing but that etcd.
 func backUpLoneEtcd(t *testing.T, path string, snapshot func(context.Context, io.Writer) error) error {
-	record := &records.Record{Name: "lone", UID: "4f2c", Images: []records.RecordImage{{Name: "kubernetes"}}}
+	record := &records.Record{Name: "lone", UID: "4f2c", Images: []records.Image{{Name: "kubernetes"}}}
 	authority, err := pki.NewAuthority(pki.Options{})
-	target, targetErr := backup.NewTarget(path, record)
+	target, targetErr := backupfile.NewTarget(path, record)
 	if err = errors.Join(err, targetErr); err != nil {
 		return err
 	}
-	return target.Write(t.Context(), []backup.Source{{Name: "lone", Read: func(ctx context.Context, w io.Writer) (backup.Contents, error) {
-		return backup.Contents{Record: record, Authority: authority}, snapshot(ctx, w)
+	return target.Write(t.Context(), []backupfile.Source{{Name: "lone", Read: func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
+		return backupfile.Contents{Record: record, Authority: authority}, snapshot(ctx, w)
 	}}}, func(string) {})
 }
 
@@ -71,7 +71,7 @@ func TestOnlyASoundEtcdIsBackedUpAndRestored(t *testing.T) {
 				return etcd.SnapshotFromDisk(ctx, thisMachine{}, original.dir, w)
 			}
 			client, stop := original.start(t)
-			wantRefusal(etcd.NewClient(client).Snapshot, backup.ErrEmptyCluster)
+			wantRefusal(etcd.NewClient(client).Snapshot, backupfile.ErrEmptyCluster)
 
 			lease, err := client.Grant(ctx, 600)
 			check(nil, err)
@@ -92,7 +92,7 @@ func TestOnlyASoundEtcdIsBackedUpAndRestored(t *testing.T) {
 			check(nil, file.Close())
 			wantRefusal(fromDisk, etcd.ErrCorrupt)
 
-			archive, err := backup.Open(path)
+			archive, err := backupfile.Open(path)
 			check(nil, err)
 			defer archive.Close()
 			var snapshot strings.Builder

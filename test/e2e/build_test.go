@@ -14,7 +14,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build"
 	"github.com/slipway/slipway/test/internal/testregistry"

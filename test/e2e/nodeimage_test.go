@@ -27,7 +27,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/internal/drivers/engine"
 )
 
 func TestNodeImagePull(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/slipway/slipway/internal/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd"
 )
 
 // TestTheLastMemberOutlivesACrashAfterARemoval needs no cluster, and so can try each version of etcd.

@@ -130,7 +130,7 @@ func (r sshRig) checkFewSessions(t *testing.T) {
 }
 
 func (r sshRig) checkLock(t *testing.T) {
-	hold := []string{"sh", "-c", readFile(t, "../../internal/lock/hold.sh"), "hold", "me"}
+	hold := []string{"sh", "-c", readFile(t, "../../internal/cluster/lock/hold.sh"), "hold", "me"}
 	for _, user := range []string{"root", "ops", "terminal"} {
 		client := sshDial(t, ssh.Options{}, r.target(user, sshPortUsual))
 		lock := sshBegin(t.Context(), client, hold...)

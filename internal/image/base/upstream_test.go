@@ -19,12 +19,11 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/validate"
-
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/testdata/mirror"
-	"github.com/slipway/slipway/internal/kubeadm"
 )
 
 // fakeUpstream serves both architectures, and is what every mirror variable names.

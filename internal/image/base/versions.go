@@ -13,7 +13,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
 const (

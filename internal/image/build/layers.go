@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/image"
 )
 

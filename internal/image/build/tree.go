@@ -9,7 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build/kubefile"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/app"
+	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/image/build/scan"

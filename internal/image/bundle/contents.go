@@ -5,7 +5,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/slipway/slipway/internal/embedded"
+	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/image"
 )
 

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/engine"
+	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/image/remote"

@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
-	"github.com/slipway/slipway/internal/sockerr"
+	"github.com/slipway/slipway/internal/drivers/sockerr"
 )
 
 // maxAttempts counts the tries in a row that gain nothing.

@@ -8,8 +8,8 @@ import (
 	"os"
 	"runtime"
 
-	"github.com/slipway/slipway/internal/home"
 	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/operator/home"
 )
 
 func main() {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/slipway/slipway/internal/render"
+	"github.com/slipway/slipway/internal/apps/render"
 )
 
 const templateSuffix = ".tmpl"

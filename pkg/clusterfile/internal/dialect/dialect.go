@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
 // Dialect names the tool that a file was written for.

@@ -8,7 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/slipway/slipway/internal/suggest"
+	"github.com/slipway/slipway/internal/output/suggest"
 )
 
 func text(value string, line int) *yaml.Node {

@@ -1,0 +1,105 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"fmt"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+const (
+	configPath = dir + "/config.yml"
+	certPath   = dir + "/tls.crt"
+	keyPath    = dir + "/tls.key"
+)
+
+//go:embed assets
+var assets embed.FS
+
+func asset(name string) string {
+	content, err := assets.ReadFile("assets/" + name)
+	if err != nil {
+		panic(err) // the names are constants of this package
+	}
+	return string(content)
+}
+
+func script(name string, args ...string) infradriver.Command {
+	return infradriver.Script(name, asset(name+".sh"), args...)
+}
+
+// Unit is the registry's unit file, which belongs in a master's inventory.
+func Unit(port uint16) infradriver.File {
+	const firstUnprivileged = 1024
+	capabilities := ""
+	if port < firstUnprivileged {
+		capabilities = "CAP_NET_BIND_SERVICE"
+	}
+	content := strings.NewReplacer("@PORT@", fmt.Sprint(port), "@CAPABILITIES@", capabilities).Replace(asset(install.RegistryUnit))
+	return infradriver.NewFile("/etc/systemd/system/"+install.RegistryUnit, 0o644, []byte(content))
+}
+
+// Server is the registry on one master.
+type Server struct {
+	Address   netip.AddrPort
+	Authority *pki.Authority
+	// Validity is the life of a new certificate.
+	Validity time.Duration
+}
+
+func (s Server) identity() pki.Server {
+	return pki.Server{Name: "slipway-registry", Address: s.Address.Addr()}
+}
+
+func (s Server) config() []byte {
+	return []byte(strings.ReplaceAll(asset("config.yml"), "@ADDRESS@", s.Address.String()))
+}
+
+func (s Server) trusted(found *Storage) bool {
+	return s.Authority.Serves(s.identity(), found.settings[certPath], found.settings[keyPath])
+}
+
+// Runs reports whether the surveyed master runs this server.
+func (s Server) Runs(found *Storage) bool {
+	return found.current && s.trusted(found) && bytes.Equal(found.settings[configPath], s.config())
+}
+
+// Start returns once the server gives out sample, or one that has nothing once it listens.
+func (s Server) Start(ctx context.Context, found *Storage, sample []embedded.Image) error {
+	files := []infradriver.File{infradriver.NewFile(configPath, 0o644, s.config())}
+	if !s.trusted(found) {
+		cert, key, err := s.Authority.IssueServer(s.identity(), s.Validity)
+		if err != nil {
+			return fmt.Errorf("issue the registry's certificate: %w", err)
+		}
+		files = append(files, infradriver.NewFile(keyPath, 0o600, key), infradriver.NewFile(certPath, 0o644, cert))
+	}
+	if err := found.node.WriteFiles(ctx, files...); err != nil {
+		return err
+	}
+	args := []string{s.Address.String()}
+	if len(sample) > 0 {
+		args = append(args, location(sample[0]))
+	}
+	return found.node.Run(ctx, script("start-registry", args...))
+}
+
+// Stop ends a master's registry for good. Its storage stays.
+func Stop(ctx context.Context, node infradriver.Node) error {
+	return node.Run(ctx, infradriver.Command{Argv: []string{"systemctl", "disable", "--quiet", "--now", install.RegistryUnit}})
+}
+
+// HasPort reports whether what listens on a port of the node is the registry.
+func HasPort(ctx context.Context, node infradriver.Node, port uint16) (bool, error) {
+	var listeners strings.Builder
+	err := node.Run(ctx, infradriver.Command{Argv: []string{"ss", "-Hltnp", fmt.Sprint("sport = :", port)}, Stdout: &listeners})
+	return strings.Contains(listeners.String(), `(("registry",`), err
+}

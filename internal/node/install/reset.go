@@ -1,0 +1,92 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// InventoryQuestions asks for no more than ReadInventory needs.
+func InventoryQuestions() facts.Questions { return facts.Questions{Contents: []string{inventoryPath}} }
+
+// Uninstall removes all that the inventory lists, restores what was there before, and checks
+// the result. It leaves the spared paths whole, and no other volume. The inventory goes last, so it
+// can be cut off and repeated.
+func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, spared []string, progress Progress) error {
+	files := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool { return file == inventoryPath })
+	trees := script("reset-trees", inventory.Trees...)
+	staying := slices.Clone(inventory.Kept)
+	for _, path := range spared {
+		staying = append(staying, path+"/")
+	}
+	trees.Stdin = strings.NewReader(strings.Join(staying, "\n"))
+	// In this order each folder comes before the one that holds it.
+	folders := slices.Sorted(slices.Values(inventory.Folders))
+	slices.Reverse(folders)
+
+	for _, step := range []struct {
+		what     string
+		commands []infradriver.Command
+	}{
+		{"stopping Kubernetes", inventory.stopCommands()},
+		{"restoring the network and the kernel's settings", []infradriver.Command{script("nvidia-driver", "remove"), script("reset-undo")}},
+		{"removing data", []infradriver.Command{trees}},
+		{"removing files", []infradriver.Command{
+			script("remove-files", append([]string{originalsDir}, files...)...), script("slipway-firewall", "remove"),
+		}},
+	} {
+		progress.Step(step.what)
+		for _, cmd := range step.commands {
+			if err := node.Run(ctx, cmd); err != nil {
+				return err
+			}
+		}
+	}
+	if err := checkRemoved(ctx, node, inventory, files, spared); err != nil {
+		return err
+	}
+	// The copies of the originals go next. A repeat that still knew of the files would take them for ours.
+	inventory.Files, inventory.Replaced = []string{inventoryPath}, nil
+	if err := node.WriteFiles(ctx, infradriver.NewFile(inventoryPath, 0o600, inventory.encode())); err != nil {
+		return err
+	}
+	return node.Run(ctx, script("reset-finish", folders...))
+}
+
+func (i *Inventory) hasDocker() bool { return slices.Contains(i.Files, criDockerdEnv) }
+
+func (i *Inventory) stopCommands() []infradriver.Command {
+	if i.hasDocker() {
+		return []infradriver.Command{script("reset-docker", i.ProxyCleaner), script("reset-stop", "")}
+	}
+	return []infradriver.Command{script("reset-stop", i.ProxyCleaner)}
+}
+
+func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files, spared []string) error {
+	gone := slices.DeleteFunc(slices.Concat(files, inventory.Trees), func(path string) bool {
+		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path) ||
+			slices.ContainsFunc(spared, func(kept string) bool { return within(kept, path) })
+	})
+	stopped := units()
+	if inventory.hasDocker() {
+		stopped = append(stopped, dockerUnits()...)
+	}
+	known, err := facts.Gather(ctx, node, facts.Questions{Files: gone, Units: stopped})
+	if err != nil {
+		return err
+	}
+	left := slices.DeleteFunc(gone, func(path string) bool { return !known.Has(path) })
+	for _, unit := range stopped {
+		if known.Units[unit].Active {
+			left = append(left, unit)
+		}
+	}
+	if len(left) > 0 {
+		return fmt.Errorf("these are still there: %s", strings.Join(left, ", "))
+	}
+	return nil
+}

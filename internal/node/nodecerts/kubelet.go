@@ -1,0 +1,45 @@
+package nodecerts
+
+import (
+	"context"
+	"path"
+	"time"
+
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// KubeletOverdue reports whether kubelet has lost its certificate or failed to rotate it, which it
+// does before nine tenths of its life have passed.
+func (h *Held) KubeletOverdue(now time.Time) bool {
+	cert := h.Kubelet.Cert
+	if cert == nil {
+		return h.Kubelet.Path != ""
+	}
+	return !now.Before(cert.NotAfter.Add(-cert.NotAfter.Sub(cert.NotBefore) / 10))
+}
+
+// RenewKubelet gives kubelet a new certificate, and marks it for a restart.
+func (h *Held) RenewKubelet(ctx context.Context, node infradriver.Node, authority *pki.Authority, nodeName string) error {
+	pair, err := authority.RenewKubelet(nodeName, h.Kubelet.Cert)
+	if err != nil {
+		return err
+	}
+	// kubelet rotates only if the current file is a link, as it makes them itself.
+	dated := path.Join(path.Dir(h.Kubelet.Path), time.Now().UTC().Format("kubelet-client-2006-01-02-15-04-05.pem"))
+	if err := node.WriteFiles(ctx, install.RestartMark(install.KubeletUnit), infradriver.NewFile(dated, 0o600, pair)); err != nil {
+		return err
+	}
+	h.Kubelet, h.KubeletOwed = pki.InPEM(h.Kubelet.Path, pair), true
+	return node.Run(ctx, infradriver.Command{Argv: []string{"ln", "-sfn", dated, h.Kubelet.Path}})
+}
+
+// RestartKubelet leaves the node's pods running.
+func (h *Held) RestartKubelet(ctx context.Context, node infradriver.Node) error {
+	if err := node.Run(ctx, infradriver.Command{Argv: []string{"systemctl", "restart", install.KubeletUnit}}); err != nil {
+		return err
+	}
+	h.KubeletOwed, h.KubeletStopped = false, false
+	return node.Run(ctx, infradriver.Command{Argv: []string{"rm", "-f", install.RestartMark(install.KubeletUnit).Path}})
+}

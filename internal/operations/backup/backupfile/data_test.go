@@ -1,0 +1,75 @@
+package backupfile
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/cluster/etcd/etcdtest"
+	"github.com/slipway/slipway/internal/state/records"
+)
+
+type writes = []etcdtest.Write
+
+// stored encodes an object as the API server does.
+func stored(key string, object runtime.Object) etcdtest.Write {
+	encoder := scheme.Codecs.EncoderForVersion(protobuf.NewSerializer(scheme.Scheme, scheme.Scheme), corev1.SchemeGroupVersion)
+	return etcdtest.Write{Key: key, Value: must(runtime.Encode(encoder, object))}
+}
+
+func kubeSystem(uid types.UID) etcdtest.Write {
+	return stored("/registry"+namespaceKey, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{UID: uid}})
+}
+
+func recordSecret(record *records.Record) etcdtest.Write {
+	return stored("/registry"+recordKey, &corev1.Secret{Data: map[string][]byte{"record.json": record.Encode()}})
+}
+
+// installed is the snapshot of the sample's cluster, after some more writes.
+func installed(t *testing.T, more ...etcdtest.Write) []byte {
+	return etcdtest.Snapshot(t, append(writes{kubeSystem("first"), recordSecret(sampleRecord())}, more...)...)
+}
+
+// emptied is that of a master that has lost its data.
+func emptied(t *testing.T) []byte {
+	return etcdtest.Snapshot(t, kubeSystem("second"), stored("/registry/configmaps/kube-system/kube-root-ca.crt", &corev1.ConfigMap{}))
+}
+
+func TestASnapshotMustHoldTheCluster(t *testing.T) {
+	own, other := recordSecret(sampleRecord()), recordSecret(&records.Record{Name: "shop", UID: "77aa"})
+	pod := stored("/registry/pods/default/web", &corev1.Pod{Spec: corev1.PodSpec{Containers: slices.Repeat([]corev1.Container{{Name: "web"}}, 100)}})
+	clear(pod.Value[500:600])
+	for name, test := range map[string]struct {
+		writes writes
+		want   error
+	}{
+		"its record":               {writes{own}, nil},
+		"an encrypted record":      {writes{{Key: own.Key, Value: []byte("k8s:enc:aesgcm:v1:first:\xff\x00")}}, nil},
+		"another prefix":           {writes{{Key: strings.Replace(own.Key, "/registry", "/mine/too", 1), Value: own.Value}}, nil},
+		"a deleted record":         {writes{own, {Key: own.Key}}, nil},
+		"a record long deleted":    {writes{stored("/registry/configmaps/kube-system/kubeadm-config", &corev1.ConfigMap{})}, nil},
+		"a record that is damaged": {writes{stored(own.Key, &corev1.Secret{})}, nil},
+		"values of other programs": {writes{own, {Key: "/mine", Value: []byte("{ not JSON")}}, nil},
+		"no keys":                  {nil, ErrEmptyCluster},
+		"what Kubernetes makes":    {writes{kubeSystem("second")}, ErrEmptyCluster},
+		"a mention of the record":  {writes{{Key: "/registry/events/a", Value: []byte(own.Key)}}, ErrEmptyCluster},
+		"another's record":         {writes{own, other}, ErrOtherCluster},
+		"a hole in an object":      {writes{own, pod}, etcd.ErrCorrupt},
+		"a hole in JSON":           {writes{own, {Key: "/registry/a/b", Value: []byte("{\"apiVersion\":\x00\x00")}}, etcd.ErrCorrupt},
+	} {
+		snapshot := etcdtest.Snapshot(t, test.writes...)
+		if _, err := checkSnapshot(bytes.NewReader(snapshot), int64(len(snapshot)), sampleRecord().UID); !errors.Is(err, test.want) {
+			t.Errorf("%s: got %v, want %v", name, err, test.want)
+		}
+	}
+}
