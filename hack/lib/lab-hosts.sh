@@ -97,7 +97,7 @@ privileges() {
 }
 
 # create_hosts IMAGE_ENTRY NUMBER COUNT TAG prints the addresses. The settings are
-# those of container nodes, in pkg/infradriver/container_options.go.
+# those of container nodes, in internal/drivers/containers/options.go.
 create_hosts() {
 	local number=$2 count=$3 first byte granted
 	ensure_image "$1"
@@ -112,7 +112,7 @@ create_hosts() {
 			--log-driver json-file --log-opt max-size=10m \
 			--tmpfs /run:exec --tmpfs /tmp:exec --volume /var "${granted[@]}" $HOST_IMAGE \
 			sh -c "$(<"$HACK/lib/lab-host-boot.sh")" lab-host-boot "$(<"$LAB_SSH_KEY.pub")" \
-			sh -c "$(<"$CHECKOUT/pkg/infradriver/scripts/boot.sh")" slipway-boot $BOOTED >/dev/null
+			sh -c "$(<"$CHECKOUT/internal/drivers/containers/scripts/boot.sh")" slipway-boot $BOOTED >/dev/null
 		echo "10.77.$number.$byte"
 	done
 }

@@ -39,20 +39,54 @@ func (e export) String() string {
 
 func exports(t *testing.T) (all []export) {
 	t.Helper()
-	for folder, files := range sources(t) {
+	packages := sources(t)
+	for folder, files := range packages {
 		if !strings.HasPrefix(folder, "pkg/") || strings.Contains(folder, "/internal") {
 			continue
 		}
 		for _, file := range files {
-			for _, each := range declaredIn(file) {
+			for _, each := range followAliases(declaredIn(file), packages) {
 				if !slices.ContainsFunc(strings.Split(each.name, "."), func(part string) bool { return !token.IsExported(part) }) {
-					each.name, each.file = strings.TrimPrefix(folder, "pkg/")+"."+each.name, file
+					each.name = strings.TrimPrefix(folder, "pkg/") + "." + each.name
 					all = append(all, each)
 				}
 			}
 		}
 	}
 	return all
+}
+
+// followAliases puts what an internal package declares, with its members, in the place of an alias of the same name.
+func followAliases(declared []export, packages map[string][]*ast.File) (all []export) {
+	for _, each := range declared {
+		target, _ := each.value.(*ast.SelectorExpr)
+		if target == nil || target.Sel.Name != each.name || internalFolder(target, each.file) == "" {
+			all = append(all, each)
+			continue
+		}
+		for _, file := range packages[internalFolder(target, each.file)] {
+			for _, inner := range declaredIn(file) {
+				if inner.name == each.name || strings.HasPrefix(inner.name, each.name+".") {
+					all = append(all, inner)
+				}
+			}
+		}
+	}
+	return all
+}
+
+// internalFolder returns the folder of the package that name comes from, if that is internal.
+func internalFolder(name *ast.SelectorExpr, file *ast.File) string {
+	for _, spec := range file.Imports {
+		known := path.Base(importPath(spec))
+		if spec.Name != nil {
+			known = spec.Name.Name
+		}
+		if known == types.ExprString(name.X) && strings.Contains(importPath(spec), "/internal/") {
+			return strings.TrimPrefix(importPath(spec), module)
+		}
+	}
+	return ""
 }
 
 func declaredIn(file *ast.File) (all []export) {
@@ -82,10 +116,16 @@ func declaredIn(file *ast.File) (all []export) {
 			}
 		}
 	}
+	for i := range all {
+		all[i].file = file
+	}
 	return all
 }
 
 func typeAndMembers(spec *ast.TypeSpec) []export {
+	if spec.Assign.IsValid() {
+		return []export{{name: spec.Name.Name, kind: "alias", typ: spec.Type, value: spec.Type}}
+	}
 	var members *ast.FieldList
 	kind, memberKind := "struct", "field"
 	switch typ := spec.Type.(type) {
@@ -138,37 +178,36 @@ func TestExportsArePromised(t *testing.T) {
 }
 
 func TestExportsUseOnlyTypesThatUsersCanName(t *testing.T) {
-	for _, each := range exports(t) {
+	all := exports(t)
+	for _, each := range all {
 		// Task is opaque: the type below it has no exported field.
 		if each.typ == nil || strings.HasSuffix(each.name, ".Internal") || each.name == "phases.Task" {
 			continue
 		}
-		for _, hidden := range hiddenTypes(each.typ, each.file) {
+		exported := func(name string) bool {
+			pkg, _, _ := strings.Cut(each.name, ".")
+			return slices.ContainsFunc(all, func(other export) bool { return other.name == pkg+"."+name })
+		}
+		for _, hidden := range hiddenTypes(each.typ, each.file, exported) {
 			t.Errorf("%s uses %s", each.name, hidden)
 		}
 	}
 }
 
 // hiddenTypes returns the unexported and internal types in an expression.
-func hiddenTypes(typ ast.Expr, file *ast.File) (hidden []string) {
+func hiddenTypes(typ ast.Expr, file *ast.File, exported func(string) bool) (hidden []string) {
 	ast.Inspect(typ, func(node ast.Node) bool {
 		switch node := node.(type) {
 		case *ast.Field:
-			hidden = append(hidden, hiddenTypes(node.Type, file)...)
+			hidden = append(hidden, hiddenTypes(node.Type, file, exported)...)
 			return false
 		case *ast.SelectorExpr:
-			if slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool {
-				name := path.Base(importPath(spec))
-				if spec.Name != nil {
-					name = spec.Name.Name
-				}
-				return name == types.ExprString(node.X) && strings.Contains(importPath(spec), "/internal/")
-			}) {
+			if internalFolder(node, file) != "" {
 				hidden = append(hidden, types.ExprString(node))
 			}
 			return false
 		case *ast.Ident:
-			if !node.IsExported() && types.Universe.Lookup(node.Name) == nil {
+			if !exported(node.Name) && types.Universe.Lookup(node.Name) == nil {
 				hidden = append(hidden, node.Name)
 			}
 		}

@@ -10,7 +10,7 @@ source "$(dirname "$0")/steps.sh"
 verb=${1:?up or down} name=${2:?the name of the cluster}
 nodes=("$name-master-1" "$name-node-1" "$name-node-2") masters=1
 label=io.slipway.bench=$name
-boot_script=$(dirname "$0")/../../../pkg/infradriver/scripts/boot.sh
+boot_script=$(dirname "$0")/../../../internal/drivers/containers/scripts/boot.sh
 
 on() { docker exec --interactive "$@"; }
 
@@ -19,7 +19,7 @@ deliver() { :; }
 
 address_of() { docker inspect --format '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' "$@"; }
 
-# start_node uses the options of pkg/infradriver/container_options.go, which has their reasons.
+# start_node uses the options of internal/drivers/containers/options.go, which has their reasons.
 start_node() {
 	docker run --detach --tty --name "$1" --hostname "$1" --network "$name" --label "$label" \
 		--cap-add ALL --cap-drop SYS_RESOURCE --device /dev/kmsg --device-cgroup-rule 'a *:* rwm' \

@@ -1,0 +1,92 @@
+package containers
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/containerd/errdefs"
+	"github.com/moby/moby/client"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/drivers/infra"
+)
+
+// Remove destroys containers, and with the last of them the cluster's volumes and network.
+func (d *Driver) Remove(ctx context.Context, machines []*infra.Machine) error {
+	found, err := d.survey(ctx)
+	if err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(engineCalls)
+	last := true
+	for _, own := range found.own {
+		if own.Name != "" && !slices.ContainsFunc(machines, func(m *infra.Machine) bool { return m.Host.Name == own.Name }) {
+			last = false
+			continue
+		}
+		group.Go(func() error { return d.removeContainer(ctx, own) })
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for _, machine := range machines {
+		machine.State, machine.Node = infra.Absent, nil
+	}
+	if !last {
+		return nil
+	}
+	return errors.Join(d.removeVolumes(ctx), d.removeNetworks(ctx))
+}
+
+// removeContainer returns once the container is gone, whoever removes it.
+func (d *Driver) removeContainer(ctx context.Context, own ownContainer) error {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
+	defer cancel()
+	for {
+		_, err := d.engine.ContainerRemove(ctx, own.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		if err == nil || errdefs.IsNotFound(err) {
+			return nil
+		}
+		if !mentions(err, "already in progress") {
+			return fmt.Errorf("remove container %s: %w", own.Container, err)
+		}
+		time.Sleep(100 * time.Millisecond)
+	}
+}
+
+// removeVolumes takes the volumes of containers that the user removed without them.
+func (d *Driver) removeVolumes(ctx context.Context) error {
+	volumes, err := d.engine.VolumeList(ctx, client.VolumeListOptions{Filters: clusterFilter(d.cluster)})
+	if err != nil {
+		return fmt.Errorf("list volumes: %w", err)
+	}
+	var failures []error
+	for _, volume := range volumes.Items {
+		if _, err := d.engine.VolumeRemove(ctx, volume.Name, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+			failures = append(failures, fmt.Errorf("remove volume %s: %w", volume.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
+
+func (d *Driver) removeNetworks(ctx context.Context) error {
+	networks, err := d.engine.NetworkList(ctx, client.NetworkListOptions{Filters: clusterFilter(d.cluster)})
+	if err != nil {
+		return fmt.Errorf("list networks: %w", err)
+	}
+	var failures []error
+	for _, network := range networks.Items {
+		_, err := d.engine.NetworkRemove(ctx, network.ID, client.NetworkRemoveOptions{})
+		if mentions(err, "active endpoints", "is being used") {
+			err = errors.New("a container that is not part of the cluster uses it: disconnect that, and reset again")
+		}
+		if err != nil && !errdefs.IsNotFound(err) {
+			failures = append(failures, fmt.Errorf("remove network %s: %w", network.Name, err))
+		}
+	}
+	return errors.Join(failures...)
+}
