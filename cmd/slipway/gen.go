@@ -12,7 +12,6 @@ import (
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -91,7 +90,7 @@ func (a *app) gen(flags genFlags, images []string) error {
 	if err != nil {
 		return err
 	}
-	text, err := clusterfiles.Commented(file)
+	text, err := file.Commented()
 	if err != nil {
 		return err
 	}
@@ -105,7 +104,7 @@ func (a *app) gen(flags genFlags, images []string) error {
 		fmt.Fprintf(a.stderr, "notice: %s\n", notice)
 		notices = append(notices, notice)
 	}
-	if clusterfiles.HasPasswords(file) {
+	if file.HasPasswords() {
 		fmt.Fprintln(a.stderr, "warning: the new file holds the passwords of the old one; keep it private, or use passwdEnv or passwdFile")
 	}
 	if a.output == "json" {

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -43,7 +42,7 @@ func (t *target) checkFlags() (err error) {
 	if t.file == "" && len(t.valueFiles)+len(t.set)+len(t.setString) > 0 {
 		return invalid(errors.New("--values and --set fill in a Clusterfile: name one with -f"))
 	}
-	if t.env, err = clusterfiles.ParseEnv(t.envEntries); err != nil {
+	if t.env, err = clusterfile.ParseEnv(t.envEntries); err != nil {
 		return invalid(err)
 	}
 	return nil
@@ -85,7 +84,7 @@ func splitPaths(entries []string) (paths []string) {
 // withLogin applies the flags that override a cluster, wherever it came from.
 func (t *target) withLogin(file *clusterfile.Clusterfile) *clusterfile.Clusterfile {
 	file.OverrideSSH(t.sshUser, t.sshKey, t.sshPort)
-	clusterfiles.OverrideEnv(file, t.env)
+	file.OverrideEnv(t.env)
 	return file
 }
 

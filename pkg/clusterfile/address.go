@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/validate/content"
@@ -46,21 +45,6 @@ func parseAddresses(entry string) (hosts []string, port uint16, err error) {
 		hosts = append(hosts, ip.String())
 	}
 	return hosts, port, nil
-}
-
-// expandRange returns each address of a range such as 192.0.2.10-192.0.2.12, with the range's port if
-// it has one. Anything else is returned as it is.
-func expandRange(entry string) []string {
-	hosts, port, err := parseAddresses(entry)
-	if err != nil || (len(hosts) == 1 && isDNSName(hosts[0])) {
-		return []string{entry}
-	}
-	if port != 0 {
-		for i, host := range hosts {
-			hosts[i] = net.JoinHostPort(host, strconv.Itoa(int(port)))
-		}
-	}
-	return hosts
 }
 
 // parseHostPort reads one address or DNS name, with an optional port.

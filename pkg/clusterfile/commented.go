@@ -10,10 +10,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// commented returns a slipway/v1 file for people to keep and edit, which loads again as the same
+// Commented returns a slipway/v1 file for people to keep and edit, which loads again as the same
 // cluster. It leaves out what is the default, starts with the notices of a converted file, and
 // holds any passwords.
-func (c *Clusterfile) commented() ([]byte, error) {
+func (c *Clusterfile) Commented() ([]byte, error) {
 	docs, err := encoder{}.documents(c.withoutDefaults())
 	if err != nil {
 		return nil, err
@@ -41,8 +41,8 @@ func (c *Clusterfile) commented() ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-// hasPasswords reports whether the file itself holds a password or passphrase.
-func (c *Clusterfile) hasPasswords() bool { return holdsSecret(reflect.ValueOf(c.Spec)) }
+// HasPasswords reports whether the file itself holds a password or passphrase.
+func (c *Clusterfile) HasPasswords() bool { return holdsSecret(reflect.ValueOf(c.Spec)) }
 
 func holdsSecret(v reflect.Value) bool {
 	switch v.Kind() {

@@ -32,7 +32,7 @@ func withoutNotices(c *Clusterfile) *Clusterfile {
 // convert checks that the commented file is the same cluster, in our own dialect.
 func convert(t *testing.T, c *Clusterfile) string {
 	t.Helper()
-	text, err := c.commented()
+	text, err := c.Commented()
 	if err != nil {
 		t.Fatal(err)
 	}

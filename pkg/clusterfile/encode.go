@@ -67,7 +67,7 @@ func (e encoder) value(v reflect.Value) *yaml.Node {
 	switch value := v.Interface().(type) {
 	case Env:
 		if e.redact {
-			value = value.withoutProxyLogins()
+			value = value.WithoutProxyLogins()
 		}
 		return e.value(reflect.ValueOf(value.List()))
 	case ConfigSpec:

@@ -50,21 +50,27 @@ func FromFlags(name string, images []string, masters, nodes string) (*Clusterfil
 }
 
 func (c *Clusterfile) addGroup(role Role, value string, r *report) {
+	group, err := ParseHostGroup(role, value)
+	if err != nil {
+		r.add(groupPath(len(c.Spec.Hosts)), "%v", err)
+	}
+	c.Spec.Hosts = append(c.Spec.Hosts, group)
+}
+
+// ParseHostGroup reads a value of --masters or --nodes, as for [FromFlags]. It checks no address.
+func ParseHostGroup(role Role, value string) (HostGroup, error) {
 	group := HostGroup{Roles: []Role{role}}
 	if strings.Trim(value, "+-0123456789") == "" {
 		count, err := parseCount(value)
-		if err != nil {
-			r.add(groupPath(len(c.Spec.Hosts)), "%v", err)
-		}
 		group.Container = &Container{Count: count}
-	} else {
-		for entry := range strings.SplitSeq(value, ",") {
-			if entry = strings.TrimSpace(entry); entry != "" {
-				group.IPs = append(group.IPs, entry)
-			}
+		return group, err
+	}
+	for entry := range strings.SplitSeq(value, ",") {
+		if entry = strings.TrimSpace(entry); entry != "" {
+			group.IPs = append(group.IPs, entry)
 		}
 	}
-	c.Spec.Hosts = append(c.Spec.Hosts, group)
+	return group, nil
 }
 
 func flagFor(path string) string {
@@ -81,8 +87,8 @@ func flagFor(path string) string {
 	return path
 }
 
-// parseEnv reads the NAME=value entries of --env. A later one of the same name wins.
-func parseEnv(entries []string) (Env, error) {
+// ParseEnv reads the NAME=value entries of --env. A later one of the same name wins.
+func ParseEnv(entries []string) (Env, error) {
 	var env Env
 	for i, entry := range entries {
 		// The entry is not shown, as it may be private.
@@ -93,8 +99,8 @@ func parseEnv(entries []string) (Env, error) {
 	return env, nil
 }
 
-// overrideEnv applies --env: the variables go into the spec, and beat those of the groups.
-func (c *Clusterfile) overrideEnv(env Env) {
+// OverrideEnv applies --env: the variables go into the spec, and beat those of the groups.
+func (c *Clusterfile) OverrideEnv(env Env) {
 	if len(env) == 0 {
 		return
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -48,9 +47,10 @@ func (h Host) IsWorker() bool { return slices.Contains(h.Roles, RoleNode) }
 
 // Hosts returns every node in file order, with ranges and counts expanded. They
 // are copies, which the caller may change.
-func (c *Clusterfile) Hosts() []Host { return slices.Concat(c.hostsByGroup()...) }
+func (c *Clusterfile) Hosts() []Host { return slices.Concat(c.HostsByGroup()...) }
 
-func (c *Clusterfile) hostsByGroup() [][]Host {
+// HostsByGroup is [Clusterfile.Hosts] with one list for each entry of spec.hosts.
+func (c *Clusterfile) HostsByGroup() [][]Host {
 	hosts := make([][]Host, len(c.Spec.Hosts))
 	prefixes := c.namePrefixes()
 	for i, group := range c.Spec.Hosts {
@@ -67,18 +67,6 @@ func (c *Clusterfile) hostsByGroup() [][]Host {
 		}
 	}
 	return hosts
-}
-
-// hostAt returns an SSH host that the file does not list, with the settings of
-// the spec. A port of 0 leaves the port to those.
-func (c *Clusterfile) hostAt(address string, port int, roles []Role) Host {
-	if hosts, _, err := parseAddresses(address); err == nil && len(hosts) == 1 {
-		address = hosts[0]
-	}
-	if port < 0 || port > math.MaxUint16 {
-		port = 0
-	}
-	return c.member(sshHost(address, uint16(port), SSH{}.over(c.Spec.SSH)), HostGroup{Roles: roles})
 }
 
 // member gives a host what its group and the cluster say of every kind of node.
@@ -104,7 +92,7 @@ func (g HostGroup) sshHosts(spec *Spec) []Host {
 	for _, entry := range g.IPs {
 		addresses, port, _ := parseAddresses(entry)
 		for _, address := range addresses {
-			hosts = append(hosts, sshHost(address, port, g.SSH.over(spec.SSH)))
+			hosts = append(hosts, sshHost(address, port, g.SSH.Over(spec.SSH)))
 		}
 	}
 	var nodeIPs [][]netip.Addr
@@ -159,6 +147,11 @@ func (c *Clusterfile) namePrefixes() []string {
 		}
 	}
 	return prefixes
+}
+
+// DefaultName returns the name of a group's container at an index, from 0, if the group has no names.
+func (c *Clusterfile) DefaultName(group, index int) string {
+	return c.Spec.Hosts[group].Container.nodeName(c.namePrefixes()[group], index)
 }
 
 func (c Container) nodeName(prefix string, index int) string {

@@ -26,9 +26,9 @@ func (s *census) machineNames(names []string, count int, path string) {
 func (s *census) machineNodeIPs(entries []string, count int, path string) {
 	listed := 0
 	for i, entry := range entries {
-		if listed > maxHosts {
+		if listed > MaxHosts {
 			count = 0
-			s.add(path, "exceeds the limit of %d hosts", maxHosts)
+			s.add(path, "exceeds the limit of %d hosts", MaxHosts)
 			break
 		}
 		nodes, err := parseNodeIPs(entry, false)

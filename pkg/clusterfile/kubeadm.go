@@ -62,3 +62,6 @@ func adoptSubnet(ours *string, theirs, name string, doc *yaml.Node, r *report) {
 		}
 	}
 }
+
+// Kubeadm returns the file's kubeadm documents as a YAML stream, converted to their current versions.
+func (c *Clusterfile) Kubeadm() []byte { return slices.Clone(c.overridesYAML) }

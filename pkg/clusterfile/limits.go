@@ -2,6 +2,9 @@ package clusterfile
 
 // The limits are listed in docs/clusterfile.md.
 const (
+	// MaxHosts is the most nodes that Kubernetes supports.
+	MaxHosts = 5000
+
 	maxFileBytes = 1 << 20
 
 	// These three count what the file holds once its aliases are expanded.
@@ -10,8 +13,7 @@ const (
 	maxDepth     = 64
 
 	maxRangeHosts = 1024
-	maxHosts      = 5000 // the most that Kubernetes supports
-	maxContainers = 250  // they share one /24
+	maxContainers = 250 // they share one /24
 
 	maxClusterName = 40 // leaves room for the role and number in a node name
 	maxNodeName    = 63

@@ -66,7 +66,7 @@ func Load(r io.Reader, opts LoadOptions) (*Clusterfile, error) {
 			report.lines["metadata.name"] = 0
 		}
 		c.revision = revisionIn(text)
-		c.overrideEnv(opts.Env)
+		c.OverrideEnv(opts.Env)
 		c.complete(opts.Dir, report)
 	}
 	if err := report.err(); err != nil {

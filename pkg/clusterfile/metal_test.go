@@ -52,10 +52,7 @@ func TestMetalHosts(t *testing.T) {
 	}, hosts[2].SSH)
 
 	hosts[0].SSH.Bastion[0].Host, hosts[0].SSH.HostKeys[0] = "changed", "changed"
-	same(t, Host{
-		Driver: DriverSSH, Address: "2001:db8::9", Port: 22, Roles: []Role{RoleNode}, Env: Env{}, SSH: login, Sysctls: sysctls("262144"),
-	}, c.hostAt("2001:DB8::9", 0, []Role{RoleNode}))
-	same(t, uint16(2022), c.hostAt("a.example.com", 2022, nil).SSH.Port)
+	same(t, login, c.Hosts()[0].SSH)
 }
 
 func TestMetalRecord(t *testing.T) {

@@ -5,8 +5,8 @@ import (
 	"strings"
 )
 
-// withoutProxyLogins returns a copy whose proxy variables lack their user and password.
-func (e Env) withoutProxyLogins() Env {
+// WithoutProxyLogins returns a copy whose proxy variables lack their user and password.
+func (e Env) WithoutProxyLogins() Env {
 	clean := maps.Clone(e)
 	for name, value := range clean {
 		at := strings.LastIndex(value, "@")

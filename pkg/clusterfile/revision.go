@@ -10,3 +10,7 @@ func revisionIn(text string) string {
 	}
 	return ""
 }
+
+// Revision identifies the state of the cluster from which `slipway status -o clusterfile` made the
+// file. It is empty for any other file.
+func (c *Clusterfile) Revision() string { return c.revision }

@@ -39,9 +39,9 @@ func (c *Clusterfile) OverrideSSH(user, key string, port uint16) {
 	}
 }
 
-// over returns a copy of s with its gaps filled from base. The three sources of a
+// Over returns a copy of s with its gaps filled from base. The three sources of a
 // password count as one field.
-func (s SSH) over(base SSH) SSH {
+func (s SSH) Over(base SSH) SSH {
 	s.User = cmp.Or(s.User, base.User)
 	s.Port = cmp.Or(s.Port, base.Port)
 	if s.PK == "" && s.PKData == "" {

@@ -39,7 +39,7 @@ func (c *Clusterfile) Summary() Summary {
 		Env:           map[string]string{},
 		Hosts:         []HostSummary{},
 	}
-	maps.Copy(s.Env, c.Spec.Env.withoutProxyLogins())
+	maps.Copy(s.Env, c.Spec.Env.WithoutProxyLogins())
 	for _, h := range c.Hosts() {
 		host := HostSummary{
 			Name:    h.Name,

@@ -97,7 +97,7 @@ func TestRefusedValues(t *testing.T) {
 }
 
 func TestEnvOfTheCommandLineWins(t *testing.T) {
-	env, err := parseEnv([]string{"A=lost", "A=a=b,c; $(d)", "PodCIDR=10.9.0.0/16"})
+	env, err := ParseEnv([]string{"A=lost", "A=a=b,c; $(d)", "PodCIDR=10.9.0.0/16"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -127,7 +127,7 @@ func TestActionsInAFileThatIsNotRendered(t *testing.T) {
 
 	for data, readable := range map[string]bool{data: true, "{{ .A }}": true, "a: {{ .Values.a }}\nb: 1\n": false} {
 		c.Configs[0].Spec.Data = data
-		text, err := c.commented()
+		text, err := c.Commented()
 		if err != nil {
 			t.Fatal(err)
 		}

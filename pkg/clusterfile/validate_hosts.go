@@ -107,18 +107,18 @@ func (s *census) group(g HostGroup, prefix, path string) {
 
 // admit counts n more hosts and reports whether they are within the limit.
 func (s *census) admit(n int, path string) bool {
-	if s.hosts <= maxHosts && s.hosts+n > maxHosts {
-		s.add(path, "the cluster exceeds the limit of %d hosts", maxHosts)
+	if s.hosts <= MaxHosts && s.hosts+n > MaxHosts {
+		s.add(path, "the cluster exceeds the limit of %d hosts", MaxHosts)
 	}
 	s.hosts += n
-	return s.hosts <= maxHosts
+	return s.hosts <= MaxHosts
 }
 
 // machines returns how many hosts the group has, or 0 if a fault leaves that open.
 func (s *census) machines(g HostGroup, path string) int {
 	count, sound := 0, true
 	for i, entry := range g.IPs {
-		if s.hosts > maxHosts {
+		if s.hosts > MaxHosts {
 			return 0
 		}
 		path := item(path, i)

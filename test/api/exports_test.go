@@ -181,7 +181,7 @@ func TestExportsUseOnlyTypesThatUsersCanName(t *testing.T) {
 	all := exports(t)
 	for _, each := range all {
 		// Task is opaque: the type below it has no exported field.
-		if each.typ == nil || strings.HasSuffix(each.name, ".Internal") || each.name == "phases.Task" {
+		if each.typ == nil || each.name == "phases.Internal" || each.name == "phases.Task" {
 			continue
 		}
 		exported := func(name string) bool {

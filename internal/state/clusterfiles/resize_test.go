@@ -1,4 +1,4 @@
-package clusterfile
+package clusterfiles
 
 import (
 	"fmt"
@@ -6,6 +6,10 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 const resizable = `
@@ -21,16 +25,23 @@ spec:
     - {roles: [node], ips: [192.0.2.1-192.0.2.3, "192.0.2.1:22"], nodeIPs: [198.51.100.1-198.51.100.4], ssh: {user: ops, pk: /key}}
 `
 
-func loadText(t *testing.T, text string) *Clusterfile {
+func loadText(t *testing.T, text string) *clusterfile.Clusterfile {
 	t.Helper()
-	c, err := Load(strings.NewReader(text), LoadOptions{})
+	c, err := clusterfile.Load(strings.NewReader(text), clusterfile.LoadOptions{})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
 	return c
 }
 
-func reloaded(t *testing.T, c *Clusterfile) *Clusterfile {
+func same[T any](t *testing.T, want, got T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func reloaded(t *testing.T, c *clusterfile.Clusterfile) *clusterfile.Clusterfile {
 	t.Helper()
 	text, err := c.Redacted()
 	if err != nil {
@@ -40,7 +51,7 @@ func reloaded(t *testing.T, c *Clusterfile) *Clusterfile {
 }
 
 // traits is what must stay true of a host, whatever happens to the others.
-func traits(hosts []Host) (all []string) {
+func traits(hosts []clusterfile.Host) (all []string) {
 	for _, h := range hosts {
 		line := fmt.Sprint(h, h.Roles, h.Labels, h.NodeIPs, h.SSH.User)
 		if h.Container != nil {
@@ -58,18 +69,18 @@ func TestResizingLeavesTheOtherHostsAsTheyAre(t *testing.T) {
 		c := loadText(t, resizable)
 		for round := range 4 {
 			before := c.Hosts()
-			master := before[slices.IndexFunc(before, Host.IsMaster)+random.IntN(2)]
+			master := before[slices.IndexFunc(before, clusterfile.Host.IsMaster)+random.IntN(2)]
 			going := map[string]bool{}
 			for _, host := range before {
 				going[host.String()] = host.String() != master.String() && random.IntN(3) == 0
 			}
-			goes := func(h Host) bool { return going[h.String()] }
-			smaller := reloaded(t, c.without(goes))
+			goes := func(h clusterfile.Host) bool { return going[h.String()] }
+			smaller := reloaded(t, Without(c, goes))
 			same(t, traits(slices.DeleteFunc(slices.Clone(before), goes)), traits(smaller.Hosts()))
-			same(t, traits(before), traits(reloaded(t, smaller.with(c, smaller, goes)).Hosts()))
+			same(t, traits(before), traits(reloaded(t, With(smaller, c, smaller, goes)).Hosts()))
 
 			var err error
-			if c, err = smaller.grown("1", fmt.Sprintf("203.0.113.%d", round+1)); err != nil {
+			if c, err = Grown(smaller, "1", fmt.Sprintf("203.0.113.%d", round+1)); err != nil {
 				t.Fatal(err)
 			}
 			added := slices.DeleteFunc(traits(c.Hosts()), func(line string) bool { return slices.Contains(traits(smaller.Hosts()), line) })
@@ -79,9 +90,9 @@ func TestResizingLeavesTheOtherHostsAsTheyAre(t *testing.T) {
 }
 
 func TestNewHostsAreLikeTheirGroup(t *testing.T) {
-	c, err := loadText(t, resizable).without(func(h Host) bool { return h.Name == "c-master-1" }).grown("1", "1")
+	c, err := Grown(Without(loadText(t, resizable), func(h clusterfile.Host) bool { return h.Name == "c-master-1" }), "1", "1")
 	if err == nil {
-		c, err = c.grown("", "192.0.2.3-192.0.2.4")
+		c, err = Grown(c, "", "192.0.2.3-192.0.2.4")
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -89,8 +100,8 @@ func TestNewHostsAreLikeTheirGroup(t *testing.T) {
 	hosts := c.Hosts()
 	same(t, "[c-master-2 c-master-3 c-master-4 web web-2 web-3 192.0.2.1:2200 192.0.2.2:2200 192.0.2.3:2200 192.0.2.1 192.0.2.4:2200]", fmt.Sprint(hosts))
 	same(t, "web ops", hosts[5].Labels["tier"]+" "+hosts[10].SSH.User)
-	same(t, "/key", new(Clusterfile).with(c, c, func(Host) bool { return true }).Hosts()[10].SSH.PK)
-	if _, err := c.grown("192.0.2.4", ""); err == nil || !strings.Contains(err.Error(), "duplicate address") {
+	same(t, "/key", With(new(clusterfile.Clusterfile), c, c, func(clusterfile.Host) bool { return true }).Hosts()[10].SSH.PK)
+	if _, err := Grown(c, "192.0.2.4", ""); err == nil || !strings.Contains(err.Error(), "duplicate address") {
 		t.Errorf("a worker as a master: %v", err)
 	}
 }
@@ -98,19 +109,19 @@ func TestNewHostsAreLikeTheirGroup(t *testing.T) {
 func TestARecordChoosesNoneOfTheUsersFiles(t *testing.T) {
 	theirs := strings.NewReplacer("/mine", "/theirs", "/key", "/theirs", "  hosts:", "  registries: [{host: r.example, username: u, passwordFile: /theirs}]\n  hosts:").Replace(resizable)
 	recorded := loadText(t, theirs)
-	for _, local := range []*Clusterfile{loadText(t, resizable), {}} {
-		completed, err := recorded.completedBy(local)
+	for _, local := range []*clusterfile.Clusterfile{loadText(t, resizable), {}} {
+		completed, err := CompletedBy(recorded, local)
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, c := range []*Clusterfile{completed, local.with(recorded, local, func(Host) bool { return true })} {
+		for _, c := range []*clusterfile.Clusterfile{completed, With(local, recorded, local, func(clusterfile.Host) bool { return true })} {
 			if text, _ := c.Redacted(); strings.Contains(string(text), "/theirs") {
 				t.Errorf("got\n%s", text)
 			}
 		}
 	}
 	for _, field := range []string{"secretEnv: [{name: A, fromFile: /theirs}]", "files: [{from: /theirs, to: /a}]"} {
-		if _, err := loadText(t, resizable+"  "+field).completedBy(loadText(t, resizable)); err == nil {
+		if _, err := CompletedBy(loadText(t, resizable+"  "+field), loadText(t, resizable)); err == nil {
 			t.Errorf("%s is taken from the record", field)
 		}
 	}

@@ -1,0 +1,98 @@
+package clusterfiles
+
+import (
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Without returns the cluster less the hosts for which goes is true. The others keep their names.
+func Without(c *clusterfile.Clusterfile, goes func(clusterfile.Host) bool) *clusterfile.Clusterfile {
+	result := *c
+	result.Spec.Hosts = nil
+	for _, group := range groupsOf(c, func(h clusterfile.Host) bool { return !goes(h) }) {
+		// An empty group of containers keeps its number, on which later groups' names depend.
+		if group.Container != nil || len(group.IPs) > 0 {
+			result.Spec.Hosts = append(result.Spec.Hosts, group)
+		}
+	}
+	hosts := c.Hosts()
+	if i := slices.IndexFunc(hosts, func(h clusterfile.Host) bool { return h.IsMaster() && h.Container != nil }); i >= 0 && goes(hosts[i]) {
+		result.Spec.API.Port = 0 // the others have theirs already
+	}
+	return &result
+}
+
+// With returns the cluster and those hosts of other for which stays is true. Their credentials
+// are those in logins: other may come from the cluster, which must not choose among the user's.
+func With(c, other, logins *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) *clusterfile.Clusterfile {
+	result := *c
+	result.Spec.Hosts = slices.Clone(c.Spec.Hosts)
+	named := Without(other, func(h clusterfile.Host) bool { return !stays(h) })
+	for i, hosts := range named.HostsByGroup() {
+		if len(hosts) == 0 {
+			continue
+		}
+		group := named.Spec.Hosts[i]
+		if group.SSH = loginOf(logins, group, hosts); group.Container != nil {
+			group.Names = namesOf(hosts)
+		} else {
+			group.SSH.Port = hosts[0].SSH.Port
+			group.IPs = addressesOf(hosts, group.SSH.Port)
+		}
+		result.Spec.Hosts = append(result.Spec.Hosts, group)
+	}
+	return &result
+}
+
+// groupsOf returns each group with only the hosts that stay.
+func groupsOf(c *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) []clusterfile.HostGroup {
+	groups := slices.Clone(c.Spec.Hosts)
+	for i, all := range c.HostsByGroup() {
+		group, hosts := &groups[i], slices.DeleteFunc(slices.Clone(all), func(h clusterfile.Host) bool { return !stays(h) })
+		if len(hosts) == len(all) {
+			continue
+		}
+		if len(group.Names) > 0 || (group.Container != nil && len(hosts) > 0 && hosts[len(hosts)-1].Index >= len(hosts)) {
+			group.Names = namesOf(hosts)
+		}
+		if group.Container != nil {
+			container := *group.Container
+			if container.Count = len(hosts); len(hosts) == 0 || hosts[0].Index > 0 {
+				container.Ports, container.FQDN = nil, ""
+			}
+			group.Container = &container
+			continue
+		}
+		group.IPs, group.NodeIPs = addressesOf(hosts, group.SSH.Over(c.Spec.SSH).Port), nil
+		for _, host := range hosts {
+			if len(host.NodeIPs) > 0 {
+				group.NodeIPs = append(group.NodeIPs, strings.ReplaceAll(strings.Trim(fmt.Sprint(host.NodeIPs), "[]"), " ", ","))
+			}
+		}
+	}
+	return groups
+}
+
+func namesOf(hosts []clusterfile.Host) (names []string) {
+	for _, host := range hosts {
+		names = append(names, host.Name)
+	}
+	return names
+}
+
+// addressesOf writes a port only where it is not the usual one.
+func addressesOf(hosts []clusterfile.Host, usual uint16) (addresses []string) {
+	for _, host := range hosts {
+		address := host.Address
+		if host.SSH.Port != usual {
+			address = net.JoinHostPort(address, strconv.Itoa(host.Port))
+		}
+		addresses = append(addresses, address)
+	}
+	return addresses
+}
