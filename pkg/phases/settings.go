@@ -13,7 +13,6 @@ import (
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -90,7 +89,7 @@ func mergeKubeadm(file *clusterfile.Clusterfile, from *base.Base, kernel kernelT
 	if err != nil {
 		return nil, fmt.Errorf("etc/kubeadm.yml of %s: %w", from.Name, err)
 	}
-	ofUser, err := kubeadm.Parse(clusterfiles.Kubeadm(file))
+	ofUser, err := kubeadm.Parse(file.Kubeadm())
 	if err != nil {
 		return nil, err
 	}

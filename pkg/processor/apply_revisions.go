@@ -3,7 +3,6 @@ package processor
 import (
 	"reflect"
 
-	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -11,7 +10,7 @@ import (
 // seenBy returns the revisions that a Clusterfile has been applied as from this machine, and the one it was fetched as.
 func (s *session) seenBy(file *clusterfile.Clusterfile) history.Seen {
 	note, _ := s.home.ReadNote(file.Metadata.Name) // with no note, no change counts as seen
-	return note.Seen[s.opts.Source].With(clusterfiles.Revision(file), true)
+	return note.Seen[s.opts.Source].With(file.Revision(), true)
 }
 
 // noteRevision comes before the record is stored, so that the edit of a run that fails can be taken back.
