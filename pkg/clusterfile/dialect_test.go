@@ -12,7 +12,7 @@ import (
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
-var updateConverted = flag.Bool("update", false, "rewrite the golden files")
+var update = flag.Bool("update", false, "rewrite the golden files")
 
 func dialectFixtures(t *testing.T) map[string]string {
 	t.Helper()
@@ -58,7 +58,7 @@ func TestConvertedFiles(t *testing.T) {
 			c := mustLoad(t, text)
 			checkMerges(t, c)
 			got, golden := convert(t, c), "testdata/dialects/"+name+".golden.yaml"
-			if *updateConverted {
+			if *update {
 				if err := os.WriteFile(golden, []byte(got), 0o600); err != nil {
 					t.Fatal(err)
 				}

@@ -106,6 +106,15 @@ func TestSchemaRejectsMistakes(t *testing.T) {
 	}
 }
 
+// schema is what the tests read of one.
+type schema struct {
+	Description    string
+	Enum, Examples []string
+	Items, Then    *schema
+	AllOf          []*schema
+	Properties     map[string]*schema
+}
+
 func parsedSchema(t *testing.T) (root schema) {
 	t.Helper()
 	data, err := Schema()

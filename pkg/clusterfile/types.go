@@ -8,7 +8,7 @@ import (
 
 // The comments in this file are also the descriptions in the JSON Schema and the manual, so
 // they speak to the author of a Clusterfile, and end with any "Default: ". A field's "form" tag lists what the
-// loader and the schema need to know besides its type:
+// loader and the schema need to know besides its type. After a change, run `go generate`.
 //
 //	required   it must be present
 //	single     one value may stand for a list of one
