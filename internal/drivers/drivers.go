@@ -1,7 +1,7 @@
 // Package drivers lists the built-in drivers, and makes one driver of them all.
 //
 // To add one, write a file here with its [Declaration], add that to [BuiltIn], and run
-// `go generate ./pkg/clusterfile`.
+// `go generate ./pkg/clusterfile`, which gives its field to the schema and so to the loader.
 package drivers
 
 import (
@@ -25,6 +25,9 @@ var BuiltIn = Set{
 type Declaration struct {
 	// Name is the Driver of its hosts, also of those that it finds by itself.
 	Name string
+	// Field describes the field of a host group, with Name as its key, that asks for the driver's
+	// nodes. It is nil for ips and container, which are Go fields of clusterfile.HostGroup.
+	Field *Field
 	// New must not connect. Open gets only the driver's own hosts, and with none looks for the
 	// cluster's. Create and Remove come after it, with the driver's disposable machines, if any.
 	// The result may be an infra.Stopper.
@@ -35,6 +38,16 @@ type Declaration struct {
 	// NotInstalled, if set, is wrapped by errors that mean that this machine lacks what the driver
 	// works through, which so holds no cluster.
 	NotInstalled error
+}
+
+// Field is what a Clusterfile may say to a driver. It always has count, which gives the nodes their
+// names and which scale-up and scale-down change. Each description starts with its key, as in
+// "disk is the size of each disk. Default: 20Gi."
+type Field struct {
+	Description string
+	// Settings describes the other entries, by key. The driver gets them as text in Host.Settings, and
+	// checks them in Open. They are recorded, so none may be a secret.
+	Settings map[string]string
 }
 
 // Inputs is what a driver is made from.

@@ -44,6 +44,8 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 	case *Container:
 		target.Count = 1 // set first, so that an explicit 0 stands
 		d.object(n, v, path)
+	case *Machines:
+		d.machines(n, target, path)
 	case *[]Bastion:
 		*target = []Bastion{} // not nil, so that [] overrides
 		d.list(n, v, path)
@@ -77,6 +79,9 @@ func (d decoder) withoutPluginType(n *yaml.Node, path string) *yaml.Node {
 
 func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
 	fields := fieldsOf(v.Type())
+	if v.Type() == reflect.TypeFor[HostGroup]() {
+		fields = append(fields, machinesFields()...)
+	}
 	keys := make([]string, len(fields))
 	for i, f := range fields {
 		keys[i] = f.key

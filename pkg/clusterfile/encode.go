@@ -70,6 +70,8 @@ func (e encoder) value(v reflect.Value) *yaml.Node {
 			value = value.WithoutProxyLogins()
 		}
 		return e.value(reflect.ValueOf(value.List()))
+	case HostGroup:
+		return e.hostGroup(value)
 	case ConfigSpec:
 		return e.configSpec(value)
 	case map[string]string:

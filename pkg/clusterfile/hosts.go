@@ -11,7 +11,7 @@ import (
 	"strings"
 )
 
-// The values of [Host.Driver].
+// The drivers of the fields container and ips.
 const (
 	DriverContainer = "container"
 	DriverSSH       = "ssh"
@@ -20,7 +20,7 @@ const (
 // Host is one node, with the settings of its group and of the cluster applied.
 type Host struct {
 	Name    string // the node name; empty for an SSH host whose group has no names
-	Driver  string // DriverContainer or DriverSSH
+	Driver  string // as [HostGroup.Driver]
 	Address string // an IP address, without brackets, or a DNS name; empty for a container
 	Port    int    // the SSH port, 22 unless given; 0 for a container
 	Roles   []Role
@@ -34,9 +34,11 @@ type Host struct {
 	KubeletArgs map[string]string // by flag name, without dashes
 	Sysctls     map[string]string // spec.sysctls with the group's on top, by path below /proc/sys
 	GPU         GPU
-	// Container is nil for an SSH host. Only a group's first node has Ports and FQDN.
+	// Container is nil for the other drivers. Only a group's first node has Ports and FQDN.
 	Container *Container
-	Index     int // the position in its group, from 0
+	// Settings are those of the group's [Machines].
+	Settings map[string]string
+	Index    int // the position in its group, from 0
 }
 
 // IsMaster reports whether the host runs the control plane.
@@ -55,8 +57,8 @@ func (c *Clusterfile) HostsByGroup() [][]Host {
 	prefixes := c.namePrefixes()
 	for i, group := range c.Spec.Hosts {
 		members := group.sshHosts(&c.Spec)
-		if group.Container != nil {
-			members = group.Container.hosts(prefixes[i])
+		if group.counted() != nil {
+			members = group.countedHosts(prefixes[i])
 		}
 		for index, h := range members {
 			h.Index = index
@@ -113,27 +115,52 @@ func sshHost(address string, port uint16, ssh SSH) Host {
 	return Host{Driver: DriverSSH, Address: address, Port: int(cmp.Or(ssh.Port, defaultSSHPort)), SSH: ssh}
 }
 
-func (c Container) hosts(prefix string) []Host {
-	var hosts []Host
-	for index := range c.Count {
+// Driver names the driver of the group's nodes: DriverSSH, DriverContainer, or that of its Machines.
+func (g HostGroup) Driver() string {
+	switch {
+	case g.Machines != nil:
+		return g.Machines.Driver
+	case g.Container != nil:
+		return DriverContainer
+	}
+	return DriverSSH
+}
+
+// counted returns what numbers and names the nodes of a group whose driver makes them, or nil.
+func (g HostGroup) counted() *Container {
+	if g.Machines != nil {
+		return &Container{Count: g.Machines.Count}
+	}
+	return g.Container
+}
+
+func (g HostGroup) countedHosts(prefix string) []Host {
+	c := *g.counted()
+	hosts := make([]Host, max(c.Count, 0))
+	for index := range hosts {
+		hosts[index] = Host{Name: c.nodeName(prefix, index), Driver: g.Driver()}
+		if g.Machines != nil {
+			hosts[index].Settings = maps.Clone(g.Machines.Settings)
+			continue
+		}
 		own := c
 		own.Ports, own.Mounts = slices.Clone(c.Ports), slices.Clone(c.Mounts)
 		if index > 0 {
 			own.Ports, own.FQDN = nil, ""
 		}
-		hosts = append(hosts, Host{Name: c.nodeName(prefix, index), Driver: DriverContainer, Container: &own})
+		hosts[index].Container = &own
 	}
 	return hosts
 }
 
-// namePrefixes returns, for each group of containers, how its default node names
+// namePrefixes returns, for each counted group, how its default node names
 // start. Every such group takes a number, even an empty one or one with a
 // hostname, so that changing one group never renames the nodes of another.
 func (c *Clusterfile) namePrefixes() []string {
 	prefixes := make([]string, len(c.Spec.Hosts))
 	groups := map[Role]int{}
 	for i, group := range c.Spec.Hosts {
-		if group.Container == nil {
+		if group.counted() == nil {
 			continue
 		}
 		role := RoleNode
@@ -149,9 +176,10 @@ func (c *Clusterfile) namePrefixes() []string {
 	return prefixes
 }
 
-// DefaultName returns the name of a group's container at an index, from 0, if the group has no names.
+// DefaultName returns the name of a group's node at an index, from 0, if the group has no names.
+// The group must not be one of ips.
 func (c *Clusterfile) DefaultName(group, index int) string {
-	return c.Spec.Hosts[group].Container.nodeName(c.namePrefixes()[group], index)
+	return c.Spec.Hosts[group].counted().nodeName(c.namePrefixes()[group], index)
 }
 
 func (c Container) nodeName(prefix string, index int) string {

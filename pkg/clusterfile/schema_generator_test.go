@@ -1,11 +1,9 @@
 package clusterfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"maps"
 	"net/netip"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -16,9 +14,15 @@ import (
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
 )
 
-// generateSchema makes schema.json from the types and their comments. Being in a test file, it sees
-// the loader's own words and patterns, and stays out of the program.
-func generateSchema(t *testing.T) []byte {
+// DriverField is drivers.Field, which this package cannot import.
+type DriverField struct {
+	Description string
+	Settings    map[string]string
+}
+
+// GenerateSchema makes schema.json from the types, their comments and the drivers' fields. Being in a
+// test file, it sees the loader's own words and patterns, and stays out of the program.
+func GenerateSchema(t *testing.T, declared map[string]DriverField) []byte {
 	t.Helper()
 	reflector := &jsonschema.Reflector{
 		FieldNameTag: "yaml", Mapper: scalarSchema, Anonymous: true, DoNotReference: true, RequiredFromJSONSchemaTags: true,
@@ -51,11 +55,29 @@ func generateSchema(t *testing.T) []byte {
 		Description: "kind is Cluster, Config, Plugin or one of kubeadm's.",
 		Enum:        asAny(append([]string{kindCluster, kindConfig, kindPlugin}, kubeadm.Kinds()...)...),
 	})
+	group := root.AllOf[0].Then.Properties.Value("spec").Properties.Value("hosts").Items
+	for _, key := range slices.Sorted(maps.Keys(declared)) {
+		group.Properties.Set(key, declared[key].schema())
+		group.OneOf = append(group.OneOf, &jsonschema.Schema{Required: []string{key}})
+	}
 	out, err := json.MarshalIndent(root, "", "  ")
 	if err != nil {
 		t.Fatal(err)
 	}
 	return append(out, '\n')
+}
+
+func (f DriverField) schema() *jsonschema.Schema {
+	s := &jsonschema.Schema{Description: f.Description, Properties: jsonschema.NewProperties(), AdditionalProperties: jsonschema.FalseSchema}
+	add := func(key, description string, t reflect.Type) {
+		s.Properties.Set(key, scalarSchema(t))
+		s.Properties.Value(key).Description = description
+	}
+	add("count", "count is the number of nodes; 0 gives none. Default: 1.", reflect.TypeFor[int]())
+	for _, key := range slices.Sorted(maps.Keys(f.Settings)) {
+		add(key, f.Settings[key], reflect.TypeFor[string]())
+	}
+	return allow(s, "object", "null")
 }
 
 // applyForms adds to the schema of a type what the form tags of its fields say, and the decoder's special cases.
@@ -177,15 +199,4 @@ func asAny(words ...string) (all []any) {
 		all = append(all, word)
 	}
 	return all
-}
-
-func TestTheSchemaIsCurrent(t *testing.T) {
-	generated := generateSchema(t)
-	if *update {
-		if err := os.WriteFile("schema.json", generated, 0o644); err != nil {
-			t.Fatal(err)
-		}
-	} else if !bytes.Equal(generated, schemaJSON) {
-		t.Error("schema.json is out of date: run `go generate ./pkg/clusterfile`")
-	}
 }

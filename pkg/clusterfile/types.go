@@ -292,6 +292,8 @@ type HostGroup struct {
 	NodeIPs []string `yaml:"nodeIPs"`
 	// Container makes the nodes containers on the engine; {} is one node.
 	Container *Container `yaml:"container"`
+	// Machines stands for the field of any other built-in driver.
+	Machines *Machines
 	// Labels are set on the Kubernetes nodes. Values are kept as typed: 1.10 and no need no quotes.
 	Labels map[string]string `yaml:"labels"`
 	// Taints are set on the Kubernetes nodes, as key=value:Effect or key:Effect, with NoSchedule,

@@ -55,7 +55,7 @@ func (c *Clusterfile) validateHosts(reserved []reservation, r *report) {
 
 // mayHaveMaster gives a group whose roles or count were refused the benefit of the doubt.
 func (s *census) mayHaveMaster(g HostGroup, path string) bool {
-	if g.Container != nil && g.Container.Count == 0 && !s.failed(path+".container.count") {
+	if c := g.counted(); c != nil && c.Count == 0 && !s.failed(child(path, g.Driver())+".count") {
 		return false
 	}
 	return slices.Contains(g.Roles, RoleMaster) || slices.Contains(g.Roles, "") || len(g.Roles) == 0
@@ -87,14 +87,18 @@ func (s *census) group(g HostGroup, prefix, path string) {
 		}
 	}
 
-	switch {
-	case g.Container != nil && len(g.IPs) > 0:
-		s.add(path, "has both ips and container; make them two groups")
-	case g.Container != nil:
-		s.container(*g.Container, path+".container")
-		s.containerNames(g, prefix, path)
+	switch fields := s.driverFields(g, path); {
+	case len(fields) > 1:
+		s.add(path, "has both %s and %s; make them two groups", fields[0], fields[1])
+	case g.counted() != nil:
+		if g.Container != nil {
+			s.container(*g.Container, path+".container")
+		} else if !s.admit(min(g.Machines.Count, MaxHosts+1), child(path, g.Driver())+".count") {
+			return
+		}
+		s.countedNames(g, prefix, path)
 		if len(g.NodeIPs) > 0 {
-			s.add(path+".nodeIPs", "is for hosts under ips; containers get their addresses from the engine's network")
+			s.add(path+".nodeIPs", "is for hosts under ips; the %s driver gives its nodes their addresses", g.Driver())
 		}
 	case len(g.IPs) > 0:
 		count := s.machines(g, path+".ips")
@@ -103,6 +107,22 @@ func (s *census) group(g HostGroup, prefix, path string) {
 	case !s.failed(path+".ips") && !s.failed(path+".container"):
 		s.add(path, "has no hosts; list addresses under ips, or write container: {} for one container")
 	}
+}
+
+// driverFields returns the fields by which the group chooses a driver.
+func (s *census) driverFields(g HostGroup, path string) (keys []string) {
+	if len(g.IPs) > 0 {
+		keys = append(keys, "ips")
+	}
+	if g.Container != nil {
+		keys = append(keys, "container")
+	}
+	for _, f := range machinesFields() {
+		if g.Machines != nil && s.given(child(path, f.key)) {
+			keys = append(keys, f.key)
+		}
+	}
+	return keys
 }
 
 // admit counts n more hosts and reports whether they are within the limit.
@@ -214,10 +234,10 @@ func (s *census) containerNetwork(network, path string) {
 	}
 }
 
-func (s *census) containerNames(g HostGroup, prefix, groupPath string) {
-	c, path := *g.Container, groupPath+".container"
+func (s *census) countedNames(g HostGroup, prefix, groupPath string) {
+	c, path := *g.counted(), child(groupPath, g.Driver())
 	if len(g.Names) > 0 && len(g.Names) != c.Count {
-		s.add(groupPath+".names", "needs one name for each container: %d, not %d", c.Count, len(g.Names))
+		s.add(groupPath+".names", "needs one name for each %s: %d, not %d", g.Driver(), c.Count, len(g.Names))
 	}
 	if c.Count == 0 || s.containers > maxContainers {
 		return

@@ -77,7 +77,7 @@ func loginOf(c *clusterfile.Clusterfile, group clusterfile.HostGroup, hosts []cl
 	plain := withoutCredentials(group.SSH)
 	for _, mine := range c.Spec.Hosts {
 		login := mine.SSH
-		if login.HostKeys = plain.HostKeys; group.Container == nil && mine.Container == nil && reflect.DeepEqual(withoutCredentials(login), plain) {
+		if login.HostKeys = plain.HostKeys; !isCounted(group) && !isCounted(mine) && reflect.DeepEqual(withoutCredentials(login), plain) {
 			return login
 		}
 	}

@@ -15,8 +15,8 @@ func Without(c *clusterfile.Clusterfile, goes func(clusterfile.Host) bool) *clus
 	result := *c
 	result.Spec.Hosts = nil
 	for _, group := range groupsOf(c, func(h clusterfile.Host) bool { return !goes(h) }) {
-		// An empty group of containers keeps its number, on which later groups' names depend.
-		if group.Container != nil || len(group.IPs) > 0 {
+		// An empty counted group keeps its number, on which later groups' names depend.
+		if isCounted(group) || len(group.IPs) > 0 {
 			result.Spec.Hosts = append(result.Spec.Hosts, group)
 		}
 	}
@@ -38,7 +38,7 @@ func With(c, other, logins *clusterfile.Clusterfile, stays func(clusterfile.Host
 			continue
 		}
 		group := named.Spec.Hosts[i]
-		if group.SSH = loginOf(logins, group, hosts); group.Container != nil {
+		if group.SSH = loginOf(logins, group, hosts); isCounted(group) {
 			group.Names = namesOf(hosts)
 		} else {
 			group.SSH.Port = hosts[0].SSH.Port
@@ -57,15 +57,13 @@ func groupsOf(c *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) []c
 		if len(hosts) == len(all) {
 			continue
 		}
-		if len(group.Names) > 0 || (group.Container != nil && len(hosts) > 0 && hosts[len(hosts)-1].Index >= len(hosts)) {
+		if len(group.Names) > 0 || (isCounted(*group) && len(hosts) > 0 && hosts[len(hosts)-1].Index >= len(hosts)) {
 			group.Names = namesOf(hosts)
 		}
-		if group.Container != nil {
-			container := *group.Container
-			if container.Count = len(hosts); len(hosts) == 0 || hosts[0].Index > 0 {
-				container.Ports, container.FQDN = nil, ""
+		if isCounted(*group) {
+			if setCount(group, len(hosts)); group.Container != nil && (len(hosts) == 0 || hosts[0].Index > 0) {
+				group.Container.Ports, group.Container.FQDN = nil, ""
 			}
-			group.Container = &container
 			continue
 		}
 		group.IPs, group.NodeIPs = addressesOf(hosts, group.SSH.Over(c.Spec.SSH).Port), nil
@@ -76,6 +74,20 @@ func groupsOf(c *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) []c
 		}
 	}
 	return groups
+}
+
+// isCounted reports whether the group's driver makes its nodes.
+func isCounted(group clusterfile.HostGroup) bool { return group.Driver() != clusterfile.DriverSSH }
+
+// setCount gives the group a field of its own to change, as it shares the old one with another file.
+func setCount(group *clusterfile.HostGroup, count int) {
+	if group.Machines != nil {
+		group.Machines = new(*group.Machines)
+		group.Machines.Count = count
+	} else {
+		group.Container = new(*group.Container)
+		group.Container.Count = count
+	}
 }
 
 func namesOf(hosts []clusterfile.Host) (names []string) {
