@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"strconv"
+	"strings"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -71,12 +72,11 @@ func (d sshDriver) open(ctx context.Context, machine *infra.Machine) error {
 	}
 	client, err := d.Pool.To(ctx, target)
 	if err != nil {
-		return translate(err)
+		return translate(err, machine.Host)
 	}
 	// The client's own series also covers uploads, and sessions that a partition has cut off.
 	client.SetSeries(d.Series, d.InCharge)
-	name := machine.Host.String()
-	machine.Node = sshNode{client, name, d.runs.On(name, true)}
+	machine.Node = sshNode{client, machine.Host, d.runs.On(machine.Host.String(), true)}
 	if machine.Address, err = netip.ParseAddr(client.HostName()); err != nil && client.Direct() {
 		// Only a hint: Preflight takes it as the node's address if the host has it.
 		if found, err := net.DefaultResolver.LookupNetIP(ctx, "ip", client.HostName()); err == nil {
@@ -135,20 +135,28 @@ func (d sshDriver) Close() error {
 }
 
 // unreachable is an error that is also ErrUnreachable, and says so only once.
-type unreachable struct{ error }
+type unreachable struct {
+	cause error
+	// address is left out of the message, as whoever reports it puts the host first. That of a bastion stays.
+	address string
+}
 
-func (u unreachable) Unwrap() []error { return []error{infra.ErrUnreachable, u.error} }
+func (u unreachable) Error() string {
+	return strings.Replace(strings.TrimPrefix(u.cause.Error(), u.address+" is "), "dial tcp "+u.address+": ", "", 1)
+}
 
-func translate(err error) error {
+func (u unreachable) Unwrap() []error { return []error{infra.ErrUnreachable, u.cause} }
+
+func translate(err error, host clusterfile.Host) error {
 	if errors.Is(err, ssh.ErrUnreachable) {
-		return unreachable{err}
+		return unreachable{err, net.JoinHostPort(host.Address, strconv.Itoa(host.Port))}
 	}
 	return err
 }
 
 type sshNode struct {
 	client *ssh.Client
-	name   string
+	host   clusterfile.Host
 	series *series.Node
 }
 
@@ -160,9 +168,9 @@ func (n sshNode) run(ctx context.Context, cmd infra.Command) error {
 	stdout, stderr, end := infra.Outputs(cmd)
 	err := n.client.Run(ctx, ssh.Command{Argv: cmd.Argv, Stdin: cmd.Stdin, Stdout: stdout, Stderr: stderr, Independent: cmd.Independent})
 	if exit, failed := errors.AsType[*ssh.ExitError](err); failed {
-		return &infra.CommandError{Node: n.name, Command: cmd.String(), ExitCode: exit.Code, Stderr: end.String()}
+		return &infra.CommandError{Node: n.host.String(), Command: cmd.String(), ExitCode: exit.Code, Stderr: end.String()}
 	}
-	return translate(err)
+	return translate(err, n.host)
 }
 
 func (n sshNode) WriteFiles(ctx context.Context, files ...infra.File) error {
@@ -173,5 +181,5 @@ func (n sshNode) WriteFiles(ctx context.Context, files ...infra.File) error {
 	for i, file := range files {
 		converted[i] = ssh.File(file)
 	}
-	return translate(n.client.Upload(ctx, converted...))
+	return translate(n.client.Upload(ctx, converted...), n.host)
 }

@@ -28,8 +28,8 @@ func dataOf(doc *yaml.Node) *yaml.Node {
 	return field(field(doc, "spec"), "data")
 }
 
-// strayActions has a notice for each line of a file that is not rendered, but seems to expect it.
-func strayActions(text string, docs []*yaml.Node, file string) (notices []Problem) {
+// unrenderedActions has a notice for each line of a file that is not rendered, but seems to expect it.
+func unrenderedActions(text string, docs []*yaml.Node, file string) (notices []Problem) {
 	lines := strings.Split(text, "\n")
 	var visit func(n, data *yaml.Node)
 	visit = func(n, data *yaml.Node) {

@@ -35,7 +35,7 @@ func (d decoder) value(n *yaml.Node, v reflect.Value, path string) {
 				d.add(path, "%v", err)
 			}
 		}
-	case *Storage, *RuntimeType, *GPU, *Strategy, *Action: // validation judges the word, for every dialect
+	case *Storage, *RuntimeType, *GPU, *Strategy, *Action: // validation checks the word, for every dialect
 		var word string
 		d.value(n, reflect.ValueOf(&word).Elem(), path)
 		v.SetString(word)

@@ -68,18 +68,18 @@ func TestDialectsIgnoreTheCaseOfKeys(t *testing.T) {
 }
 
 func TestDialectsIgnoreNoFieldInSilence(t *testing.T) {
-	var stray string
+	var unused string
 	mutations(t, 40, func(random *rand.Rand, mappings []*yaml.Node) {
-		stray = fmt.Sprint("stray", random.Uint32())
+		unused = fmt.Sprint("unused", random.Uint32())
 		mapping := mappings[random.IntN(len(mappings))]
-		mapping.Content = append(mapping.Content, textNode(stray), textNode("value"))
+		mapping.Content = append(mapping.Content, textNode(unused), textNode("value"))
 	}, func(original *Clusterfile, text string) {
 		c := mustLoad(t, text)
 		same(t, withoutNotices(original), withoutNotices(c))
 		notices := strings.Join(c.Notices(), "\n")
 		// One notice covers all of status.
-		if !strings.Contains(notices, stray) && !strings.Contains(notices, "status: is not used") {
-			t.Errorf("no notice names %s:\n%s", stray, notices)
+		if !strings.Contains(notices, unused) && !strings.Contains(notices, "status: is not used") {
+			t.Errorf("no notice names %s:\n%s", unused, notices)
 		}
 	})
 }

@@ -110,7 +110,7 @@ func read(text string, opts LoadOptions, r *report) *Clusterfile {
 	}
 	c := readV1(docs, r)
 	if c != nil && !rendered {
-		c.notices = strayActions(text, docs, r.file)
+		c.notices = unrenderedActions(text, docs, r.file)
 	}
 	return c
 }

@@ -133,7 +133,7 @@ func TestPasswords(t *testing.T) {
 	}
 	padded := " a $b "
 	for content, want := range map[string]string{
-		padded: padded, "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n",
+		padded: padded, "a\n": "a", "\uFEFFa\r\n": "a", "a\n\n": "a\n", "\xFF\xFEa\x00\n\x00": "a", "\uFEFF\xE9": "\xE9",
 		"\n":                       "read passwordFile: FILE is empty; put the password in it",
 		"a\x00":                    "read passwordFile: FILE is not plain text; save it as UTF-8",
 		strings.Repeat("a", 1<<17): "read passwordFile: FILE is larger than the limit of 64 KiB",

@@ -6,6 +6,9 @@ import (
 	"io"
 	"os"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Password returns the login password, from wherever it is given, or "" if it is not.
@@ -82,7 +85,7 @@ func readPasswordFile(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text := strings.TrimPrefix(string(data), "\uFEFF")
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if line, ended := strings.CutSuffix(text, "\n"); ended {
 		text = strings.TrimSuffix(line, "\r")
 	}
@@ -91,7 +94,7 @@ func readPasswordFile(name string) (string, error) {
 		return "", fmt.Errorf("%s is larger than the limit of %d KiB", name, maxPasswordBytes>>10)
 	case text == "":
 		return "", fmt.Errorf("%s is empty; put the password in it", name)
-	case strings.ContainsRune(text, 0):
+	case err != nil || strings.ContainsRune(text, 0):
 		return "", fmt.Errorf("%s is not plain text; save it as UTF-8", name)
 	}
 	return text, nil

@@ -38,7 +38,7 @@ func explainSyntax(text string, failure error, r *report) {
 		return err != nil && err.Error() == failure.Error()
 	})
 
-	if i, cause := strayCharacter(lines[:at+1]); cause != "" {
+	if i, cause := illegalCharacter(lines[:at+1]); cause != "" {
 		r.addAt(i+1, "", "this line has %s", cause)
 		// The parser often stumbles only on the next line that has content.
 		if !slices.ContainsFunc(lines[min(i+1, at):at], hasContent) {
@@ -68,8 +68,8 @@ func hasContent(line string) bool {
 	return strings.TrimSpace(code) != ""
 }
 
-// strayCharacter finds the last of the lines with a character that YAML trips over.
-func strayCharacter(lines []string) (index int, cause string) {
+// illegalCharacter finds the last of the lines with a character that YAML trips over.
+func illegalCharacter(lines []string) (index int, cause string) {
 	for i := len(lines) - 1; i >= 0; i-- {
 		code, _, _ := strings.Cut(lines[i], "#")
 		indent := code[:len(code)-len(strings.TrimLeft(code, " \t-"))]

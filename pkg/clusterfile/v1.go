@@ -129,7 +129,7 @@ func readConfig(doc *yaml.Node, path string, r *report) Config {
 
 // readDocument decodes a document of one of our kinds, and reports whether it is of our version.
 func readDocument[T Clusterfile | Config | Plugin](doc *yaml.Node, target *T, kind, path string, r *report) bool {
-	// Another version has other fields, so judging them would only mislead.
+	// Another version has other fields, so checking them would only mislead.
 	version, line := lookup(doc, "apiVersion")
 	if version != "" && version != APIVersion {
 		r.addAt(line, child(path, "apiVersion"), "this Slipway reads %s, not %s; correct it, or upgrade Slipway if the format is newer", APIVersion, quote(version))

@@ -23,7 +23,7 @@ const (
 func (d *Driver) awaitBoot(ctx context.Context, own ownContainer) error {
 	inspected, err := d.engine.ContainerInspect(ctx, own.id, client.ContainerInspectOptions{})
 	if err != nil {
-		return fmt.Errorf("inspect container %s: %w", own.Container, err)
+		return fmt.Errorf("inspect the container: %w", err)
 	}
 	since := inspected.Container.State.StartedAt
 	// The announcement of a long-running node may have been rotated out of the log.
@@ -35,7 +35,7 @@ func (d *Driver) awaitBoot(ctx context.Context, own ownContainer) error {
 	console, err := d.engine.ContainerLogs(waitCtx, own.id,
 		client.ContainerLogsOptions{ShowStdout: true, ShowStderr: true, Follow: true, Since: since})
 	if err != nil {
-		return fmt.Errorf("read the console of %s: %w", own.Container, err)
+		return fmt.Errorf("read the container's console: %w", err)
 	}
 	defer func() { _ = console.Close() }()
 
@@ -53,5 +53,5 @@ func (d *Driver) awaitBoot(ctx context.Context, own ownContainer) error {
 		what = fmt.Sprintf("did not bring systemd up in %s", bootTimeout)
 	}
 	shown := strings.TrimSpace(strings.ReplaceAll(ansi.Strip(end.String()), "\r", ""))
-	return fmt.Errorf("container %s %s; its console ends:\n%s", own.Container, what, shown)
+	return fmt.Errorf("the container %s; its console ends:\n%s", what, shown)
 }

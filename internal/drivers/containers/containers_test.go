@@ -30,6 +30,8 @@ type fakeEngine struct {
 	images     []image.Summary
 	// startedAt holds for every container that is inspected.
 	startedAt time.Time
+	// busy counts the calls for which a command still runs, or a removal is in progress.
+	busy int
 }
 
 func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -43,6 +45,12 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case r.Method == http.MethodGet && isContainer:
 		state := &container.State{Status: container.StateCreated, StartedAt: e.startedAt.Format(time.RFC3339Nano)}
 		_ = json.NewEncoder(w).Encode(container.InspectResponse{State: state})
+	case request == "GET exec/command/json":
+		_ = json.NewEncoder(w).Encode(map[string]any{"Running": e.busy > 0, "ExitCode": 7 - e.busy})
+		e.busy--
+	case r.Method == http.MethodDelete && isContainer && e.busy > 0:
+		e.busy--
+		http.Error(w, "removal of container is already in progress", http.StatusConflict)
 	case request == "GET images/json":
 		_ = json.NewEncoder(w).Encode(e.images)
 	case strings.HasPrefix(request, "DELETE images/"):
@@ -124,7 +132,7 @@ func TestAContainerOfANewerSlipwayIsRefused(t *testing.T) {
 func TestRemoveTakesOnlyWhatIsOursAndMayBeRepeated(t *testing.T) {
 	committed := made(t, "demo", "demo-master-1", container.StateExited)
 	committed.ID, committed.Names = "copy", []string{"/copy"}
-	fake := &fakeEngine{hasNetwork: true, containers: []container.Summary{
+	fake := &fakeEngine{hasNetwork: true, busy: 2, containers: []container.Summary{
 		made(t, "demo", "demo-master-1", container.StateExited), made(t, "demo", "demo-node-9", container.StateCreated),
 		committed, made(t, "other", "other-master-1", container.StateExited), {ID: "theirs", Names: []string{"/demo-node-1"}},
 	}}
@@ -143,6 +151,14 @@ func TestRemoveTakesOnlyWhatIsOursAndMayBeRepeated(t *testing.T) {
 	for range 2 {
 		check(t, driver.Remove(t.Context(), machines))
 		want(false, "copy", "other-master-1", "theirs")
+	}
+}
+
+func TestTheExitCodeIsReadOnceTheEngineHasIt(t *testing.T) {
+	driver, _, err := (&fakeEngine{busy: 3}).open(t, load(t, ""))
+	check(t, err)
+	if code, err := driver.node(ownContainer{}).exitCode(t.Context(), "command"); code != 7 || err != nil {
+		t.Errorf("got %d, %v", code, err)
 	}
 }
 

@@ -83,7 +83,7 @@ func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup in
 			d.describe(machine, own)
 			machine.State = infra.Running
 			if machine.Err = d.awaitBoot(ctx, own); machine.Err != nil {
-				return machine.Err
+				return fmt.Errorf("%s: %w", machine.Host, machine.Err)
 			}
 			machine.Node = d.bootedNode(own)
 			return nil

@@ -7,11 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"path"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
 	"github.com/moby/moby/client"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/internal/drivers/infra"
@@ -48,11 +50,11 @@ func (n *containerNode) exec(ctx context.Context, cmd infra.Command, env ...stri
 		AttachStdin: cmd.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {
-		return fmt.Errorf("run a command in %s: %w", n.name, err)
+		return fmt.Errorf("run a command in the container: %w", err)
 	}
 	stream, err := n.engine.ExecAttach(ctx, created.ID, client.ExecAttachOptions{})
 	if err != nil {
-		return fmt.Errorf("run a command in %s: %w", n.name, err)
+		return fmt.Errorf("run a command in the container: %w", err)
 	}
 	defer stream.Close()
 	defer context.AfterFunc(ctx, stream.Close)()
@@ -69,12 +71,12 @@ func (n *containerNode) exec(ctx context.Context, cmd infra.Command, env ...stri
 	_, copyErr := stdcopy.StdCopy(stdout, stderr, stream.Reader)
 	select {
 	case err := <-input.failed:
-		return fmt.Errorf("read the input for %s: %w", n.name, err)
+		return fmt.Errorf("read the command's input: %w", err)
 	default:
 	}
 	// The engine resets the connection of a command that left input unread.
 	if copyErr != nil && (cmd.Stdin == nil || ctx.Err() != nil) {
-		return fmt.Errorf("read from %s: %w", n.name, copyErr)
+		return fmt.Errorf("read the command's output: %w", copyErr)
 	}
 	code, err := n.exitCode(ctx, created.ID)
 	if err != nil {
@@ -87,21 +89,17 @@ func (n *containerNode) exec(ctx context.Context, cmd infra.Command, env ...stri
 }
 
 // exitCode allows for the engine noting an exit a moment after the streams have closed.
-func (n *containerNode) exitCode(ctx context.Context, execID string) (int, error) {
-	for pause := time.Millisecond; ; pause = min(2*pause, 200*time.Millisecond) {
+func (n *containerNode) exitCode(ctx context.Context, execID string) (code int, err error) {
+	pauses := wait.Backoff{Duration: time.Millisecond, Factor: 2, Cap: 200 * time.Millisecond, Steps: math.MaxInt}
+	err = pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		state, err := n.engine.ExecInspect(ctx, execID, client.ExecInspectOptions{})
 		if err != nil {
-			return 0, fmt.Errorf("read an exit code from %s: %w", n.name, err)
+			return false, fmt.Errorf("read the command's exit code: %w", err)
 		}
-		if !state.Running {
-			return state.ExitCode, nil
-		}
-		select {
-		case <-ctx.Done():
-			return 0, context.Cause(ctx)
-		case <-time.After(pause):
-		}
-	}
+		code = state.ExitCode
+		return !state.Running, nil
+	})
+	return code, err
 }
 
 // watchedReader tells a failure to read a command's input from a failure to deliver it.

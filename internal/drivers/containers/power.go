@@ -2,6 +2,7 @@ package containers
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/moby/moby/client"
@@ -35,15 +36,14 @@ func (d *Driver) Stop(ctx context.Context, machine *infra.Machine) error {
 // stoppable returns the ID of the machine's container. It asks the engine about autoRemove, as
 // there may be no Clusterfile, or an outdated one.
 func (d *Driver) stoppable(ctx context.Context, machine *infra.Machine) (string, error) {
-	name := d.containerName(machine.Host.Name)
-	inspected, err := d.engine.ContainerInspect(ctx, name, client.ContainerInspectOptions{})
+	inspected, err := d.engine.ContainerInspect(ctx, d.containerName(machine.Host.Name), client.ContainerInspectOptions{})
 	switch found := inspected.Container; {
 	case err != nil:
-		return "", fmt.Errorf("inspect container %s: %w", name, err)
+		return "", fmt.Errorf("inspect the container: %w", err)
 	case found.Config.Labels[labelCluster] != d.cluster:
-		return "", fmt.Errorf("container %s is not part of this cluster", name)
+		return "", errors.New("the container is not part of this cluster")
 	case found.HostConfig.AutoRemove:
-		return "", fmt.Errorf("container %s has autoRemove, so stopping would destroy it: leave the cluster running, or use `slipway reset`", name)
+		return "", errors.New("the container has autoRemove, so stopping would destroy it: leave the cluster running, or use `slipway reset`")
 	default:
 		return found.ID, nil
 	}

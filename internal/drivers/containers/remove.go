@@ -10,6 +10,7 @@ import (
 	"github.com/containerd/errdefs"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/slipway/slipway/internal/drivers/infra"
 )
@@ -44,18 +45,17 @@ func (d *Driver) Remove(ctx context.Context, machines []*infra.Machine) error {
 
 // removeContainer returns once the container is gone, whoever removes it.
 func (d *Driver) removeContainer(ctx context.Context, own ownContainer) error {
-	ctx, cancel := context.WithTimeout(ctx, 2*time.Minute)
-	defer cancel()
-	for {
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		_, err := d.engine.ContainerRemove(ctx, own.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
-		if err == nil || errdefs.IsNotFound(err) {
-			return nil
+		if mentions(err, "already in progress") {
+			return false, nil
 		}
-		if !mentions(err, "already in progress") {
-			return fmt.Errorf("remove container %s: %w", own.Container, err)
-		}
-		time.Sleep(100 * time.Millisecond)
+		return true, err
+	})
+	if err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("remove container %s: %w", own.Container, err)
 	}
+	return nil
 }
 
 // removeVolumes takes the volumes of containers that the user removed without them.

@@ -50,6 +50,7 @@ func (c Command) String() string {
 
 // CommandError is a command that ran and failed.
 type CommandError struct {
+	// Node is not in the message, as whoever reports an error puts the host before it.
 	Node     string
 	Command  string
 	ExitCode int
@@ -63,7 +64,7 @@ func (e *CommandError) Error() string {
 	if len(command) > longest {
 		command = strings.ToValidUTF8(command[:longest], "") + "..."
 	}
-	message := fmt.Sprintf("`%s` exited with %d on %s", command, e.ExitCode, e.Node)
+	message := fmt.Sprintf("`%s` exited with %d", command, e.ExitCode)
 	if stderr := strings.TrimSpace(e.Stderr); stderr != "" {
 		message += ":\n" + stderr
 	}

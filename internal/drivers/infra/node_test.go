@@ -27,7 +27,7 @@ func TestAFailureIsShortAndEndsWithWholeLinesOfStderr(t *testing.T) {
 		fmt.Fprintln(stderr, "line", i)
 	}
 	message := (&CommandError{Node: "n", Command: "x" + strings.Repeat("é", 500), ExitCode: 3, Stderr: end.String()}).Error()
-	if !strings.Contains(message, "é...` exited with 3 on n:\nline ") || !strings.HasSuffix(message, "line 999") || !utf8.ValidString(message) || len(message) > tailSize+200 {
+	if !strings.Contains(message, "é...` exited with 3:\nline ") || !strings.HasSuffix(message, "line 999") || !utf8.ValidString(message) || len(message) > tailSize+200 {
 		t.Errorf("got %s", message)
 	}
 }

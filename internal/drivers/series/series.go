@@ -131,7 +131,7 @@ func (n *Node) TakeOver(ctx context.Context, run Runner) error {
 	err := n.runTagged(ctx, run, infra.Script("take-over", takeOverScript, n.name, n.id, seconds(n.takeOverPatience)))
 	// A *CommandError would pass for the answer of the command that has not run.
 	if failed, ok := errors.AsType[*infra.CommandError](err); ok {
-		return fmt.Errorf("cannot take %s over from an earlier run (exit code %d): %s", failed.Node, failed.ExitCode, strings.TrimSpace(failed.Stderr))
+		return fmt.Errorf("cannot take the node over from an earlier run (exit code %d): %s", failed.ExitCode, strings.TrimSpace(failed.Stderr))
 	}
 	n.takenOver.Store(err == nil)
 	return err

@@ -208,7 +208,7 @@ func TestASeriesShowsInNoResultAndCostsALookNothing(t *testing.T) {
 			cmd := infra.Script("own", `cat; echo "$1" >&2; exit 7`, "a b")
 			cmd.Stdin, cmd.Stdout = strings.NewReader("\ninput"), &out
 			err := run.Command(t.Context(), counted, cmd)
-			if err == nil || err.Error() != "`own 'a b'` exited with 7 on here:\na b" || out.String() != "\ninput" {
+			if err == nil || err.Error() != "`own 'a b'` exited with 7:\na b" || out.String() != "\ninput" {
 				t.Errorf("in charge %t: got %q, %v", inCharge, &out, err)
 			}
 		}

@@ -2,7 +2,7 @@
 // docs/migrating.md gives the rules.
 //
 // Values keep their lines, and those of the wrong shape are passed on as they are, so that
-// the checks of slipway/v1 judge every dialect and point into the user's own file.
+// the checks of slipway/v1 cover every dialect and point into the user's own file.
 package dialect
 
 import (
