@@ -38,7 +38,7 @@ func readConfig(path, home string, depth int) ([]directive, error) {
 		return nil, fmt.Errorf("read the SSH configuration: %w", err)
 	}
 	var directives []directive
-	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(decodeText(content)), "\n") {
 		line = strings.TrimSpace(line)
 		end := strings.IndexAny(line, " \t=")
 		if end <= 0 || line[0] == '#' {

@@ -1,7 +1,6 @@
 package ssh
 
 import (
-	"bytes"
 	"context"
 	"crypto/x509"
 	"errors"
@@ -96,7 +95,7 @@ func certified(key identity, files []string) []identity {
 // readPublicKey returns nil if the file has none.
 func readPublicKey(path string) gossh.PublicKey {
 	content, _ := os.ReadFile(path)
-	key, _, _, _, _ := gossh.ParseAuthorizedKey(bytes.TrimPrefix(content, []byte("\ufeff")))
+	key, _, _, _, _ := gossh.ParseAuthorizedKey(decodeText(content))
 	return key
 }
 
@@ -130,7 +129,7 @@ func (d *Dialer) readKey(file keyFile) (identity, error) {
 
 // parseKey takes the key's public half from public, which may be nil, if the text does not show it.
 func (d *Dialer) parseKey(file keyFile, public gossh.PublicKey) (identity, error) {
-	content := []byte(strings.TrimPrefix(file.text, "\ufeff"))
+	content := decodeText([]byte(file.text))
 	signer, err := gossh.ParsePrivateKey(content)
 	if err == nil {
 		return readyIdentity(file.path, signer), nil

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -50,7 +52,9 @@ func (t tree) apply(spec clusterfile.ConfigSpec) error {
 			return err
 		}
 		// In the middle of a file, a byte-order mark would become part of the text.
-		old = bytes.TrimPrefix(old, []byte("\ufeff"))
+		if old, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), old); err != nil {
+			return err
+		}
 		switch spec.Strategy {
 		case clusterfile.StrategyInsert:
 			content = slices.Concat(content, []byte("\n"), old)

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const maxChecksumsSize = 1 << 20
@@ -57,7 +59,8 @@ func (c *Client) fileAt(address *url.URL) File {
 
 // findChecksum passes over other lines, such as the signature around runc's list.
 func findChecksum(text, name string) (sum string, ok bool) {
-	text = strings.TrimSpace(strings.TrimPrefix(text, "\uFEFF"))
+	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // what cannot be decoded holds no checksum
+	text = strings.TrimSpace(text)
 	for line := range strings.Lines(text) {
 		match := checksumLine.FindStringSubmatch(strings.TrimSpace(line))
 		if match != nil && (match[1] == text || path.Base(match[2]) == name) {

@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -11,6 +10,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/slipway/slipway/internal/image/download"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -32,11 +34,10 @@ func readCA(path string) (string, error) {
 		return "", fmt.Errorf("--ca: %w", err)
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
+	content, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), limit+1))
 	if err != nil {
 		return "", fmt.Errorf("--ca: %w", err)
 	}
-	content = bytes.TrimPrefix(content, []byte("\ufeff"))
 	if len(content) > limit || !x509.NewCertPool().AppendCertsFromPEM(content) {
 		return "", fmt.Errorf("--ca: %s is not a file of PEM certificates (-----BEGIN CERTIFICATE-----) of up to %d MiB", path, limit>>20)
 	}

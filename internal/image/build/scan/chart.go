@@ -1,7 +1,6 @@
 package scan
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"io/fs"
@@ -11,6 +10,8 @@ import (
 	"strings"
 	"text/template"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 	"helm.sh/helm/v4/pkg/chart/common"
 	values "helm.sh/helm/v4/pkg/chart/common/util"
 	"helm.sh/helm/v4/pkg/chart/loader/archive"
@@ -105,10 +106,13 @@ func (s *search) loadFolder(dir string) (*chart.Chart, error) {
 			return nil, fmt.Errorf("it is larger than Helm's limit of %d MiB", maxChartSize>>20)
 		}
 		data, err := s.files[name].bytes()
+		if err == nil {
+			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", within, err)
 		}
-		files = append(files, &archive.BufferedFile{Name: within, Data: bytes.TrimPrefix(data, []byte("\ufeff"))})
+		files = append(files, &archive.BufferedFile{Name: within, Data: data})
 	}
 	return loader.LoadFiles(files)
 }
