@@ -54,6 +54,7 @@ func (m *memo[K, V]) get(ctx context.Context, key K, work func() (V, error)) (V,
 }
 
 // backoff pauses for longer each time, and unevenly, so that those refused together return apart.
+// Kubernetes has the like, but this package does not depend on it.
 type backoff struct{ next, longest time.Duration }
 
 func (b *backoff) pause(ctx context.Context) error {

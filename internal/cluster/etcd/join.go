@@ -32,7 +32,7 @@ func (c *Client) AddLearner(ctx context.Context, name string, address netip.Addr
 	ctx, cancel := context.WithTimeout(ctx, 6*patience)
 	defer cancel()
 	var entries []string
-	err = insist(ctx, func() error {
+	err = retry(ctx, func() error {
 		added, err := c.api.MemberAddAsLearner(ctx, []string{peerURL(address)})
 		if err != nil {
 			return err

@@ -9,6 +9,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // unusedKey is never stored, so deleting it changes no data.
@@ -18,7 +19,7 @@ const unusedKey = "/slipway/unused"
 func (c *Client) HandOver(ctx context.Context, successor Member) error {
 	ctx, cancel := context.WithTimeout(ctx, 3*patience)
 	defer cancel()
-	err := insist(ctx, func() error {
+	err := retry(ctx, func() error {
 		_, err := c.api.MoveLeader(ctx, successor.ID)
 		return err
 	})
@@ -36,13 +37,13 @@ func (c *Client) HandOver(ctx context.Context, successor Member) error {
 func (c *Client) Remove(ctx context.Context, member Member) error {
 	ctx, cancel := context.WithTimeout(ctx, 6*patience)
 	defer cancel()
-	err := insist(ctx, func() error {
+	err := retry(ctx, func() error {
 		defer c.keepWriting(ctx)()
 		_, err := c.api.MemberRemove(ctx, member.ID)
 		return err
 	})
 	if err == nil || errors.Is(err, rpctypes.ErrMemberNotFound) {
-		err = insist(ctx, func() error { return c.flush(ctx) })
+		err = retry(ctx, func() error { return c.flush(ctx) })
 	}
 	if err != nil {
 		return fmt.Errorf("remove %s from etcd: %w", member, err)
@@ -58,12 +59,12 @@ func (c *Client) keepWriting(ctx context.Context) (stop func()) {
 	var writes errgroup.Group
 	writes.SetLimit(mostUnanswered)
 	writes.Go(func() error {
-		for ; ctx.Err() == nil; time.Sleep(interval) {
+		wait.UntilWithContext(ctx, func(ctx context.Context) {
 			writes.TryGo(func() error {
 				_, err := c.api.Delete(ctx, unusedKey)
 				return err
 			})
-		}
+		}, interval)
 		return nil
 	})
 	return func() {
@@ -82,15 +83,14 @@ func (c *Client) flush(ctx context.Context) error {
 	return err
 }
 
-// insist repeats a request while etcd is unsettled: it trusts only peers that have been connected
+// retry repeats a request while etcd is not ready for it: it trusts only peers that have been connected
 // for five seconds, and an election may be under way.
-func insist(ctx context.Context, request func() error) error {
-	passing := []error{rpctypes.ErrUnhealthy, rpctypes.ErrTimeout, rpctypes.ErrTimeoutDueToLeaderFail, rpctypes.ErrNoLeader, rpctypes.ErrLeaderChanged}
-	for {
-		err := request()
-		if ctx.Err() != nil || !slices.ContainsFunc(passing, func(cause error) bool { return errors.Is(err, cause) }) {
-			return err
-		}
-		time.Sleep(500 * time.Millisecond)
-	}
+func retry(ctx context.Context, request func() error) (err error) {
+	transient := []error{rpctypes.ErrUnhealthy, rpctypes.ErrTimeout, rpctypes.ErrTimeoutDueToLeaderFail, rpctypes.ErrNoLeader, rpctypes.ErrLeaderChanged}
+	// When time runs out, etcd's last answer says more than the deadline does.
+	_ = wait.PollUntilContextCancel(ctx, 500*time.Millisecond, true, func(context.Context) (bool, error) {
+		err = request()
+		return !slices.ContainsFunc(transient, func(cause error) bool { return errors.Is(err, cause) }), nil
+	})
+	return err
 }

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -195,16 +197,9 @@ func take(ctx context.Context, node infradriver.Node, holder string) (*hold, err
 		finish()
 		close(taken.ended)
 	}()
-	go func() {
-		for {
-			select {
-			case <-taken.ended:
-				return
-			case <-time.After(heartbeat):
-				_, _ = feed.Write([]byte(".")) // a failure shows as silence
-			}
-		}
-	}()
+	go wait.Until(func() {
+		_, _ = feed.Write([]byte(".")) // a failure shows as silence
+	}, heartbeat, taken.ended)
 	return taken, nil
 }
 

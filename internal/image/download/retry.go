@@ -58,6 +58,7 @@ func Transient(err error) bool {
 }
 
 // backOff waits and returns nil if the attempt that ended in err should be followed by another.
+// It is no wait.Backoff, because a download that gains bytes starts its count again.
 func (c *Client) backOff(ctx context.Context, attempt int, err error) error {
 	switch {
 	case ctx.Err() != nil:

@@ -3,12 +3,15 @@
 package staticpod
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -61,17 +64,11 @@ func (p Pod) Stop(ctx context.Context, node infradriver.Node, grace time.Duratio
 func (p Pod) Await(ctx context.Context, node infradriver.Node) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("kubelet has not started %s after %s", p, patience))
 	defer cancel()
-	for {
+	err := wait.PollUntilContextCancel(ctx, interval, true, func(ctx context.Context) (bool, error) {
 		id, err := p.Container(ctx, node)
-		if ctx.Err() == nil && (err != nil || id != "") {
-			return err
-		}
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(interval):
-		}
-	}
+		return id != "", err
+	})
+	return cmp.Or(context.Cause(ctx), err)
 }
 
 // Container returns the ID of the pod's running container, or nothing.
