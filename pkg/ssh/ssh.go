@@ -85,6 +85,6 @@ type File struct {
 	Size int64
 	// SHA256 is the content's checksum, in hex.
 	SHA256 string
-	// Open is called at most once. Several files may be read at the same time.
+	// Open is called at most once.
 	Open func() (io.ReadCloser, error)
 }

@@ -5,23 +5,14 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path"
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
-	"github.com/pkg/sftp"
-	"golang.org/x/sync/errgroup"
 )
 
-const (
-	// sampleSize is how much of a file shows whether it compresses. Smaller ones are not worth it.
-	sampleSize = 128 << 10
-	// filesAtOnce lets the round trips of small files overlap.
-	filesAtOnce = 32
-)
+// sampleSize is how much of a file shows whether it compresses. Smaller ones are not worth it.
+const sampleSize = 128 << 10
 
 // fileError is a cause that the host would report only as a wrong checksum.
 type fileError struct {
@@ -115,37 +106,4 @@ func sendPlain(files []*source, toHost io.Writer) error {
 		file.close()
 	}
 	return nil
-}
-
-func sendBySFTP(files []*source, fromHost io.Reader, toHost io.WriteCloser) error {
-	client, err := sftp.NewClientPipe(fromHost, toHost)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	var group errgroup.Group
-	group.SetLimit(filesAtOnce)
-	for _, file := range files {
-		group.Go(func() error {
-			defer file.close()
-			err := putFile(client, file)
-			var status *sftp.StatusError
-			if errors.As(err, &status) || errors.Is(err, os.ErrPermission) && !errors.As(err, new(*fileError)) {
-				return &fileError{file.Path, fmt.Errorf("the host cannot write it; is its disk full or read-only? (%w)", err)}
-			}
-			return err
-		})
-	}
-	return group.Wait()
-}
-
-func putFile(client *sftp.Client, file *source) error {
-	folder, name := path.Split(file.Path)
-	staged, err := client.OpenFile(folder+"."+name+".slipway-new", os.O_WRONLY|os.O_CREATE|os.O_EXCL)
-	if err != nil {
-		return err
-	}
-	const packetSize, window = 32 << 10, 64
-	_, err = staged.ReadFromWithConcurrency(file, int(min(file.Size/packetSize+1, window)))
-	return cmp.Or(err, staged.Close())
 }

@@ -80,7 +80,7 @@ func octalMode(mode fs.FileMode) string {
 }
 
 // send is the other side of receive.sh.
-func (c *Client) send(files []File, fromHost *bufio.Reader, toHost io.WriteCloser) error {
+func (c *Client) send(files []File, fromHost *bufio.Reader, toHost io.Writer) error {
 	line, err := fromHost.ReadString('\n')
 	if err != nil {
 		return err
@@ -97,23 +97,13 @@ func (c *Client) send(files []File, fromHost *bufio.Reader, toHost io.WriteClose
 		wanted = append(wanted, s)
 	}
 
-	way := "plain"
-	switch {
-	case len(wanted) == 0:
-	case strings.Contains(ways, "gzip") && compressionPays(wanted):
-		way = "gzip"
-	case strings.Contains(ways, "sftp"):
-		way = "sftp"
+	way, write := "plain", sendPlain
+	if len(wanted) > 0 && strings.Contains(ways, "gzip") && compressionPays(wanted) {
+		way, write = "gzip", sendCompressed
 	}
 	c.link.dialer.logf("sending %d of %d files to %s (%s)", len(wanted), len(files), c.HostName(), way)
 	if _, err := io.WriteString(toHost, way+"\n"); err != nil {
 		return err
 	}
-	switch way {
-	case "gzip":
-		return sendCompressed(wanted, toHost)
-	case "sftp":
-		return sendBySFTP(wanted, fromHost, toHost)
-	}
-	return sendPlain(wanted, toHost)
+	return write(wanted, toHost)
 }

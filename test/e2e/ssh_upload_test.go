@@ -30,7 +30,7 @@ func (f sshReaderFunc) Read(p []byte) (int, error) { return f(p) }
 func (r sshRig) checkUploads(t *testing.T) {
 	text, noise := bytes.Repeat([]byte("compressible\n"), 300_000), sshNoise(4<<20)
 	t.Run("gzip", func(t *testing.T) { r.checkUpload(t, "ops", "gzip", text) })
-	t.Run("sftp", func(t *testing.T) { r.checkUpload(t, "terminal", "sftp", noise) })
+	t.Run("plain", func(t *testing.T) { r.checkUpload(t, "terminal", "plain", noise) })
 	t.Run("no sftp", func(t *testing.T) {
 		r.on(t, "chmod -x /usr/lib/openssh/sftp-server")
 		defer r.on(t, "chmod +x /usr/lib/openssh/sftp-server")

@@ -84,7 +84,7 @@ verify() {
 	has_content "$staged" || fail "$path did not arrive with the expected size and checksum"
 	chown 0:0 "$staged"
 	chmod "$mode" "$staged"
-	# Times follow the order of the files, whichever arrived first.
+	# Its time is that of its installation, however long the other files took.
 	touch "$staged"
 	sync "$staged"
 }
@@ -127,20 +127,11 @@ if dd iflag=fullblock count=1 </dev/null >/dev/null 2>&1; then
 	full_blocks=1
 	! command -v gzip >/dev/null || ways="$ways gzip"
 fi
-# The subsystem would run as the user who logged in, so the server is started here.
-for server in /usr/lib/openssh /usr/libexec/openssh /usr/lib/ssh /usr/libexec/ssh /usr/libexec; do
-	server=$server/sftp-server
-	if [ -x "$server" ] && "$server" </dev/null >/dev/null 2>&1; then
-		ways="$ways sftp"
-		break
-	fi
-done
 echo "$ways:$wanted"
 
 umask 077
 read -r way
 case $way in
-sftp) "$server" ;;
 gzip) gzip -dc | each take "$@" ;;
 plain) (each take "$@") ;;
 esac
