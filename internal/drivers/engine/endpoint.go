@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -14,15 +13,15 @@ import (
 	"strings"
 
 	"github.com/docker/cli/cli/connhelper"
+	"github.com/docker/cli/cli/context/docker"
 	"github.com/moby/moby/client"
 )
 
 // endpoint is a place where an engine may be.
 type endpoint struct {
-	host string
-	// source is the setting that named host; it is empty for one of the usual sockets.
+	docker.Endpoint
+	// source is the setting that named the host; it is empty for one of the usual sockets.
 	source string
-	tls    *tls.Config
 }
 
 // usualHosts lists where engines listen when nothing is configured, the default first.
@@ -55,6 +54,7 @@ func socketPath(host string) string {
 }
 
 // completeHost fills in what the docker command lets people leave out of an address.
+// Docker's opts.ParseHost refuses a socket's bare path, and keeps port 2375 under TLS.
 func completeHost(host string, secure bool) string {
 	host = strings.TrimSpace(host)
 	if !strings.Contains(host, "://") {
@@ -79,22 +79,21 @@ func completeHost(host string, secure bool) string {
 }
 
 func (at endpoint) newClient() (*client.Client, error) {
-	over := func(transport *http.Transport) client.Opt {
-		return client.WithHTTPClient(&http.Client{Transport: transport, CheckRedirect: client.CheckRedirect})
-	}
-	version := client.WithAPIVersionFromEnv()
-	switch scheme, _, _ := strings.Cut(at.host, "://"); scheme {
-	case "unix", "npipe":
-		return client.New(version, client.WithHost(at.host))
-	case "tcp":
-		return client.New(version, over(&http.Transport{TLSClientConfig: at.tls}), client.WithHost(at.host))
-	case "ssh":
-		helper, err := connhelper.GetConnectionHelper(at.host)
+	switch scheme, _, _ := strings.Cut(at.Host, "://"); scheme {
+	case "unix", "npipe", "tcp":
+		opts, err := at.ClientOpts()
 		if err != nil {
 			return nil, err
 		}
-		// In this order, because WithHost would give the transport a proxy.
-		return client.New(version, client.WithHost(helper.Host), over(&http.Transport{DialContext: helper.Dialer}))
+		return client.New(opts...)
+	case "ssh":
+		helper, err := connhelper.GetConnectionHelper(at.Host)
+		if err != nil {
+			return nil, err
+		}
+		// ClientOpts puts WithHost last, which makes the transport speak to the engine as to $HTTP_PROXY.
+		direct := &http.Client{Transport: &http.Transport{DialContext: helper.Dialer}, CheckRedirect: client.CheckRedirect}
+		return client.New(client.WithAPIVersionFromEnv(), client.WithHost(helper.Host), client.WithHTTPClient(direct))
 	default:
 		return nil, errors.New("the address must start with unix://, tcp://, ssh:// or npipe://")
 	}
@@ -102,7 +101,7 @@ func (at endpoint) newClient() (*client.Client, error) {
 
 // unavailable gives the cause on one line and the cure on a second.
 func (at endpoint) unavailable(cause error, cure string) error {
-	place := at.host
+	place := at.Host
 	if u, err := url.Parse(place); err == nil && u.User != nil {
 		place = u.Redacted()
 	}

@@ -60,7 +60,9 @@ func connect(ctx context.Context, usual []string) (*Engine, error) {
 		if _, err := os.Stat(socketPath(host)); err != nil {
 			continue
 		}
-		e, err := open(ctx, endpoint{host: host})
+		var at endpoint
+		at.Host = host
+		e, err := open(ctx, at)
 		if !errors.Is(err, ErrUnavailable) {
 			return e, err
 		}
@@ -80,9 +82,9 @@ func open(ctx context.Context, at endpoint) (*Engine, error) {
 	if err != nil {
 		return nil, at.unavailable(err, "correct its address or settings")
 	}
-	info, err := greet(ctx, c, at.host)
+	info, err := greet(ctx, c, at.Host)
 	if err == nil && info.OSType != "windows" {
-		return &Engine{Client: c, Info: info, Host: at.host, registries: download.NewTransport()}, nil
+		return &Engine{Client: c, Info: info, Host: at.Host, registries: download.NewTransport()}, nil
 	}
 	_ = c.Close()
 

@@ -83,7 +83,7 @@ func TestTLS(t *testing.T) {
 	t.Setenv("DOCKER_HOST", host)
 	t.Setenv("DOCKER_TLS_VERIFY", "1")
 	_, err = connect(t.Context(), usual)
-	wantError(t, err, "ca.pem is missing", "DOCKER_CERT_PATH")
+	wantError(t, err, "ca.pem: no such file", "DOCKER_CERT_PATH")
 	t.Setenv("DOCKER_CERT_PATH", folder)
 	wantHost(t, usual, host)
 }

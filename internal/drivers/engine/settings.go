@@ -1,21 +1,27 @@
 package engine
 
 import (
-	"bytes"
-	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/containerd/errdefs"
+	dockercontext "github.com/docker/cli/cli/context"
+	"github.com/docker/cli/cli/context/docker"
+	"github.com/docker/cli/cli/context/store"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // configuredEndpoint reads the docker command's settings in its order: DOCKER_HOST,
 // DOCKER_CONTEXT, the current context. It reports false if they name no engine.
+// Docker's own function for this order is in a package that brings its whole command line.
 func configuredEndpoint() (endpoint, bool, error) {
 	host := strings.TrimSpace(os.Getenv("DOCKER_HOST"))
 	if host != "" {
@@ -55,106 +61,72 @@ func environmentAsksForTLS() bool {
 }
 
 func environmentEndpoint(host, source string) (endpoint, error) {
-	at := endpoint{host: completeHost(host, environmentAsksForTLS()), source: source}
-	if !environmentAsksForTLS() || !strings.HasPrefix(at.host, "tcp://") {
+	at := endpoint{source: source}
+	at.Host = completeHost(host, environmentAsksForTLS())
+	if !environmentAsksForTLS() || !strings.HasPrefix(at.Host, "tcp://") {
 		return at, nil
 	}
-	folder := os.Getenv("DOCKER_CERT_PATH")
-	if folder == "" {
-		folder = configPath()
+	folder := cmp.Or(os.Getenv("DOCKER_CERT_PATH"), configPath())
+	ca, cert, key := filepath.Join(folder, "ca.pem"), filepath.Join(folder, "cert.pem"), filepath.Join(folder, "key.pem")
+	if _, err := os.Stat(cert); errors.Is(err, fs.ErrNotExist) {
+		cert, key = "", ""
 	}
-	verify := os.Getenv("DOCKER_TLS_VERIFY") != ""
+	if at.SkipTLSVerify = os.Getenv("DOCKER_TLS_VERIFY") == ""; at.SkipTLSVerify {
+		ca = ""
+	}
 	var err error
-	if at.tls, err = loadTLS(folder, !verify); err == nil && verify && at.tls.RootCAs == nil {
-		err = fmt.Errorf("%s is missing", filepath.Join(folder, "ca.pem"))
-	}
-	if err != nil {
-		return endpoint{}, fmt.Errorf("TLS for %s: %w\nset DOCKER_CERT_PATH to the folder with ca.pem, cert.pem and key.pem", at.host, err)
+	if at.TLSData, err = dockercontext.TLSDataFromFiles(ca, cert, key); err != nil {
+		return endpoint{}, fmt.Errorf("TLS for %s: %w\nset DOCKER_CERT_PATH to the folder with ca.pem, cert.pem and key.pem", at.Host, err)
 	}
 	return at, nil
 }
 
+// contextName reads one key of config.json, where Docker's loader would also fail on a damaged login.
 func contextName() (string, error) {
 	if name := os.Getenv("DOCKER_CONTEXT"); name != "" {
 		return name, nil
 	}
+	const cure = "repair that file, or set DOCKER_HOST"
+	file, err := os.Open(configPath("config.json"))
+	// `sudo docker login` often leaves the file unreadable; the docker command then does without it.
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return "", nil
+	} else if err != nil {
+		return "", fmt.Errorf("%w\n%s", err, cure)
+	}
+	defer file.Close()
 	var config struct {
 		CurrentContext string `json:"currentContext"`
 	}
-	// `sudo docker login` often leaves the file unreadable; the docker command then does without it.
-	err := readJSON(configPath("config.json"), &config)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return "", fmt.Errorf("%w\nrepair that file, or set DOCKER_HOST", err)
+	err = json.NewDecoder(transform.NewReader(file, unicode.BOMOverride(transform.Nop))).Decode(&config)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return "", fmt.Errorf("%s: %w\n%s", file.Name(), err, cure)
 	}
 	return config.CurrentContext, nil
 }
 
 func contextEndpoint(name string) (endpoint, error) {
 	source := fmt.Sprintf("the Docker context %q", name)
-	broken := func(err error) (endpoint, error) {
+	found, err := loadContext(name)
+	if err != nil {
 		return endpoint{}, fmt.Errorf("%s: %w\nchoose another with `docker context use`, or set DOCKER_HOST", source, err)
 	}
-	id := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	var meta struct {
-		Endpoints struct {
-			Docker struct {
-				Host          string
-				SkipTLSVerify bool
-			}
-		}
-	}
-	err := readJSON(configPath("contexts", "meta", id, "meta.json"), &meta)
-	docker := meta.Endpoints.Docker
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return broken(errors.New("it does not exist"))
-	case err != nil:
-		return broken(err)
-	case docker.Host == "":
-		return broken(errors.New("it names no engine"))
-	}
-	config, err := loadTLS(configPath("contexts", "tls", id, "docker"), docker.SkipTLSVerify)
-	if err != nil {
-		return broken(err)
-	}
-	if config.RootCAs == nil && config.Certificates == nil && !docker.SkipTLSVerify {
-		config = nil
-	}
-	return endpoint{host: completeHost(docker.Host, config != nil), source: source, tls: config}, nil
+	found.Host = completeHost(found.Host, found.TLSData != nil || found.SkipTLSVerify)
+	return endpoint{Endpoint: found, source: source}, nil
 }
 
-func readJSON(path string, into any) error {
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return err
+func loadContext(name string) (docker.Endpoint, error) {
+	endpoints := store.EndpointTypeGetter(docker.DockerEndpoint, func() any { return &docker.EndpointMeta{} })
+	contexts := store.New(configPath("contexts"), store.NewConfig(nil, endpoints))
+	metadata, err := contexts.GetMetadata(name)
+	if errdefs.IsNotFound(err) {
+		return docker.Endpoint{}, errors.New("it does not exist")
+	} else if err != nil {
+		return docker.Endpoint{}, err
 	}
-	if data = bytes.TrimSpace(bytes.TrimPrefix(data, []byte("\ufeff"))); len(data) == 0 {
-		return nil
+	meta, err := docker.EndpointFromContext(metadata)
+	if err != nil || meta.Host == "" {
+		return docker.Endpoint{}, errors.New("it names no engine")
 	}
-	if err := json.Unmarshal(data, into); err != nil {
-		return fmt.Errorf("%s: %w", path, err)
-	}
-	return nil
-}
-
-// loadTLS uses whichever of ca.pem and the pair of cert.pem and key.pem the folder holds.
-func loadTLS(folder string, skipVerify bool) (*tls.Config, error) {
-	config := &tls.Config{MinVersion: tls.VersionTLS12, InsecureSkipVerify: skipVerify}
-	caPath, certPath := filepath.Join(folder, "ca.pem"), filepath.Join(folder, "cert.pem")
-	if ca, err := os.ReadFile(caPath); err == nil {
-		config.RootCAs = x509.NewCertPool()
-		if !config.RootCAs.AppendCertsFromPEM(ca) {
-			return nil, fmt.Errorf("%s holds no certificate", caPath)
-		}
-	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
-	if _, err := os.Stat(certPath); !errors.Is(err, fs.ErrNotExist) {
-		pair, err := tls.LoadX509KeyPair(certPath, filepath.Join(folder, "key.pem"))
-		if err != nil {
-			return nil, fmt.Errorf("client certificate in %s: %w", folder, err)
-		}
-		config.Certificates = []tls.Certificate{pair}
-	}
-	return config, nil
+	return docker.WithTLSData(contexts, name, meta)
 }
