@@ -14,6 +14,7 @@ import (
 	"unicode/utf8"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
@@ -80,13 +81,13 @@ func (s *Store) openLayer(layer v1.Descriptor, meter io.Writer) (*layerReader, e
 
 // Decompress reads plain, gzip or zstd data. It goes by content, as media types are often wrong about it.
 func Decompress(r *bufio.Reader) (io.ReadCloser, error) {
-	magic, err := r.Peek(len(zstdMagic))
-	switch {
-	case err != nil && !errors.Is(err, io.EOF):
+	if _, err := r.Peek(len(zstdMagic)); err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
-	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+	}
+	switch LayerType(r) {
+	case types.OCILayer:
 		return gzip.NewReader(r)
-	case bytes.HasPrefix(magic, []byte(zstdMagic)):
+	case types.OCILayerZStd:
 		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		if err != nil {
 			return nil, err
@@ -94,6 +95,17 @@ func Decompress(r *bufio.Reader) (io.ReadCloser, error) {
 		return decoder.IOReadCloser(), nil
 	}
 	return io.NopCloser(r), nil
+}
+
+// LayerType tells from a stream's first bytes how it is compressed.
+func LayerType(r *bufio.Reader) types.MediaType {
+	switch magic, _ := r.Peek(len(zstdMagic)); {
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+		return types.OCILayer
+	case string(magic) == zstdMagic:
+		return types.OCILayerZStd
+	}
+	return types.OCIUncompressedLayer
 }
 
 // verify reads to the end of the blob, where its digest is checked.

@@ -56,7 +56,7 @@ func (v variant) isNode() bool { return v.manifest.Annotations[LabelType] == str
 func (w *Writer) writeNodeVariant(ctx context.Context, v variant, progress func(done, total int64)) (variant, error) {
 	var sources []LayerSource
 	for _, blob := range v.manifest.Layers {
-		sources = append(sources, LayerSource{Size: blob.Size, WriteTar: func(out io.Writer) error { return w.CopyTar(out, blob) }})
+		sources = append(sources, LayerSource{Size: blob.Size, WriteTar: func(out io.Writer) error { return w.copyTar(out, blob) }})
 	}
 	layers, err := w.AddLayers(ctx, sources, progress)
 	if err != nil {
@@ -76,8 +76,8 @@ func (w *Writer) writeNodeVariant(ctx context.Context, v variant, progress func(
 	return v, err
 }
 
-// CopyTar writes out the uncompressed archive of a layer.
-func (w *Writer) CopyTar(out io.Writer, layer v1.Descriptor) error {
+// copyTar writes out the uncompressed archive of a layer.
+func (w *Writer) copyTar(out io.Writer, layer v1.Descriptor) error {
 	blob, err := w.Open(layer)
 	if err != nil {
 		return err

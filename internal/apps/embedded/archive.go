@@ -1,33 +1,20 @@
 package embedded
 
 import (
-	"archive/tar"
 	"bufio"
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
-	"path"
+	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/klauspost/compress/zstd"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/archive"
 )
-
-const (
-	gzipMagic = "\x1f\x8b"
-	zstdMagic = "\x28\xb5\x2f\xfd"
-
-	maxArchiveEntries = 100_000
-	maxLinkHops       = 8
-)
-
-var errNoArchive = errors.New("it is not an image archive: make one with `docker save` or `podman save`")
 
 // Archive is a Docker or OCI archive of container images.
 type Archive struct {
@@ -44,36 +31,31 @@ func OpenArchive(ctx context.Context, name string) (*Archive, error) {
 	if err != nil {
 		return nil, err
 	}
-	magic := make([]byte, len(zstdMagic))
-	if _, err := file.ReadAt(magic, 0); err != nil || bytes.HasPrefix(magic, []byte(gzipMagic)) || string(magic) == zstdMagic {
+	stream := bufio.NewReader(file)
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() || image.LayerType(stream) != types.OCIUncompressedLayer {
 		defer file.Close()
-		return SpoolArchive(ctx, file)
+		return SpoolArchive(ctx, stream)
 	}
-	return (&Archive{file: file}).read(ctx)
+	a := &Archive{file: file}
+	return a.read(ctx, stream, a.blobAt)
 }
 
-// SpoolArchive keeps an archive that arrives as a stream in a temporary file.
+// SpoolArchive keeps the files of an archive that arrives as a stream in a temporary file.
 func SpoolArchive(ctx context.Context, stream io.Reader) (*Archive, error) {
-	plain, err := decompressed(image.Interruptible(ctx, stream))
-	if err != nil {
-		return nil, explainCut(err)
-	}
-	defer plain.Close()
 	const cure = "set TMPDIR to a folder with room for the image"
 	file, err := os.CreateTemp("", "slipway-image-")
 	if err != nil {
 		return nil, fmt.Errorf("%w: %s", err, cure)
 	}
 	// A file without a name cannot be left behind by a killed run. Windows refuses this.
-	archive := &Archive{file: file, spooled: os.Remove(file.Name()) != nil}
-	if _, err := io.Copy(file, plain); err != nil {
-		archive.Close()
-		if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Op == "write" && failed.Path == file.Name() {
-			return nil, fmt.Errorf("%w: %s", err, cure)
+	a := &Archive{file: file, spooled: os.Remove(file.Name()) != nil}
+	return a.read(ctx, stream, func(content io.Reader, offset int64) (archive.Blob, error) {
+		blob, err := a.blobAt(io.TeeReader(content, io.NewOffsetWriter(file, offset)), offset)
+		if failed, ok := errors.AsType[*os.PathError](err); ok && failed.Path == file.Name() {
+			err = fmt.Errorf("%w: %s", err, cure)
 		}
-		return nil, explainCut(err)
-	}
-	return archive.read(ctx)
+		return blob, err
+	})
 }
 
 // Close releases the archive's file.
@@ -84,98 +66,53 @@ func (a *Archive) Close() {
 	}
 }
 
-func (a *Archive) read(ctx context.Context) (*Archive, error) {
-	entries, err := indexTar(ctx, a.file)
+// blobAt describes content that is in the archive's file at offset.
+func (a *Archive) blobAt(content io.Reader, offset int64) (archive.Blob, error) {
+	digest, size, err := v1.SHA256(content)
+	return archive.Blob{Digest: digest, Size: size, Open: func() (io.ReadCloser, error) {
+		return io.NopCloser(io.NewSectionReader(a.file, offset, size)), nil
+	}}, err
+}
+
+func (a *Archive) read(ctx context.Context, stream io.Reader, keep archive.Keeper) (*Archive, error) {
+	pool := Pool{}
+	contents, err := archive.Scan(ctx, stream, func(content io.Reader, offset int64) (archive.Blob, error) {
+		blob, err := keep(content, offset)
+		pool.Add(Blob(blob))
+		return blob, err
+	})
 	if err == nil {
-		a.Images, err = entries.images()
+		a.Images, err = pool.images(contents.Images)
+		// Where an archive has both formats, Docker's may be the only one that is sound or has the names.
+		if contents.HasDockerFormat() && (err != nil || slices.ContainsFunc(a.Images, func(img Image) bool { return img.Repository == "" })) {
+			a.Images, err = pool.images(contents.DockerImages)
+		}
 	}
 	if err != nil {
 		a.Close()
-		return nil, explainCut(err)
+		return nil, err
 	}
 	return a, nil
 }
 
-func explainCut(err error) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("the archive is cut short: save or copy it again")
-	}
-	return err
-}
-
-func decompressed(stream io.Reader) (io.ReadCloser, error) {
-	buffered := bufio.NewReader(stream)
-	magic, _ := buffered.Peek(len(zstdMagic)) // the next read meets the error again
-	switch {
-	case bytes.HasPrefix(magic, []byte(gzipMagic)):
-		return gzip.NewReader(buffered)
-	case string(magic) == zstdMagic:
-		decoder, err := zstd.NewReader(buffered, zstd.WithDecoderLowmem(true))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
-	}
-	return io.NopCloser(buffered), nil
-}
-
-// tarEntries are an archive's files by path. Each digest is of what is really there.
-type tarEntries map[string]Blob
-
-func indexTar(ctx context.Context, file *os.File) (tarEntries, error) {
-	if _, err := file.Seek(0, io.SeekStart); err != nil {
-		return nil, err
-	}
-	entries, links := tarEntries{}, map[string]string{}
-	reader := tar.NewReader(image.Interruptible(ctx, file))
-	for count := 0; count < maxArchiveEntries; count++ {
-		header, err := reader.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return entries.withLinks(links), nil
-		case count == 0 && (errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF)):
-			return nil, errNoArchive
-		case err != nil:
-			return nil, err
-		case image.IsSparse(header):
-			return nil, fmt.Errorf("%q is a sparse file, which no image archive holds", header.Name)
-		}
-		switch name := path.Clean(header.Name); header.Typeflag {
-		case tar.TypeSymlink:
-			links[name] = path.Join(path.Dir(name), header.Linkname)
-		case tar.TypeLink:
-			links[name] = path.Clean(header.Linkname)
-		case tar.TypeReg:
-			if entries[name], err = blobAt(file, reader); err != nil {
-				return nil, err
+// images keeps each index byte for byte, where the store would write one anew that lacks platforms.
+func (p Pool) images(each func(archive.Visitor) error) (images []Image, _ error) {
+	err := each(func(name string, root archive.Blob) (err error) {
+		var img Image
+		if name != "" {
+			if img, err = Tagged(name); err != nil {
+				return err
 			}
 		}
-	}
-	return nil, fmt.Errorf("it has more than %d entries, which no image archive has", maxArchiveEntries)
-}
-
-// withLinks adds the links that lead to a file. Docker writes one for a layer that occurs twice.
-func (e tarEntries) withLinks(links map[string]string) tarEntries {
-	all := maps.Clone(e)
-	for name, target := range links {
-		for hops := 0; hops < maxLinkHops && links[target] != ""; hops++ {
-			target = links[target]
+		p.Add(Blob(root))
+		if img, err = p.Image(img, root.Digest); err != nil {
+			return fmt.Errorf("it is damaged (%w); copy or save it again", err)
 		}
-		if blob, found := e[target]; found {
-			all[name] = blob
-		}
+		images = append(images, img)
+		return nil
+	})
+	if err == nil && len(images) == 0 {
+		err = archive.ErrNoImage
 	}
-	return all
-}
-
-// blobAt describes the content that starts at the file's present position.
-func blobAt(file *os.File, content io.Reader) (Blob, error) {
-	offset, err := file.Seek(0, io.SeekCurrent)
-	if err != nil {
-		return Blob{}, err
-	}
-	digest, size, err := v1.SHA256(content)
-	return Blob{Digest: digest, Size: size, Open: func() (io.ReadCloser, error) {
-		return io.NopCloser(io.NewSectionReader(file, offset, size)), nil
-	}}, err
+	return images, err
 }

@@ -17,13 +17,14 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/slipway/slipway/internal/image/archive"
 	"github.com/slipway/slipway/internal/image/testdata/tarscript"
 )
 
 // tarOf makes a link of content that starts with an arrow.
 func tarOf(entries map[string]string) []byte {
-	var archive bytes.Buffer
-	out := tar.NewWriter(&archive)
+	var packed bytes.Buffer
+	out := tar.NewWriter(&packed)
 	for _, name := range slices.Sorted(maps.Keys(entries)) {
 		if target, isLink := strings.CutPrefix(entries[name], "-> "); isLink {
 			_ = out.WriteHeader(&tar.Header{Name: name, Typeflag: tar.TypeSymlink, Linkname: target})
@@ -33,7 +34,7 @@ func tarOf(entries map[string]string) []byte {
 		}
 	}
 	_ = out.Close()
-	return archive.Bytes()
+	return packed.Bytes()
 }
 
 func dockerEntries() map[string]string {
@@ -49,8 +50,13 @@ func ociEntries(annotation, name string) map[string]string {
 	entries := layout{}
 	manifest := entries.putManifest("a layer")
 	index := entries.putIndex(layout{}.putManifest("another platform"), manifest)
-	entries["index.json"] = fmt.Sprintf(`{"manifests":[{"digest":"%s","annotations":{%q:%q}}]}`, index.Digest, annotation, name)
-	return entries
+	files := map[string]string{
+		"index.json": fmt.Sprintf(`{"manifests":[{"digest":"%s","size":%d,"annotations":{%q:%q}}]}`, index.Digest, index.Size, annotation, name),
+	}
+	for _, content := range entries {
+		files["blobs/sha256/"+NewBlob("", []byte(content)).Digest.Hex] = content
+	}
+	return files
 }
 
 // openedArchive gives each image's name and last layer.
@@ -59,13 +65,13 @@ func openedArchive(t *testing.T, content []byte) ([]string, error) {
 	if err := os.WriteFile(path, content, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	archive, err := OpenArchive(t.Context(), path)
+	opened, err := OpenArchive(t.Context(), path)
 	if err != nil {
 		return nil, err
 	}
-	defer archive.Close()
+	defer opened.Close()
 	var found []string
-	for _, img := range archive.Images {
+	for _, img := range opened.Images {
 		layer, err := img.Blobs[len(img.Blobs)-1].ReadAll()
 		if err != nil {
 			t.Fatal(err)
@@ -98,7 +104,7 @@ func TestArchivesOfEachKind(t *testing.T) {
 		"gzip":           {zipped.Bytes(), fromDocker},
 		"zstd":           {encoder.EncodeAll(tarOf(dockerEntries()), nil), fromDocker},
 		"both forms":     {tarOf(both), fromDocker},
-		"containerd":     {tarOf(ociEntries(NameAnnotation, "a.test/web:1")), []string{"a.test web 1: a layer"}},
+		"containerd":     {tarOf(ociEntries(archive.FullNameAnnotation, "a.test/web:1")), []string{"a.test web 1: a layer"}},
 		"podman":         {tarOf(ociEntries(refName, "localhost/web:1")), []string{"localhost web 1: a layer"}},
 		"a tag, no name": {tarOf(ociEntries(refName, "latest")), []string{"  : a layer"}},
 	} {
@@ -109,6 +115,18 @@ func TestArchivesOfEachKind(t *testing.T) {
 	}
 }
 
+// The cluster's record and its nodes know a loaded image by this digest.
+func TestADockerArchiveKeepsItsDigest(t *testing.T) {
+	opened, err := SpoolArchive(t.Context(), bytes.NewReader(tarOf(dockerEntries())))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer opened.Close()
+	if got, want := opened.Images[0].Digest().Hex, "8809a2216ff37bd7335628163c0157821360c2db582552c115f46b88ca366d05"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
 func TestBadArchivesAreNamed(t *testing.T) {
 	with := func(name, content string) []byte {
 		entries := dockerEntries()
@@ -116,11 +134,12 @@ func TestBadArchivesAreNamed(t *testing.T) {
 		return tarOf(entries)
 	}
 	for want, content := range map[string][]byte{
-		"not an image archive":      []byte("some text"),
-		"is a sparse file":          tarscript.Sparse("layer.tar", 1<<60),
-		"make one with":             nil,
+		"no image archive":          []byte("some text"),
+		"a sparse file":             tarscript.Sparse("layer.tar", 1<<60),
+		"it is empty":               nil,
 		"does not match its digest": with("./a/layer.tar", "a LAYER"),
-		"is missing":                with("b/layer.tar", "-> ../../../etc/passwd"),
+		"is missing":                with("b/layer.tar", "-> nowhere"),
+		"leads outside":             with("b/layer.tar", "-> ../../../etc/passwd"),
 		"manifest.json":             with("manifest.json", "[{"),
 		"holds no image":            with("manifest.json", "[]"),
 		"not an image's name":       with("manifest.json", strings.Replace(dockerEntries()["manifest.json"], "web:1", "../web:1", 1)),
@@ -133,7 +152,7 @@ func TestBadArchivesAreNamed(t *testing.T) {
 
 func TestACutArchiveIsRefusedOrWhole(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	for _, whole := range [][]byte{tarOf(dockerEntries()), tarOf(ociEntries(NameAnnotation, "a.test/web:1"))} {
+	for _, whole := range [][]byte{tarOf(dockerEntries()), tarOf(ociEntries(archive.FullNameAnnotation, "a.test/web:1"))} {
 		want, _ := openedArchive(t, whole)
 		for range 100 {
 			length := random.IntN(len(whole))

@@ -3,8 +3,10 @@
 package embedded
 
 import (
+	"fmt"
 	"io"
 
+	"github.com/distribution/reference"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
@@ -46,4 +48,17 @@ func (i Image) Name() string {
 		return name + "@" + i.Digest().String()
 	}
 	return name + ":" + i.Tag
+}
+
+// Tagged returns an image that has only a name, read with the defaults of the docker command.
+func Tagged(name string) (Image, error) {
+	named, err := reference.ParseNormalizedNamed(name)
+	if err != nil {
+		return Image{}, fmt.Errorf("%q is not an image's name: write one in lower case with a tag, such as shop:1.0", name)
+	}
+	tagged, ok := reference.TagNameOnly(named).(reference.Tagged)
+	if _, pinned := named.(reference.Digested); pinned || !ok {
+		return Image{}, fmt.Errorf("%s has a digest, which saving an image does not keep: name it by a tag", name)
+	}
+	return Image{Host: reference.Domain(named), Repository: reference.Path(named), Tag: tagged.Tag()}, nil
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/image/archive"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -60,7 +61,7 @@ func archivePath(digest v1.Hash) string { return path.Join("blobs", digest.Algor
 func (r Runnable) entries(name string) ([]infradriver.File, error) {
 	root := r.Manifests[0]
 	index, indexErr := json.Marshal(v1.IndexManifest{SchemaVersion: 2, Manifests: []v1.Descriptor{{
-		MediaType: root.MediaType, Digest: root.Digest, Size: root.Size, Annotations: map[string]string{embedded.NameAnnotation: name},
+		MediaType: root.MediaType, Digest: root.Digest, Size: root.Size, Annotations: map[string]string{archive.FullNameAnnotation: name},
 	}}})
 	entry := tarball.Descriptor{Config: archivePath(r.manifest.Config.Digest), RepoTags: []string{name}}
 	for _, layer := range r.manifest.Layers {
@@ -84,7 +85,7 @@ func (r Runnable) feed(ctx context.Context, node infradriver.Node, cmd infradriv
 	if err != nil {
 		return err
 	}
-	archive := produced(ctx, func(_ context.Context, out io.Writer) error {
+	stream := produced(ctx, func(_ context.Context, out io.Writer) error {
 		writer := tar.NewWriter(out)
 		for _, file := range install.Metered(name, files, progress) {
 			if err := addEntry(writer, file); err != nil {
@@ -93,8 +94,8 @@ func (r Runnable) feed(ctx context.Context, node infradriver.Node, cmd infradriv
 		}
 		return writer.Close()
 	})
-	defer archive.Close()
-	cmd.Stdin = archive
+	defer stream.Close()
+	cmd.Stdin = stream
 	return node.Run(ctx, cmd)
 }
 

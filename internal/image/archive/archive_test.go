@@ -235,7 +235,7 @@ func TestDockerSavesAWholeIndexWithSomeOfItsPlatforms(t *testing.T) {
 	entries, err := index.IndexManifest()
 	sample.Must(t, err)
 	content := layoutArchive(t, func(dir layout.Path) error {
-		return dir.AppendIndex(index, layout.WithAnnotations(map[string]string{image.NameAnnotation: "1", fullNameAnnotation: "docker.io/library/shop:1"}))
+		return dir.AppendIndex(index, layout.WithAnnotations(map[string]string{image.NameAnnotation: "1", FullNameAnnotation: "docker.io/library/shop:1"}))
 	})
 	store, loaded := mustLoad(t, repack(t, content, func(name string) bool { return name == blobPath(entries.Manifests[0].Digest) }))
 	if got := fmt.Sprint(loaded[0].Name, loaded[0].Platforms); got != "shop:1[linux/arm64]" {

@@ -1,10 +1,8 @@
 package archive
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/json"
-	"fmt"
-	"io"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -13,87 +11,82 @@ import (
 	"github.com/slipway/slipway/internal/image"
 )
 
-// dockerImages reads what `docker save` wrote before Docker 25, and Podman still does.
-func (m *members) dockerImages() ([]image.Named, error) {
+// HasDockerFormat reports whether DockerImages has anything to read. Docker 25 and later write both formats.
+func (c *Contents) HasDockerFormat() bool { return c.has(dockerFile) }
+
+// DockerImages visits each image in the format of `docker save` before Docker 25, which Podman still writes.
+func (c *Contents) DockerImages(visit Visitor) error {
 	var entries tarball.Manifest
-	if err := m.decode(dockerFile, &entries); err != nil {
-		return nil, err
+	if err := c.decode(dockerFile, &entries); err != nil {
+		return err
 	}
-	var found collection
 	for _, entry := range entries {
-		tree, err := m.dockerTree(entry)
+		root, err := c.dockerManifest(entry)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		names := entry.RepoTags
 		if len(names) == 0 {
 			names = []string{""}
 		}
 		for _, name := range names {
-			if err := found.add(name, tree); err != nil {
-				return nil, err
+			if err := visit(name, root); err != nil {
+				return err
 			}
 		}
 	}
-	return found.images, nil
+	return nil
 }
 
-// dockerTree makes the manifest that this format lacks.
-func (m *members) dockerTree(entry tarball.Descriptor) (_ image.Tree, err error) {
-	var config v1.ConfigFile
-	if err := m.decode(entry.Config, &config); err != nil {
-		return image.Tree{}, err
+// dockerManifest makes the manifest that this format lacks. Layers stay as they are, compressed or not.
+func (c *Contents) dockerManifest(entry tarball.Descriptor) (Blob, error) {
+	var settings struct{ RootFS v1.RootFS }
+	if err := c.decode(entry.Config, &settings); err != nil {
+		return Blob{}, err
 	}
-	if len(entry.Layers) != len(config.RootFS.DiffIDs) {
-		return image.Tree{}, damaged("%s and %q list different numbers of layers", dockerFile, entry.Config)
+	if len(entry.Layers) != len(settings.RootFS.DiffIDs) {
+		return Blob{}, damaged("%s and %q list different numbers of layers", dockerFile, entry.Config)
 	}
-	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Layers: []v1.Descriptor{}}
-	if manifest.Config, err = m.find(entry.Config); err != nil {
-		return image.Tree{}, err
-	}
-	manifest.Config.MediaType = types.OCIConfigJSON
+	config, _ := c.find(entry.Config) // decode has found it
+	config.MediaType = types.OCIConfigJSON
+	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: config.descriptor(), Layers: []v1.Descriptor{}}
 	for i, name := range entry.Layers {
-		layer, err := m.dockerLayer(name, config.RootFS.DiffIDs[i])
+		layer, err := c.dockerLayer(name, settings.RootFS.DiffIDs[i])
 		if err != nil {
-			return image.Tree{}, err
+			return Blob{}, err
 		}
-		manifest.Layers = append(manifest.Layers, layer)
+		manifest.Layers = append(manifest.Layers, layer.descriptor())
 	}
 	text, err := json.Marshal(manifest)
 	if err != nil {
-		return image.Tree{}, err
+		return Blob{}, err
 	}
-	root, err := m.store.AddBlob(bytes.NewReader(text))
-	if err != nil {
-		return image.Tree{}, err
-	}
-	root.MediaType = types.OCIManifestSchema1
-	return image.ReadTree(root, image.TreeSource{Open: m.store.Open})
+	root := NewBlob(manifest.MediaType, text)
+	c.blobs[root.Digest] = root
+	return root, nil
 }
 
 // dockerLayer checks a layer against the digest of its uncompressed form, which is all that the archive tells.
-func (m *members) dockerLayer(name string, diffID v1.Hash) (v1.Descriptor, error) {
-	layer, err := m.find(name)
+func (c *Contents) dockerLayer(name string, diffID v1.Hash) (Blob, error) {
+	layer, err := c.find(name)
 	if err != nil || layer.Digest == diffID {
 		layer.MediaType = types.OCIUncompressedLayer
 		return layer, err
 	}
-	plain := image.NewDigester()
-	if err := m.store.CopyTar(plain, layer); err != nil || plain.Digest() != diffID {
-		return layer, damaged("%q does not match its digest", name)
-	}
-	content, err := m.store.Open(layer)
+	content, err := layer.Open()
 	if err != nil {
 		return layer, err
 	}
 	defer content.Close()
-	const gzipStart = 0x1f
-	var first [1]byte
-	if _, err := io.ReadFull(content, first[:]); err != nil {
-		return layer, fmt.Errorf("read %q: %w", name, err)
+	buffered := bufio.NewReaderSize(content, bufferSize)
+	layer.MediaType = image.LayerType(buffered)
+	plain, err := image.Decompress(buffered)
+	if err != nil {
+		return layer, damaged("%q does not match its digest", name)
 	}
-	if layer.MediaType = types.OCILayerZStd; first[0] == gzipStart {
-		layer.MediaType = types.OCILayer
+	defer plain.Close()
+	if digest, _, err := v1.SHA256(plain); err != nil || digest != diffID {
+		return layer, damaged("%q does not match its digest", name)
 	}
 	return layer, nil
 }

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+
 	"github.com/slipway/slipway/internal/image"
 )
 
@@ -15,6 +17,9 @@ const (
 	maxImages    = 1000
 	maxDocuments = 32 << 20
 )
+
+// ErrNoImage is the error for an archive that lists no image.
+var ErrNoImage = errors.New("it holds no image")
 
 // Load puts the images of an archive in the store: all of them, or none. A name
 // that is not empty replaces that of the archive's only image.
@@ -42,35 +47,57 @@ func Load(ctx context.Context, store *image.Store, in io.Reader, name string) (_
 
 // Read adds an archive's blobs to the store, and returns its images, of which there is at
 // least one. It names none of them in the store, and the archive need not have either.
-func Read(ctx context.Context, w *image.Writer, in io.Reader) (images []image.Named, err error) {
-	m, err := readMembers(image.Interruptible(ctx, in), w)
-	switch {
-	case err != nil:
-		return nil, cmp.Or(context.Cause(ctx), err)
-	case m.has(indexFile) || m.record != nil:
-		images, err = m.layoutImages()
-	case m.has(dockerFile):
-		images, err = m.dockerImages()
-	default:
-		return nil, errNotArchive
+func Read(ctx context.Context, w *image.Writer, in io.Reader) ([]image.Named, error) {
+	contents, err := Scan(ctx, in, func(content io.Reader, _ int64) (Blob, error) {
+		blob, err := w.AddBlob(content)
+		return Blob{Digest: blob.Digest, Size: blob.Size, Open: func() (io.ReadCloser, error) { return w.Open(blob) }}, err
+	})
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && len(images) == 0 {
-		return nil, errors.New("it holds no image")
+	var images []image.Named
+	var documents int64
+	err = contents.Images(func(name string, root Blob) error {
+		tree, err := contents.tree(root.descriptor())
+		if err != nil {
+			return err
+		}
+		images = append(images, image.Named{Name: name, Tree: tree})
+		if documents += tree.DocumentsSize(); len(images) > maxImages || documents > maxDocuments {
+			return fmt.Errorf("the archive has more than %d images, or %d MiB of manifests and configurations; save them in several", maxImages, maxDocuments>>20)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
 	}
-	return images, err
+	if len(images) == 0 {
+		return nil, ErrNoImage
+	}
+	return images, nil
 }
 
-type collection struct {
-	images    []image.Named
-	documents int64
-}
-
-func (c *collection) add(name string, tree image.Tree) error {
-	c.images = append(c.images, image.Named{Name: name, Tree: tree})
-	if c.documents += tree.DocumentsSize(); len(c.images) > maxImages || c.documents > maxDocuments {
-		return fmt.Errorf("it has more than %d images, or %d MiB of manifests and configurations; save them in several archives", maxImages, maxDocuments>>20)
+func (c *Contents) tree(root v1.Descriptor) (image.Tree, error) {
+	tree, err := image.ReadTree(root, image.TreeSource{
+		Open: func(blob v1.Descriptor) (io.ReadCloser, error) {
+			found, err := c.require(blob)
+			if err != nil {
+				return nil, err
+			}
+			return found.Open()
+		},
+		// Docker saves an index whole, and only the platforms that it has.
+		Keep: func(entry v1.Descriptor) bool { return c.record != nil || c.blobs[entry.Digest].Open != nil },
+	})
+	if err != nil {
+		return image.Tree{}, err
 	}
-	return nil
+	for _, blob := range tree.Blobs {
+		if _, err := c.require(blob); err != nil {
+			return image.Tree{}, err
+		}
+	}
+	return tree, nil
 }
 
 // withNames gives each image its name as the store spells it, and each name once.

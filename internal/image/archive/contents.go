@@ -3,6 +3,8 @@ package archive
 import (
 	"archive/tar"
 	"bufio"
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,7 +34,7 @@ var (
 		"from `slipway image save`, `sealos save` or `docker save`")
 
 	// ofImage fits the paths that layouts and Docker's formats use.
-	ofImage = regexp.MustCompile(`^(blobs/sha256/|sha256:)?[0-9a-f]{64}$|\.(json|tar|tar\.gz)$`)
+	ofImage = regexp.MustCompile(`^(blobs/sha256/|sha256:)?[0-9a-f]{64}$|\.(json|tar|tgz|tar\.gz|tar\.zst)$`)
 	// namedByDigest fits those of them that tell their content's digest.
 	namedByDigest = regexp.MustCompile(`^(?:blobs/sha256/|sha256:)([0-9a-f]{64})$|^([0-9a-f]{64})\.json$`)
 )
@@ -41,12 +43,22 @@ func damaged(format string, args ...any) error {
 	return fmt.Errorf("it is damaged (%w); copy or save it again", fmt.Errorf(format, args...))
 }
 
-// members is an archive that has been read to its end. Its files are blobs of the
-// store, under the digests that they really have, and as yet part of no image.
-type members struct {
-	store *image.Writer
-	files map[string]v1.Descriptor
+func missing(name string) error {
+	return fmt.Errorf("it is incomplete: %q is missing; save it again", name)
+}
+
+// Keeper reads one file of an archive to its end, and keeps it for later. offset is where the
+// content starts in the uncompressed archive.
+type Keeper func(content io.Reader, offset int64) (Blob, error)
+
+// Visitor takes an image's name, which may be empty, and the manifest or index that it leads to.
+type Visitor func(name string, root Blob) error
+
+// Contents is an archive that has been read to its end.
+type Contents struct {
+	files map[string]Blob
 	links map[string]string
+	blobs map[v1.Hash]Blob
 	// record is nil for an archive of another tool.
 	record *formatRecord
 }
@@ -62,14 +74,34 @@ func (c *counter) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func readMembers(in io.Reader, store *image.Writer) (*members, error) {
+// Scan reads an archive, which may be compressed, and hands to keep each file that may be part of an image.
+func Scan(ctx context.Context, in io.Reader, keep Keeper) (*Contents, error) {
+	c, err := scan(image.Interruptible(ctx, in), keep)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), err)
+	}
+	return c, nil
+}
+
+// Images visits each image of the OCI layout, which keeps digests, or else of Docker's older format.
+func (c *Contents) Images(visit Visitor) error {
+	switch {
+	case c.has(indexFile) || c.record != nil:
+		return c.layoutImages(visit)
+	case c.HasDockerFormat():
+		return c.DockerImages(visit)
+	}
+	return errNotArchive
+}
+
+func scan(in io.Reader, keep Keeper) (*Contents, error) {
 	plain, err := image.Decompress(bufio.NewReaderSize(in, bufferSize))
 	if err != nil {
 		return nil, explainRead(err)
 	}
 	defer plain.Close()
 
-	m := &members{store: store, files: map[string]v1.Descriptor{}, links: map[string]string{}}
+	c := &Contents{files: map[string]Blob{}, links: map[string]string{}, blobs: map[v1.Hash]Blob{}}
 	stream := &counter{Reader: plain}
 	files := tar.NewReader(stream)
 	for count := 0; count <= maxMembers; count++ {
@@ -84,13 +116,13 @@ func readMembers(in io.Reader, store *image.Writer) (*members, error) {
 		case errors.Is(err, io.EOF):
 			// A compressed stream has its checksum last.
 			_, err := io.Copy(io.Discard, stream)
-			return m, explainRead(err)
+			return c, explainRead(err)
 		case count == 0 && (errors.Is(err, tar.ErrHeader) || errors.Is(err, io.ErrUnexpectedEOF) && stream.count > 0 && stream.count < blockSize):
 			return nil, fmt.Errorf("it is damaged or cut short, or %w", errNotArchive)
 		case err != nil:
 			return nil, explainRead(err)
 		}
-		if err := m.add(header, files); err != nil {
+		if err := c.add(header, files, stream.count, keep); err != nil {
 			return nil, err
 		}
 	}
@@ -108,7 +140,7 @@ func explainRead(err error) error {
 	return damaged("%w", err)
 }
 
-func (m *members) add(header *tar.Header, content io.Reader) error {
+func (c *Contents) add(header *tar.Header, content io.Reader, offset int64, keep Keeper) error {
 	name, err := inside(".", header.Name)
 	if err != nil {
 		return err
@@ -119,15 +151,19 @@ func (m *members) add(header *tar.Header, content io.Reader) error {
 	switch header.Typeflag {
 	case tar.TypeDir, tar.TypeXGlobalHeader:
 	case tar.TypeSymlink:
-		m.links[name], err = inside(path.Dir(name), header.Linkname)
+		c.links[name], err = inside(path.Dir(name), header.Linkname)
 	case tar.TypeLink:
-		m.links[name], err = inside(".", header.Linkname)
+		c.links[name], err = inside(".", header.Linkname)
 	case tar.TypeReg:
-		if ofImage.MatchString(name) {
-			return m.addFile(name, content)
+		if !ofImage.MatchString(name) {
+			_, err = io.Copy(io.Discard, content)
+			return explainRead(err)
 		}
-		_, err = io.Copy(io.Discard, content)
-		return explainRead(err)
+		blob, err := keep(content, offset)
+		if err != nil {
+			return explainRead(err)
+		}
+		return c.addFile(name, blob)
 	default:
 		err = fmt.Errorf("%q is a device, a pipe or a sparse file, which no image archive holds", name)
 	}
@@ -147,55 +183,51 @@ func inside(dir, name string) (string, error) {
 	return clean, nil
 }
 
-func (m *members) addFile(name string, content io.Reader) error {
-	blob, err := m.store.AddBlob(content)
-	if err != nil {
-		return explainRead(err)
-	}
+func (c *Contents) addFile(name string, blob Blob) error {
 	if match := namedByDigest.FindStringSubmatch(name); match != nil && match[1]+match[2] != blob.Digest.Hex {
 		return damaged("%s does not match its digest", name)
 	}
-	if earlier, ok := m.files[name]; ok && earlier.Digest != blob.Digest {
+	if earlier, ok := c.files[name]; ok && earlier.Digest != blob.Digest {
 		return damaged("it has two different files called %q", name)
 	}
-	m.files[name] = blob
+	c.files[name], c.blobs[blob.Digest] = blob, blob
 	if name != formatFile {
 		return nil
 	}
-	m.record = &formatRecord{}
-	if err := m.decode(formatFile, m.record); err != nil {
+	c.record = &formatRecord{}
+	if err := c.decode(formatFile, c.record); err != nil {
 		return err
 	}
-	if m.record.Format > format {
-		return fmt.Errorf("it has format %d, and this Slipway reads up to %d: upgrade Slipway", m.record.Format, format)
+	if c.record.Format > format {
+		return fmt.Errorf("it has format %d, and this Slipway reads up to %d: upgrade Slipway", c.record.Format, format)
 	}
 	return nil
 }
 
 // find follows links, which `docker save` makes for a layer that occurs twice.
-func (m *members) find(name string) (v1.Descriptor, error) {
-	for at, hops := path.Clean(name), 0; at != "" && hops <= maxLinkHops; at, hops = m.links[at], hops+1 {
-		if blob, ok := m.files[at]; ok {
+func (c *Contents) find(name string) (Blob, error) {
+	for at, hops := path.Clean(name), 0; at != "" && hops <= maxLinkHops; at, hops = c.links[at], hops+1 {
+		if blob, ok := c.files[at]; ok {
 			return blob, nil
 		}
 	}
-	return v1.Descriptor{}, fmt.Errorf("it is incomplete: %q is missing; save it again", name)
+	return Blob{}, missing(name)
 }
 
-func (m *members) has(name string) bool {
-	_, err := m.find(name)
+func (c *Contents) has(name string) bool {
+	_, err := c.find(name)
 	return err == nil
 }
 
-func (m *members) decode(name string, into any) error {
-	blob, err := m.find(name)
+func (c *Contents) decode(name string, into any) error {
+	blob, err := c.find(name)
 	if err != nil {
 		return err
 	}
 	if blob.Size > maxListSize {
 		return fmt.Errorf("its %q is larger than the limit of %d MiB", name, maxListSize>>20)
 	}
-	content, err := m.store.Open(blob)
+	content, err := blob.Open()
 	if err != nil {
 		return err
 	}
