@@ -41,11 +41,11 @@ func (a *app) watch(cluster, verb string, show func(processor.Event)) (handle fu
 			log.Handle(processor.Event{Time: ended, Kind: processor.EventFailed, Message: outcome.Error()})
 		}
 		if err := log.Close(); err != nil {
-			fmt.Fprintf(a.stderr, "warning: the log is incomplete: %v\n", err)
+			a.tell("warning: the log is incomplete: %v", err)
 		}
 		if trace != nil {
 			if err := errors.Join(timeline.WriteTrace(trace, "slipway "+verb+" "+cluster, ended), trace.Close()); err != nil {
-				fmt.Fprintf(a.stderr, "warning: %v\n", err)
+				a.tell("warning: %v", err)
 			}
 		}
 		if failure, failed := errors.AsType[*processor.Error](outcome); !failed || failure.Code == processor.CodeFailed {
@@ -75,7 +75,7 @@ func (a *app) addTraceFlags(parent *cobra.Command) {
 // warnings shows the events of a command that has no progress to show.
 func (a *app) warnings(event processor.Event) {
 	if event.Kind == processor.EventWarning {
-		fmt.Fprintf(a.stderr, "warning: %s\n", event.Message)
+		a.tell("warning: %s", event.Message)
 	} else if event.Kind == processor.EventDebug && a.debug {
 		fmt.Fprintln(a.stderr, event.Message)
 	}

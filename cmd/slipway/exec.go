@@ -107,9 +107,9 @@ func (a *app) exec(ctx context.Context, flags execFlags, argv []string) error {
 		}
 		if result.Err != nil {
 			outcomes[i].Error = result.Err.Error()
-			fmt.Fprintf(a.stderr, "slipway: %s: %v\n", result.Node, result.Err)
+			a.tell("slipway: %s: %s", result.Node, lines.WithoutHost(result.Err.Error(), result.Node))
 		} else if result.ExitCode != 0 {
-			fmt.Fprintf(a.stderr, "slipway: %s: the command exited with %d\n", result.Node, result.ExitCode)
+			a.tell("slipway: %s: the command exited with %d", result.Node, result.ExitCode)
 		}
 		if result.ExitCode != 0 {
 			a.exitCode = int(processor.CodeFailed)

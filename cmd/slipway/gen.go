@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 
@@ -102,11 +101,11 @@ func (a *app) gen(flags genFlags, images []string) error {
 	notices := a.showNotices(file)
 	if lacksBase {
 		notice := "no image is known to be a base, so " + clusterfile.DefaultImage + " was put first; remove it if one is"
-		fmt.Fprintf(a.stderr, "notice: %s\n", notice)
+		a.tell("notice: %s", notice)
 		notices = append(notices, notice)
 	}
 	if clusterfiles.HasPasswords(file) {
-		fmt.Fprintln(a.stderr, "warning: the new file holds the passwords of the old one; keep it private, or use passwdEnv or passwdFile")
+		a.tell("warning: the new file holds the passwords of the old one; keep it private, or use passwdEnv or passwdFile")
 	}
 	if a.output == "json" {
 		return writeJSON(a.stdout, generated{string(text), notices})

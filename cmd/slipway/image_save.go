@@ -141,7 +141,7 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	}
 	result.Warnings = warnings
 	if unnamed && a.output != "json" && isRegularFile(a.stdout) {
-		fmt.Fprintf(a.stderr, "notice: the archive is %s, and standard output has only the report; --to - writes the archive there\n", request.to)
+		a.tell("notice: the archive is %s, and standard output has only the report; --to - writes the archive there", request.to)
 	}
 	if result.File = request.to; request.to == "-" {
 		table := tabwriter.NewWriter(a.stderr, 0, 0, 3, ' ', 0)

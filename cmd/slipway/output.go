@@ -10,6 +10,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
+	"github.com/slipway/slipway/internal/output/lines"
+	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -56,6 +58,23 @@ type failure struct {
 func invalid(err error) error { return &processor.Error{Code: processor.CodeInvalid, Err: err} }
 func refused(err error) error { return &processor.Error{Code: processor.CodeRefused, Err: err} }
 
+// tell shows an error, a warning or a notice.
+func (a *app) tell(format string, args ...any) {
+	progress.Println(a.stderr, fmt.Sprintf(format, args...))
+}
+
+// describeError leaves out the node in front of a run's error if the cause names it.
+func describeError(err error) string {
+	text := err.Error()
+	if ofRun, ok := errors.AsType[*processor.Error](err); ok {
+		if cause := strings.TrimPrefix(ofRun.Err.Error(), ofRun.Node+": "); lines.NamesHost(cause, ofRun.Node) {
+			short := processor.Error{Phase: ofRun.Phase, Err: errors.New(cause)}
+			text = strings.Replace(text, ofRun.Error(), short.Error(), 1)
+		}
+	}
+	return strings.TrimSpace(text)
+}
+
 // fail reports an error and returns the exit code for it.
 func (a *app) fail(err error, args []string) int {
 	var report failure
@@ -70,7 +89,7 @@ func (a *app) fail(err error, args []string) int {
 		detail.Code = processor.CodeInvalid
 	}
 
-	fmt.Fprintf(a.stderr, "slipway: %s\n", strings.TrimSpace(err.Error()))
+	a.tell("slipway: %s", describeError(err))
 	switch {
 	case !a.running:
 		fmt.Fprintln(a.stderr, "See `slipway --help`.")

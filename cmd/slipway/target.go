@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -105,7 +104,7 @@ func (t *target) named() bool { return t.file != "" || t.name != "" }
 
 func (a *app) explainNotFound() {
 	if !a.hasFile {
-		fmt.Fprintln(a.stderr, "A cluster of SSH hosts that was applied from elsewhere is found only with -f.")
+		a.tell("A cluster of SSH hosts that was applied from elsewhere is found only with -f.")
 	}
 }
 

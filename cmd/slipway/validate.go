@@ -19,7 +19,7 @@ type validated struct {
 func (a *app) showNotices(file *clusterfile.Clusterfile) []string {
 	notices := append([]string{}, file.Notices()...)
 	for _, notice := range notices {
-		fmt.Fprintf(a.stderr, "notice: %s\n", notice)
+		a.tell("notice: %s", notice)
 	}
 	return notices
 }

@@ -69,6 +69,9 @@ func (c *connector) unreachable(err error) error {
 func (c *connector) open(ctx context.Context) (net.Conn, error) {
 	if c.via == nil {
 		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, "tcp", c.hop.address())
+		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Addr != nil && failed.Addr.String() == c.hop.address() {
+			err = failed.Err // which does not name the address again
+		}
 		if err != nil {
 			return nil, c.unreachable(err)
 		}

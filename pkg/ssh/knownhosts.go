@@ -131,7 +131,7 @@ func (k *knownHosts) judge(h *hop, shown gossh.PublicKey) (known bool, err error
 		return true, nil
 	case len(r.keys) > 0:
 		old := r.keys[0]
-		return false, fmt.Errorf("%w: the key of %s has changed to %s from the one in %s:%d. Someone may be intercepting the connection; if the host was reinstalled, run: %s",
+		return false, fmt.Errorf("%w: the key of %s has changed to %s from the one in %s:%d. Someone may be intercepting the connection; if the host was reinstalled, run:\n  %s",
 			ErrHostKey, name, describeKey(key), old.Filename, old.Line, shellescape.QuoteCommand([]string{"ssh-keygen", "-R", name, "-f", old.Filename}))
 	case r.hasAuthority && !sameKey(key, shown):
 		return false, fmt.Errorf("%w: the certificate of %s is not valid (%w); renew it, or pin %s in hostKeys", ErrHostKey, name, verdict, gossh.FingerprintSHA256(key))

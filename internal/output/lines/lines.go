@@ -1,4 +1,4 @@
-// Package lines turns a stream into whole lines.
+// Package lines turns a stream into whole lines, and keeps a line from naming a host twice.
 package lines
 
 import "bytes"

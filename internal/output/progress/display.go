@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	textlines "github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -89,6 +90,9 @@ func (d *Display) Handle(e processor.Event) {
 	}
 	if e.Time.IsZero() {
 		e.Time = time.Now()
+	}
+	if e.Kind == processor.EventFailed || e.Kind == processor.EventWarning {
+		e.Message = textlines.WithoutHost(e.Message, e.Node)
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -44,7 +44,8 @@ func newLive(size func() (width, height int), colour bool) *live {
 func (l *live) apply(e processor.Event) []string {
 	switch e.Kind {
 	case processor.EventWarning:
-		return prefixed(origin(e)+l.paint(yellow, "warning:")+" ", e.Message)
+		width, _ := l.size()
+		return wrap(prefixed(origin(e)+l.paint(yellow, "warning:")+" ", e.Message), width)
 	case processor.EventDebug:
 		return prefixed(l.paint(faint, origin(e)), e.Message)
 	default:

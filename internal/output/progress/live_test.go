@@ -143,3 +143,16 @@ func TestFramesRedrawInPlace(t *testing.T) {
 		t.Errorf("a wrapped block is not replaced: %q", got)
 	}
 }
+
+func TestLongLinesBreakBetweenWords(t *testing.T) {
+	l := liveView(30, 24, false)
+	got := l.apply(event(0, processor.EventWarning, "w0", "", "pass --delete-volumes, or run `slipway status -o json` on demo-master-1"))
+	want := []string{"w0: warning: pass", "--delete-volumes, or run", "`slipway status -o json` on", "demo-master-1"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+	toCopy := []string{"  ssh-keygen -R 192.0.2.1 -f /home/ops/.ssh/known_hosts"}
+	if diff := cmp.Diff(toCopy, wrap(toCopy, 30)); diff != "" {
+		t.Error(diff)
+	}
+}
