@@ -75,7 +75,7 @@ func (f *applyFlags) addRunFlags(cmd *cobra.Command) {
 	set := cmd.Flags()
 	set.BoolVar(&f.options.DryRun, "dry-run", false, "run the checks and show the plan; change and download nothing")
 	set.BoolVar(&f.options.Offline, "offline", false, "download nothing")
-	set.BoolVar(&f.options.DirectUploads, "direct-uploads", false, "send the base to each host over SSH, and have no host pass it on")
+	set.BoolVar(&f.options.DirectUploads, "direct-uploads", false, "send the base to each host over SSH, instead of from host to host")
 	set.StringVar(&f.options.Kubeconfig, "kubeconfig", "", "the `file` that gets the cluster's context (default: your own)")
 	set.DurationVar(&f.timeout, "timeout", 0, "give up after this long, such as 10m (default: only each wait is limited)")
 	set.StringSliceVar(&f.skipChecks, "skip-check", nil, "waive these `checks` of Preflight: "+strings.Join(clusterfile.Checks(), ", "))
@@ -83,7 +83,7 @@ func (f *applyFlags) addRunFlags(cmd *cobra.Command) {
 }
 
 func (f *applyFlags) addRemovalFlags(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.Force, "force", false, "drain nodes in spite of disruption budgets, and remove them in spite of a login that fails")
+	cmd.Flags().BoolVar(&f.options.Force, "force", false, "ignore disruption budgets when draining, and remove nodes even if the login fails")
 	cmd.Flags().DurationVar(&f.options.DrainTimeout, "drain-timeout", 0, "how long each node may take to drain (default 2m)")
 }
 

@@ -60,7 +60,7 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
 		}),
 	}
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&names, "tag", "t", nil, "the image's `name`, which then means this build alone; may be repeated")
+	flags.StringArrayVarP(&names, "tag", "t", nil, "the image's `name`, which replaces any image of that name; may be repeated")
 	flags.StringVar(&opts.KubeVersion, "kube-version", scan.DefaultKubeVersion(), "the `version` of Kubernetes that charts are rendered for, in the search for images")
 	addCAFlag(cmd, &caFile)
 	flags.StringVarP(&opts.Kubefile, "file", "f", "", "the `path` of the Kubefile (default: Kubefile, Sealfile, Dockerfile or Containerfile in CONTEXT)")

@@ -36,7 +36,7 @@ If it is interrupted, run it again.`,
 		},
 	}
 	flags.addRunFlags(cmd)
-	cmd.Flags().BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep new containers if the data does not come back on them")
+	cmd.Flags().BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep new containers if the restore fails before the data is back")
 	return cmd
 }
 

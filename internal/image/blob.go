@@ -92,7 +92,7 @@ func readDocument[T any](s *Store, blob v1.Descriptor, parse func(io.Reader) (*T
 	return document, nil
 }
 
-// writeBlob replaces a blob that is already there, which mends a damaged one.
+// writeBlob replaces a blob that is already there, which repairs a damaged one.
 func (s *Store) writeBlob(mediaType types.MediaType, fill func(io.Writer) error) (v1.Descriptor, error) {
 	blob := v1.Descriptor{MediaType: mediaType}
 	err := s.writeFile(func(file io.Writer) (string, error) {

@@ -125,7 +125,7 @@ func TestReadingWritesNothing(t *testing.T) {
 	}
 }
 
-func TestCacheIsUsedAndMended(t *testing.T) {
+func TestCacheIsUsedAndRepaired(t *testing.T) {
 	s := newStore(t)
 	put(t, s, "shop", tarOf(t, "a=hello"))
 	unpacks := func() (worked bool) {
@@ -149,7 +149,7 @@ func TestCacheIsUsedAndMended(t *testing.T) {
 			check(t, err)
 			check(t, spoil(filepath.Join(s.path(dir), files[0].Name())))
 			if !unpacks() || unpacks() {
-				t.Errorf("%s was not mended once", dir)
+				t.Errorf("%s was not repaired once", dir)
 			}
 		}
 	}

@@ -119,7 +119,7 @@ func splitArguments(text string) []string {
 type settings struct {
 	alias, user string
 	directives  []directive
-	// skipped are the places of Match blocks whose conditions cannot be judged.
+	// skipped are the places of Match blocks whose conditions cannot be evaluated.
 	skipped []string
 }
 

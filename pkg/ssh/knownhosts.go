@@ -95,7 +95,7 @@ func (k *knownHosts) algorithms(h *hop) ([]string, error) {
 }
 
 func (k *knownHosts) check(ctx context.Context, h *hop, key gossh.PublicKey) error {
-	if known, err := k.judge(h, key); known || err != nil {
+	if known, err := k.verify(h, key); known || err != nil {
 		return err
 	}
 	key = plainKey(key)
@@ -111,8 +111,8 @@ func (k *knownHosts) check(ctx context.Context, h *hop, key gossh.PublicKey) err
 	return nil
 }
 
-// judge returns false and no error for a key that may be recorded.
-func (k *knownHosts) judge(h *hop, shown gossh.PublicKey) (known bool, err error) {
+// verify returns false and no error for a key that may be recorded.
+func (k *knownHosts) verify(h *hop, shown gossh.PublicKey) (known bool, err error) {
 	r, err := k.read(h)
 	if err != nil {
 		return false, err
@@ -155,7 +155,7 @@ func (k *knownHosts) record(ctx context.Context, h *hop, key gossh.PublicKey) er
 	}
 	defer lock.Close()
 	// Another process may have been first.
-	if known, err := k.judge(h, key); known || err != nil {
+	if known, err := k.verify(h, key); known || err != nil {
 		return err
 	}
 	line := knownhosts.Line([]string{h.knownAs}, key) + "\n"

@@ -47,7 +47,7 @@ func (h *hop) String() string { return h.user + "@" + h.address() }
 // route returns the hops to a target, which is the last of them.
 func (d *Dialer) route(target Target, defaultUser string, depth int) ([]*hop, error) {
 	if depth > maxHops {
-		return nil, fmt.Errorf("the bastions of %s lead in a circle: give the first one `ProxyJump none` in %s", target.Host, d.options.ConfigFile)
+		return nil, fmt.Errorf("the bastions of %s form a loop: give the first one `ProxyJump none` in %s", target.Host, d.options.ConfigFile)
 	}
 	last, s, err := d.resolve(target, defaultUser)
 	if err != nil {

@@ -39,7 +39,7 @@ Host bad
 		{Target{Host: "web1", User: "me", Port: 1, KeyFile: "~/k", Bastions: []Target{{Host: "b"}}}, "[root@b:22 me@web1.example:1] web1.example:1 false ~/k"},
 		{Target{Host: "piped"}, "config:14: the ProxyCommand for piped is not supported"},
 		{Target{Host: "piped", Bastions: []Target{{Host: "b"}}}, "[root@b:22 root@piped:22]"},
-		{Target{Host: "loop"}, "lead in a circle"},
+		{Target{Host: "loop"}, "form a loop"},
 		{Target{Host: "bad"}, "config:18: Port is not a number"},
 		{Target{Host: "h", Port: 65536}, "from 1 to 65535"},
 		{Target{Host: "h", HostKeys: []string{"SHA256:short"}}, "pinned host key 1 is neither"},

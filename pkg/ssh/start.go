@@ -205,5 +205,5 @@ func (c *Client) wrongSudoPassword() error {
 }
 
 func (c *Client) shellError(said string) error {
-	return fmt.Errorf("the login shell of %s did not run /bin/sh: %s", c.link.hop, cmp.Or(oneLine(said), "it ended without a word"))
+	return fmt.Errorf("the login shell of %s did not run /bin/sh: %s", c.link.hop, cmp.Or(oneLine(said), "it printed nothing"))
 }

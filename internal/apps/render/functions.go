@@ -17,6 +17,9 @@ import (
 )
 
 // library returns the functions that templates may call. One that finds nothing returns an absence.
+//
+// They are sprig's, but for those that must handle an undefined value or keep values out of their errors.
+// sprig has no YAML, TOML or subnet functions, and Helm does not export its own.
 func (r *renderer) library() template.FuncMap {
 	functions := sprig.TxtFuncMap()
 	delete(functions, "getHostByName")

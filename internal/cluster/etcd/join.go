@@ -49,7 +49,7 @@ func (c *Client) AddLearner(ctx context.Context, name string, address netip.Addr
 		return nil
 	})
 	if err != nil {
-		return Member{}, "", fmt.Errorf("add %s to etcd, which takes every other member to be up: %w", name, err)
+		return Member{}, "", fmt.Errorf("add %s to etcd, which needs every other member to be up: %w", name, err)
 	}
 	return learner, strings.Join(entries, ","), nil
 }

@@ -54,7 +54,7 @@ func (a *API) Drain(ctx context.Context, node *corev1.Node, how Drain) error {
 		}
 	})
 	if staying, found := errors.AsType[*stayingError](err); found {
-		return fmt.Errorf("%w. It stays cordoned: run this again, with --force to pass over budgets, or `kubectl uncordon %s`", staying, node.Name)
+		return fmt.Errorf("%w. It stays cordoned: run this again, with --force to ignore disruption budgets, or `kubectl uncordon %s`", staying, node.Name)
 	}
 	return err
 }

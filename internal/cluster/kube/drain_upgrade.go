@@ -53,7 +53,7 @@ func (a *API) Vacate(ctx context.Context, node *corev1.Node, how Drain) error {
 		err = evict(helper, node.Name, func(corev1.Pod) {})
 	}
 	if staying, found := errors.AsType[*stayingError](err); found {
-		return fmt.Errorf("%w: run this again, with a longer --drain-timeout, or with --force to pass over budgets", staying)
+		return fmt.Errorf("%w: run this again, with a longer --drain-timeout, or with --force to ignore disruption budgets", staying)
 	}
 	return err
 }

@@ -46,9 +46,6 @@ func (c *Config) SetsSigning() bool {
 	})
 }
 
-// ProxyModeChosen reports whether a layer, not Settings, set kube-proxy's mode.
-func (c *Config) ProxyModeChosen() bool { return c.given.text(kindProxy+".mode") != "" }
-
 // KubeletRootDir returns the kubelet's folder, of the first master or of every other node.
 func (c *Config) KubeletRootDir(first bool) string {
 	kind := kindJoin

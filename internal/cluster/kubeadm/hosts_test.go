@@ -91,10 +91,9 @@ etcd:
 }
 
 func TestKubeletAndProxyChoices(t *testing.T) {
-	equal(t, "mode from the settings", must(Merge(settings())).ProxyModeChosen(), false)
 	c := must(merge(settings(), proxyDoc+"mode: nftables"+next+initDoc+
 		"nodeRegistration: {kubeletExtraArgs: [{name: root_dir, value: /data/kubelet/}, {name: max-pods, value: 50}]}"))
-	equal(t, "mode from a layer", c.ProxyModeChosen(), true)
+	equal(t, "mode from a layer", string(c.Proxy.Mode), "nftables")
 	equal(t, "first", c.KubeletRootDir(true), "/data/kubelet")
 	equal(t, "others", c.KubeletRootDir(false), "/var/lib/kubelet")
 }

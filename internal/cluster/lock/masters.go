@@ -45,7 +45,7 @@ func NewMasters(needsMajority bool, lose func(error)) *Masters {
 }
 
 // Acquire locks the running masters among machines, in an order that is the same for everyone.
-// One that cannot be locked is marked unreachable, for the caller to judge.
+// One that cannot be locked is marked unreachable, and the caller decides whether to go on.
 func (m *Masters) Acquire(ctx context.Context, machines []*infradriver.Machine) error {
 	masters := slices.DeleteFunc(slices.Clone(machines), func(machine *infradriver.Machine) bool {
 		return !machine.Host.IsMaster() || machine.State != infradriver.Running

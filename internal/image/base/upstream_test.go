@@ -295,7 +295,7 @@ func TestOutlineCoversEverySupportedVersion(t *testing.T) {
 	}
 }
 
-func TestEtcdCanRollFromTheLastBaseBefore37(t *testing.T) {
+func TestEtcdCanUpgradeFromTheLastBaseBefore37(t *testing.T) {
 	versions, err := upstreamVersions("v1.36.0")
 	check(t, err)
 	if version.MustParseGeneric(versions.Etcd).LessThan(version.MustParseGeneric("3.6.11")) {

@@ -161,7 +161,7 @@ func (f *folder) isIgnored(name, place string) (bool, error) {
 func (f *folder) resolve(name, place string) (string, error) {
 	target, err := filepath.EvalSymlinks(filepath.Join(f.dir, place))
 	if err != nil {
-		return "", fmt.Errorf("%s cannot be followed (%w): mend it, or leave it out with %s", name, err, dockerIgnore)
+		return "", fmt.Errorf("%s cannot be followed (%w): fix it, or leave it out with %s", name, err, dockerIgnore)
 	}
 	within, err := filepath.Rel(f.dir, target)
 	if err != nil || !filepath.IsLocal(within) {

@@ -160,7 +160,7 @@ func TestOnlyMissingBlobsMove(t *testing.T) {
 	_, err := c.Push(t.Context(), to.Store, name, startServer(t).host+"/shop:1", nil)
 	sample.WantError(t, err, "damaged")
 	mustPull(t, c, to, name)
-	wantSame(t, "blobs fetched to mend one", s.moved(), 1)
+	wantSame(t, "blobs fetched to repair one", s.moved(), 1)
 	to.WantFiles(t, name, "amd64", "arch=amd64 f=2")
 }
 

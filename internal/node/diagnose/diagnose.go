@@ -51,10 +51,10 @@ func (w *CrashWatch) Look(ctx context.Context, node infradriver.Node) (source st
 	if node.Run(ctx, cmd) != nil {
 		return "", false
 	}
-	return w.judge(output.String())
+	return w.findCrash(output.String())
 }
 
-func (w *CrashWatch) judge(report string) (string, bool) {
+func (w *CrashWatch) findCrash(report string) (string, bool) {
 	// A program that logs more than this got going, and may only be waiting for another.
 	const shortLog = 8
 	if w.first == nil {

@@ -25,7 +25,7 @@ func TestCrashWatch(t *testing.T) {
 				if i == len(test.looks)-1 {
 					want = test.want
 				}
-				if source, found := watch.judge(report); source != want || found != (want != "") {
+				if source, found := watch.findCrash(report); source != want || found != (want != "") {
 					t.Errorf("look %d: got %q, %t, want %q", i, source, found, want)
 				}
 			}

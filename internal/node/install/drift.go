@@ -17,7 +17,7 @@ func (i Inventory) DriftQuestions() facts.Questions {
 	}
 }
 
-// Drift says how a node has strayed from its inventory, as far as that shows without the base.
+// Drift says how a node has drifted from its inventory, as far as that shows without the base.
 // copies are the places to which the Clusterfile sends files of the user's.
 func (i Inventory) Drift(known *facts.Facts, copies []string) []string {
 	var drift []string

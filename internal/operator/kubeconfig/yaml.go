@@ -62,8 +62,8 @@ func parse(text []byte) (*yaml.Node, error) {
 	}
 }
 
-// restyle carries the difference between two canonical forms over into the
-// user's own text, so that comments, order and unknown fields survive. Where
+// restyle carries the difference between two of clientcmd's encodings over into the user's own
+// text, because clientcmd drops comments and unknown fields, and sorts the user's entries. Where
 // that does not give the same meaning, or the text is JSON, it returns after.
 func restyle(text, before, after []byte) []byte {
 	var documents [3]*yaml.Node

@@ -36,7 +36,7 @@ func (s *search) command(line string) {
 	}
 }
 
-// call can judge paths only while they start at the image's root.
+// call can check paths only while they start at the image's root.
 func (s *search) call(words []string, atRoot bool) {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, path.Base(word)) })

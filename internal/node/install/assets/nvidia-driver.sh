@@ -43,7 +43,7 @@ if ! TMPDIR=$work sh $work/driver.run --silent "$@" </dev/null >$work/output 2>&
 	fi
 	grep . $work/output | tail -n 12 >&2
 	echo "NVIDIA's installer failed; /var/log/nvidia-installer.log has more. It needs the headers of kernel $(uname -r)," \
-		"a C compiler and make, nouveau not loaded, and Secure Boot off. Mend that, or install a driver yourself." >&2
+		"a C compiler and make, nouveau not loaded, and Secure Boot off. Fix that, or install a driver yourself." >&2
 	exit 1
 fi
 uninstaller >$note
