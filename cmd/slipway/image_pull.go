@@ -19,7 +19,7 @@ func (a *app) imagePullCommand() *cobra.Command {
 		Use:   "pull IMAGE",
 		Short: "Fetch a cluster image from a registry",
 		Long: `Pull puts an image in the store, with the logins of "docker login". It fetches only what the store
-lacks, and checks all of it. NAME:TAG@DIGEST fetches that very image, and stores it as NAME:TAG.`,
+lacks, and checks all of it. NAME:TAG@DIGEST fetches that exact image, and stores it as NAME:TAG.`,
 		Example: `  slipway image pull registry.example/team/shop:1.0
   slipway image pull registry.example:5000/shop:1.0 --plain-http --platform linux/arm64`,
 		Args: cobra.ExactArgs(1),

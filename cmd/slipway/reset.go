@@ -25,7 +25,7 @@ func (a *app) resetCommand() *cobra.Command {
 that it put on SSH hosts, the cluster's data, and its context in your kubeconfig. A cluster that
 is not there is no error. With --yes, the cluster must be named.
 
-An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all if the API cannot tell.`,
+An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all volumes if the API is down.`,
 		Example: "  slipway reset\n  slipway reset --cluster demo --yes",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

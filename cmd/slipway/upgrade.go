@@ -17,7 +17,7 @@ func (a *app) upgradeCommand() *cobra.Command {
 		Use:   "upgrade BASE...",
 		Short: "Upgrade Kubernetes and containerd from newer base images",
 		Long: `Upgrade backs the cluster up, upgrades the masters one at a time, and then drains and upgrades the
-workers in batches. Given several bases, it walks them in the order of their versions. It stops at
+workers in batches. Given several bases, it installs them in version order. It stops at
 the first node that does not come back healthy, and the same command goes on from there.
 
 The cluster keeps its other settings. Afterwards, name the new base in your Clusterfile.`,
