@@ -61,7 +61,7 @@ func readDocument(file Blob) (document, error) {
 	return doc, nil
 }
 
-// addPresent passes over the manifests of an index that were left out, being for other platforms.
+// addPresent skips the manifests of an index that were left out, being for other platforms.
 func addPresent(from blobSource, img *Image, manifests []v1.Descriptor) error {
 	found := false
 	for _, manifest := range slices.Backward(manifests) {

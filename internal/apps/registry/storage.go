@@ -61,7 +61,7 @@ func Survey(ctx context.Context, node infradriver.Node) (*Storage, error) {
 	return s, nil
 }
 
-// note passes over what it cannot read, which then counts as missing.
+// note skips what it cannot read, which then counts as missing.
 func (s *Storage) note(ctx context.Context, line string) {
 	kind, rest, _ := strings.Cut(line, " ")
 	value, file, _ := strings.Cut(rest, " ")

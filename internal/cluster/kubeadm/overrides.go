@@ -116,7 +116,7 @@ func (r *reader) header(doc *yaml.Node) (kind string, old, ok bool) {
 	return kind, age > 0, true
 }
 
-// Check returns the values that contradict s, with their lines. It passes over what depends on an
+// Check returns the values that contradict s, with their lines. It skips what depends on an
 // empty field of s, so it can run before the base image is known. Merge repeats it in full.
 func (o Overrides) Check(s Settings) []Problem {
 	known := slices.DeleteFunc(s.rules(), func(r rule) bool { return slices.Contains(r.accepts, "") })

@@ -27,7 +27,7 @@ type origin struct {
 type parts struct {
 	manifests [][]byte
 	blobs     []v1.Descriptor
-	// others are the platforms that were passed over.
+	// others are the platforms that were skipped.
 	others  []string
 	visited int
 }

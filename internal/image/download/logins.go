@@ -10,7 +10,7 @@ import (
 // credential helper often outlives its program, and public images need no login.
 type DockerLogins struct{}
 
-// Resolve never fails; Fault says what it passed over.
+// Resolve never fails; Fault says what it skipped.
 func (DockerLogins) Resolve(target authn.Resource) (authn.Authenticator, error) {
 	if login, err := authn.DefaultKeychain.Resolve(target); err == nil {
 		return login, nil

@@ -57,7 +57,7 @@ func (c *Client) fileAt(address *url.URL) File {
 	return File{Name: public.String(), url: address.String(), http: &http.Client{Transport: guard{c}}, client: c}
 }
 
-// findChecksum passes over other lines, such as the signature around runc's list.
+// findChecksum skips other lines, such as the signature around runc's list.
 func findChecksum(text, name string) (sum string, ok bool) {
 	text, _, _ = transform.String(unicode.BOMOverride(transform.Nop), text) // what cannot be decoded holds no checksum
 	text = strings.TrimSpace(text)
