@@ -38,7 +38,7 @@ func readConfig(path, home string, depth int) ([]directive, error) {
 		return nil, fmt.Errorf("read the SSH configuration: %w", err)
 	}
 	var directives []directive
-	for i, line := range strings.Split(strings.TrimPrefix(string(content), "\ufeff"), "\n") {
+	for i, line := range strings.Split(string(decodeText(content)), "\n") {
 		line = strings.TrimSpace(line)
 		end := strings.IndexAny(line, " \t=")
 		if end <= 0 || line[0] == '#' {
@@ -119,7 +119,7 @@ func splitArguments(text string) []string {
 type settings struct {
 	alias, user string
 	directives  []directive
-	// skipped are the places of Match blocks whose conditions cannot be judged.
+	// skipped are the places of Match blocks whose conditions cannot be evaluated.
 	skipped []string
 }
 

@@ -95,7 +95,7 @@ func (k *knownHosts) algorithms(h *hop) ([]string, error) {
 }
 
 func (k *knownHosts) check(ctx context.Context, h *hop, key gossh.PublicKey) error {
-	if known, err := k.judge(h, key); known || err != nil {
+	if known, err := k.verify(h, key); known || err != nil {
 		return err
 	}
 	key = plainKey(key)
@@ -111,8 +111,8 @@ func (k *knownHosts) check(ctx context.Context, h *hop, key gossh.PublicKey) err
 	return nil
 }
 
-// judge returns false and no error for a key that may be recorded.
-func (k *knownHosts) judge(h *hop, shown gossh.PublicKey) (known bool, err error) {
+// verify returns false and no error for a key that may be recorded.
+func (k *knownHosts) verify(h *hop, shown gossh.PublicKey) (known bool, err error) {
 	r, err := k.read(h)
 	if err != nil {
 		return false, err
@@ -131,7 +131,7 @@ func (k *knownHosts) judge(h *hop, shown gossh.PublicKey) (known bool, err error
 		return true, nil
 	case len(r.keys) > 0:
 		old := r.keys[0]
-		return false, fmt.Errorf("%w: the key of %s has changed to %s from the one in %s:%d. Someone may be intercepting the connection; if the host was reinstalled, run: %s",
+		return false, fmt.Errorf("%w: the key of %s has changed to %s from the one in %s:%d. Someone may be intercepting the connection; if the host was reinstalled, run:\n  %s",
 			ErrHostKey, name, describeKey(key), old.Filename, old.Line, shellescape.QuoteCommand([]string{"ssh-keygen", "-R", name, "-f", old.Filename}))
 	case r.hasAuthority && !sameKey(key, shown):
 		return false, fmt.Errorf("%w: the certificate of %s is not valid (%w); renew it, or pin %s in hostKeys", ErrHostKey, name, verdict, gossh.FingerprintSHA256(key))
@@ -155,7 +155,7 @@ func (k *knownHosts) record(ctx context.Context, h *hop, key gossh.PublicKey) er
 	}
 	defer lock.Close()
 	// Another process may have been first.
-	if known, err := k.judge(h, key); known || err != nil {
+	if known, err := k.verify(h, key); known || err != nil {
 		return err
 	}
 	line := knownhosts.Line([]string{h.knownAs}, key) + "\n"

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -43,7 +45,7 @@ func NewMasters(needsMajority bool, lose func(error)) *Masters {
 }
 
 // Acquire locks the running masters among machines, in an order that is the same for everyone.
-// One that cannot be locked is marked unreachable, for the caller to judge.
+// One that cannot be locked is marked unreachable, and the caller decides whether to go on.
 func (m *Masters) Acquire(ctx context.Context, machines []*infradriver.Machine) error {
 	masters := slices.DeleteFunc(slices.Clone(machines), func(machine *infradriver.Machine) bool {
 		return !machine.Host.IsMaster() || machine.State != infradriver.Running
@@ -195,16 +197,9 @@ func take(ctx context.Context, node infradriver.Node, holder string) (*hold, err
 		finish()
 		close(taken.ended)
 	}()
-	go func() {
-		for {
-			select {
-			case <-taken.ended:
-				return
-			case <-time.After(heartbeat):
-				_, _ = feed.Write([]byte(".")) // a failure shows as silence
-			}
-		}
-	}()
+	go wait.Until(func() {
+		_, _ = feed.Write([]byte(".")) // a failure shows as silence
+	}, heartbeat, taken.ended)
 	return taken, nil
 }
 
