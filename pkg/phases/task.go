@@ -12,7 +12,7 @@ type Task run.Task
 func (t *Task) inner() *run.Task { return (*run.Task)(t) }
 
 // Clusterfile is the file being applied. It must not be altered.
-func (t *Task) Clusterfile() *clusterfile.Clusterfile { return t.inner().Cluster().File }
+func (t *Task) Clusterfile() *clusterfile.Clusterfile { return t.inner().State().File }
 
 // Host describes the task's node. It is the zero Host in a phase for the whole cluster.
 func (t *Task) Host() clusterfile.Host {
@@ -25,7 +25,7 @@ func (t *Task) Host() clusterfile.Host {
 // Node is the task's node, whose commands are logged. It is nil in a phase for the whole cluster,
 // and in a dry run if the node does not run yet.
 func (t *Task) Node() infradriver.Node {
-	if member := t.inner().Member(); member == nil || member.Node == nil {
+	if member := t.inner().Member(); member == nil || !member.Connected {
 		return nil
 	}
 	return t.inner().Node()

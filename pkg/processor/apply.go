@@ -7,10 +7,16 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/health"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -19,30 +25,28 @@ import (
 func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	return apply(ctx, file, opts, func(*run.Cluster) {})
+	return apply(ctx, file, opts, func(*plan.Request) {}, nil)
 }
 
-// apply lets prepare add to the run before it starts. It takes a second pass for what the first could
-// not plan: nodes that go once a master is there to take over, and a loss of data that showed late.
-func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
-	var state *run.Cluster
-	first, err := applyOnce(ctx, file, opts, func(begun *run.Cluster) { state = begun; prepare(begun) })
-	if errors.Is(err, run.ErrLateLoss) && !opts.DryRun {
+// apply lets a command add to the request. It takes a second pass for what the first could not plan: nodes
+// that go once a master is there to take over, and a loss of data that showed late. later is for the plan.
+func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, error) {
+	first, state, err := applyOnce(ctx, file, opts, ask, later)
+	if errors.Is(err, observe.ErrLateLoss) && !opts.DryRun {
 		first = &Result{Changed: state.Changed.Load()}
-	} else if err != nil || opts.DryRun || len(state.Removal.Postponed) == 0 {
+	} else if err != nil || opts.DryRun || len(state.Plan.Postponed()) == 0 {
 		return first, err
 	}
-	reached := state.SavedRecord()
-	result, err := applyOnce(ctx, file, opts, func(next *run.Cluster) {
-		if prepare(next); next.Basis != nil && first.Changed {
-			next.Basis = reached
+	reached := state.Record()
+	result, state, err := applyOnce(ctx, file, opts, func(request *plan.Request) {
+		if ask(request); request.Basis != nil && first.Changed {
+			request.Basis = reached
 		}
-		state = next
-	})
+	}, later)
 	if failure, failed := errors.AsType[*Error](err); failed && first.Changed {
 		failure.Code = CodeFailed
-	} else if err == nil && len(state.Removal.Postponed) > 0 {
-		err = &Error{Code: CodeFailed, Err: fmt.Errorf("%s cannot go, since no master that stays is up: see `slipway status`", strings.Join(state.Removal.Postponed, ", "))}
+	} else if err == nil && len(state.Plan.Postponed()) > 0 {
+		err = &Error{Code: CodeFailed, Err: fmt.Errorf("%s cannot go, since no master that stays is up: see `slipway status`", strings.Join(state.Plan.Postponed(), ", "))}
 	}
 	if err != nil {
 		return nil, err
@@ -52,95 +56,114 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, pre
 	return result, nil
 }
 
-func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, prepare func(*run.Cluster)) (*Result, error) {
-	pipeline, mode := opts.Phases, changing
+func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, *run.State, error) {
+	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
+		return nil, nil, refusal(ctx, "", err)
+	}
+	ctx, s, err := begin(ctx, file, opts, changing.orDryRun(opts))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer s.end()
+	for _, host := range file.Hosts() {
+		s.announce(host)
+	}
+
+	state, shown := s.state, []Change{}
+	request := &state.Request
+	request.Prune, request.Force, request.DrainTimeout, request.NoUpgrade = opts.Prune, opts.Force, opts.DrainTimeout, opts.NoUpgrade
+	request.Seen, request.Revert, request.Batch = s.seenBy(file), opts.Revert, int(min(opts.Batch, math.MaxInt32))
+	ask(request)
+	state.Operator.ShowPlan = func(ctx context.Context) error {
+		changes := changesOf(state.Plan.Changes(s.runner.LookAhead(ctx), later))
+		if err := context.Cause(ctx); err != nil {
+			return err
+		}
+		shown = append(shown, changes...)
+		s.events.emit(Event{Kind: EventPlan, Changes: changes})
+		return nil
+	}
+	state.Operator.Accepted = func() { s.noteRevision(file) }
+	// kubectl can then watch the rest of the run. Its end writes the file again, and reports a failure.
+	state.Operator.Initialised = func() { _, _ = s.mergeKubeconfig() }
+
+	pipeline := opts.Phases
 	if pipeline == nil {
 		pipeline = ApplyPhases()
 	}
-	if opts.DryRun {
-		pipeline, mode = planOnly(pipeline), readOnly
+	if err = s.run(ctx, pipeline); err == nil && state.Plan == nil {
+		err = &Error{Code: CodeInvalid, Err: errors.New("Options.Phases lacks Preflight: it must keep all of ApplyPhases")}
 	}
-	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
-		return nil, refusal(ctx, "", err)
-	}
-	ctx, s, err := begin(ctx, file, opts, mode)
 	if err != nil {
-		return nil, err
+		s.afterFailure(ctx, err)
+		return nil, state, err
 	}
-	defer s.end()
-	s.announceNodes()
+	if opts.DryRun {
+		result := s.describe(state.Now(ctx))
+		result.Plan, result.Changes = workOf(s.runner.Left()), changesOf(state.Plan.Changes(s.runner.Left(), later))
+		return result, state, nil
+	}
+	result, err := s.conclude(ctx)
+	if err == nil {
+		result.Changes = shown
+	}
+	return result, state, err
+}
 
-	state := s.cluster
-	state.Removal = run.Removal{All: opts.Prune, Force: opts.Force, DrainTimeout: opts.DrainTimeout, DeleteVolumes: opts.DeleteVolumes, Confirm: s.confirmRemoval}
-	state.Seen, state.Revert, state.LookingAhead = s.seenBy(file), opts.Revert, opts.DryRun
-	state.Batch, state.BackupDir, state.NoUpgrade = int(min(opts.Batch, math.MaxInt32)), s.home.Backups(), opts.NoUpgrade
-	prepare(state)
-	plans := &planner{session: s, shown: []Change{}}
-	if !opts.DryRun {
-		pipeline = plans.attach(s.givingAccessEarly(pipeline), func() { s.noteRevision(file) })
-	}
-	err = s.run(ctx, pipeline)
-	if err == nil && !opts.DryRun && state.Request != nil && len(state.Removal.Postponed) == 0 {
-		if err = state.SaveRecord(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false), func(record *records.Record) { record.Request = nil }); err != nil {
-			err = &Error{Code: CodeFailed, Err: err}
-		}
-	}
-	if err == nil && !opts.DryRun {
-		state.Leaving = nil
-	}
-	if !opts.DryRun && (err == nil || state.Changed.Load()) {
+// afterFailure removes a cluster that has never worked, and helps to look into any other that the run has changed.
+func (s *session) afterFailure(ctx context.Context, failure error) {
+	state := s.state
+	if state.Changed.Load() {
 		s.noteHosts()
 	}
-	if err != nil {
-		if s.leavesNothingToKeep(err) {
-			s.rollBack(ctx)
-		} else if state.Changed.Load() && state.Authority != nil {
-			// kubectl helps to find out what went wrong. The run's own error is the one to report.
-			_, _ = s.mergeKubeconfig()
-		}
-		return nil, err
+	// A run that has locked the new master first is at work on these containers.
+	if _, theirs := errors.AsType[*lock.HeldError](failure); state.Fresh.Load() && !state.Initialised.Load() && !s.opts.KeepOnFailure && !theirs {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Minute)
+		defer cancel()
+		_ = s.run(ctx, rollbackPhases()) // it only warns
+	} else if state.Changed.Load() && state.Authority != nil {
+		_, _ = s.mergeKubeconfig() // the run's own error is the one to report
 	}
+}
 
-	result := s.describe(ctx, state.Record)
-	if result.Changes = plans.shown; opts.DryRun {
-		result.Plan, result.Changes = append([]Work{}, s.plan...), summarize(ctx, state, s.plan)
-		return result, nil
+// conclude ends a run whose phases have all gone well.
+func (s *session) conclude(ctx context.Context) (_ *Result, err error) {
+	state := s.state
+	whole := len(state.Plan.Postponed()) == 0
+	if s.noteHosts(); state.Request.Command != nil && whole {
+		if err := s.task().UpdateRecord(ctx, func(record *records.Record) { record.Request = nil }); err != nil {
+			return nil, &Error{Code: CodeFailed, Err: err}
+		}
 	}
+	result := s.describe(state.Now(ctx))
 	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
 		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
 	}
-	if err := s.checkVolumes(ctx); err != nil {
-		return nil, err
+	if whole && state.API != nil {
+		// A run that was about some nodes, or a version, does not answer for the whole cluster.
+		if err := s.checkVolumes(ctx); err != nil && state.Request.Basis == nil {
+			return nil, &Error{Code: CodeFailed, Err: err}
+		} else if err != nil {
+			s.warn(err.Error())
+		}
 	}
 	s.warnIfOutOfReach(ctx)
-	if file.Spec.Network.CNI == clusterfile.CNINone && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
-		s.events.emit(Event{Kind: EventWarning, Message: "network.cni is none: the nodes become Ready once you install a pod network"})
+	if !state.HasPodNetwork() && slices.ContainsFunc(result.Nodes, func(n Node) bool { return !n.Ready }) {
+		s.warn("network.cni is none: the nodes become Ready once you install a pod network")
 	}
 	return result, nil
 }
 
-func (s *session) announceNodes() {
-	for _, host := range s.cluster.File.Hosts() {
-		s.events.emit(Event{Kind: EventNode, Node: host.String(), Message: strings.Join(roleNames(host.Roles), ",")})
-	}
-}
-
 var errVolumesMissing = errors.New("the nodes are up, but volumes have lost their data")
 
-// checkVolumes fails a run that answers for the whole cluster. One that was about some nodes, or a version, only warns.
 func (s *session) checkVolumes(ctx context.Context) error {
-	state := s.cluster
-	if state.API == nil || len(state.Removal.Postponed) > 0 {
-		return nil
+	snap, err := s.state.Observer.Inspect(ctx, s.task(), snapshot.Inquiry{Disks: health.HasBoundVolume})
+	if err != nil {
+		return err
 	}
-	missing, err := state.MissingVolumes(ctx)
+	missing, err := health.MissingVolumes(snap)
 	if len(missing) > 0 {
-		err = errors.Join(fmt.Errorf("%w: %w", errVolumesMissing, missing), err)
+		return errors.Join(fmt.Errorf("%w: %w", errVolumesMissing, missing), err)
 	}
-	if err != nil && state.Basis == nil {
-		return &Error{Code: CodeFailed, Err: err}
-	} else if err != nil {
-		s.events.emit(Event{Kind: EventWarning, Message: err.Error()})
-	}
-	return nil
+	return err
 }

@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/internal/node/facts"
@@ -24,10 +22,10 @@ import (
 // create stands in for the doing half of Preflight.
 func create() phases.Phase {
 	return phase("Create", nil, func(ctx context.Context, task *phases.Task) error {
-		state := (*run.Task)(task).Cluster()
-		state.Fresh.Store(state.Leader.State == infradriver.Absent)
+		state := (*run.Task)(task).State()
+		state.Fresh.Store(state.Leader.Power == infradriver.Absent)
 		task.Step("create")
-		absent := slices.DeleteFunc(run.Machines(state.Members), func(m *infradriver.Machine) bool { return m.State != infradriver.Absent })
+		absent := slices.DeleteFunc(run.Opened(state.Nodes), func(m *infradriver.Machine) bool { return m.State != infradriver.Absent })
 		return state.Driver.Create(ctx, absent, infradriver.Setup{})
 	})
 }
@@ -35,7 +33,7 @@ func create() phases.Phase {
 // certify gives the master credentials, as Init does or Preflight finds.
 func certify() phases.Phase {
 	return phase("Certify", masters, func(_ context.Context, task *phases.Task) (err error) {
-		state := (*run.Task)(task).Cluster()
+		state := (*run.Task)(task).State()
 		if state.Authority, err = pki.NewAuthority(pki.Options{}); err != nil {
 			return err
 		}
@@ -44,7 +42,7 @@ func certify() phases.Phase {
 			ClusterName: "demo", NodeName: master, Address: leader.Address, Endpoint: "apiserver.cluster.local:6443",
 			ServiceSubnet: state.File.Spec.Network.ServicePrefixes()[0], DNSDomain: "cluster.local",
 		}, nil)
-		leader.API = &infradriver.APIAccess{Endpoint: "127.0.0.1:16443"}
+		leader.Endpoint, leader.HasCA = "127.0.0.1:16443", true
 		leader.Facts = &facts.Facts{Contents: map[string][]byte{pki.Dir + "/admin.conf": files["admin.conf"]}}
 		return err
 	})
@@ -67,15 +65,15 @@ func TestADryRunPlansInOrderAndTouchesNothing(t *testing.T) {
 	b := newBench(t, 2).started()
 	b.opts.DryRun, b.driver.node.lockedBy = true, "another run"
 	forbidden := func(context.Context, *phases.Task) error { return errors.New("Do was called") }
-	result, err := b.apply(t.Context(), open(), phase("Whole", nil, forbidden), phase("Boot", phases.EveryNode, forbidden), phase("Join", workers, forbidden, "Boot"))
+	result, err := b.apply(t.Context(), open(), phase("Whole", nil, forbidden), phase("Boot", phases.EveryNode, forbidden), phase("Join", workers, forbidden))
 	check(t, err)
 
 	want := []Work{
 		{"Whole", "", "do Whole"}, {"Boot", master, "do Boot"}, {"Boot", worker1, "do Boot"}, {"Boot", worker2, "do Boot"},
 		{"Join", worker1, "do Join"}, {"Join", worker2, "do Join"},
 	}
-	if diff := cmp.Diff(want, result.Plan); diff != "" {
-		t.Error(diff)
+	if !slices.Equal(result.Plan, want) {
+		t.Errorf("got %v", result.Plan)
 	}
 	if entries, _ := os.ReadDir(b.opts.Home); len(entries) > 0 || result.Changed || b.hasContext() {
 		t.Errorf("home has %v; changed %t; context %t", entries, result.Changed, b.hasContext())
@@ -134,7 +132,7 @@ func TestOnlyAFirstCreateThatFailsEarlyIsRolledBack(t *testing.T) {
 			ctx, cancel := context.WithCancel(t.Context())
 			defer cancel()
 			_, err := b.apply(ctx, open(), create(), phase("Init", masters, func(_ context.Context, task *phases.Task) error {
-				(*run.Task)(task).Cluster().Initialised.Store(test.initialised)
+				(*run.Task)(task).State().Initialised.Store(test.initialised)
 				if test.interrupted {
 					cancel()
 				}
@@ -143,7 +141,7 @@ func TestOnlyAFirstCreateThatFailsEarlyIsRolledBack(t *testing.T) {
 			if failure, ok := errors.AsType[*Error](err); !ok || failure.Code != CodeFailed {
 				t.Errorf("got %v", err)
 			}
-			saved := slices.ContainsFunc(b.events, func(e Event) bool { return e.Node == worker2 && e.Message == "the node's journal" })
+			saved := slices.ContainsFunc(b.events, func(e Event) bool { return e.Message == worker2+":\nthe node's journal" })
 			if removed := len(b.driver.states) == 0; removed != test.removed || saved != test.removed {
 				t.Errorf("removed %t, logs saved %t", removed, saved)
 			}
@@ -153,8 +151,8 @@ func TestOnlyAFirstCreateThatFailsEarlyIsRolledBack(t *testing.T) {
 
 func TestARerunThatFailsOnAWorkerStillGivesAKubeconfig(t *testing.T) {
 	b := newBench(t, 1).started()
-	_, err := b.apply(t.Context(), open(), certify(), phase("Judge", nil, failOn("", errors.New("no"))))
-	wantFailure(t, err, CodeRefused, "Judge", "", "no")
+	_, err := b.apply(t.Context(), open(), certify(), phase("Refuse", nil, failOn("", errors.New("no"))))
+	wantFailure(t, err, CodeRefused, "Refuse", "", "no")
 	if b.hasContext() {
 		t.Error("a refused run wrote the kubeconfig")
 	}

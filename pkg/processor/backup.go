@@ -4,9 +4,8 @@ import (
 	"context"
 	"os"
 
-	"github.com/slipway/slipway/internal/operations/backup/backupfile"
+	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/phases"
 )
 
 // BackupResult describes a backup that has been written.
@@ -31,12 +30,12 @@ func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opt
 		return nil, err
 	}
 	defer s.end()
-	if err := s.run(ctx, []phases.Phase{builtin.Backup(path)}); err != nil {
+	if err := s.run(ctx, backupPhases(path)); err != nil {
 		return nil, err
 	}
 	written, err := os.Stat(path)
 	if err != nil {
 		return nil, &Error{Code: CodeFailed, Err: err}
 	}
-	return &BackupResult{Name: file.Metadata.Name, Path: path, Bytes: written.Size(), Kubernetes: s.cluster.Record.Kubernetes}, nil
+	return &BackupResult{Name: file.Metadata.Name, Path: path, Bytes: written.Size(), Kubernetes: s.state.Record().Kubernetes}, nil
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/nodecerts"
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -53,30 +53,27 @@ const (
 
 // Certs lists the certificates on every node, and changes nothing. It does not need the API.
 func Certs(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*CertsResult, error) {
-	ctx, s, err := begin(ctx, file, opts, readOnly)
+	s, _, err := look(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	if _, err := s.surveyAndWarn(ctx); err != nil {
-		return nil, refusal(ctx, "", err)
-	}
 	return s.listCerts(ctx)
 }
 
 func (s *session) listCerts(ctx context.Context) (*CertsResult, error) {
-	state, report, now := s.cluster, reporter{emitter: s.events}, time.Now()
-	members := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return !state.Holds(m) })
+	state, report, now := s.state, s.task(), time.Now()
+	members := slices.DeleteFunc(slices.Clone(state.Observer.Machines()), func(m *observe.Machine) bool { return !m.Holds() })
 	held, failures := make([]*nodecerts.Held, len(members)), make([]error, len(members))
 	var group errgroup.Group
 	group.SetLimit(defaultConcurrency)
 	for i, member := range members {
 		if member.Facts == nil {
-			failures[i] = cmp.Or(member.Err, fmt.Errorf("the node is %s", member.State))
+			failures[i] = cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power))
 			continue
 		}
 		group.Go(func() error {
-			held[i], failures[i] = nodecerts.Read(ctx, run.NewTask(state, member, report, false))
+			held[i], failures[i] = nodecerts.Read(ctx, member.Logged(report), &member.Node)
 			return context.Cause(ctx)
 		})
 	}
@@ -86,7 +83,7 @@ func (s *session) listCerts(ctx context.Context) (*CertsResult, error) {
 
 	result := &CertsResult{Name: state.File.Metadata.Name, Changed: state.Changed.Load(), Certificates: []Certificate{}, Unread: []string{}}
 	for i, member := range members {
-		name := nameOf(member)
+		name := member.NameOrLabel()
 		if failures[i] != nil {
 			report.Warn(name + ": " + failures[i].Error())
 			result.Unread = append(result.Unread, name)
@@ -99,8 +96,8 @@ func (s *session) listCerts(ctx context.Context) (*CertsResult, error) {
 			}
 			result.Certificates = append(result.Certificates, cert)
 		}
-		if held[i].KubeletOwed || len(held[i].PodsOwed) > 0 {
-			report.Warn(name + ": a restart is still owed, so old certificates may be in use: run `slipway certs renew`")
+		if held[i].KubeletPending || len(held[i].PodsPending) > 0 {
+			report.Warn(name + ": a restart is still pending, so old certificates may be in use: run `slipway certs renew`")
 		}
 	}
 	return result, nil

@@ -9,32 +9,30 @@ import (
 	"slices"
 	"time"
 
+	"github.com/slipway/slipway/internal/operations/certificates"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
+	"github.com/slipway/slipway/internal/state/health"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // RenewCerts issues a cluster's certificates again from its CAs, also when they have expired, and
 // adds sans to the API server's for good. file need have only a name, as from [Find].
 func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []string, opts Options) (*CertsResult, error) {
-	pipeline, mode := builtin.Renewal(sans), changing
-	if opts.DryRun {
-		pipeline, mode = planOnly(pipeline), readOnly
-	}
 	if opts.Kubeconfig != "" {
 		if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
 			return nil, refusal(ctx, "", err)
 		}
 	}
-	ctx, s, err := begin(ctx, file, opts, mode)
+	ctx, s, err := begin(ctx, file, opts, changing.orDryRun(opts))
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	err = s.run(ctx, pipeline)
+	err = s.run(ctx, renewalPhases(&certificates.Renewal{SANs: sans}))
 	var written []string
 	var writeErr error
 	// Even if some node has failed, the user's old credentials may have expired.
-	if s.cluster.Changed.Load() {
+	if s.state.Changed.Load() {
 		written, writeErr = s.refreshKubeconfigs()
 	}
 	if err != nil {
@@ -42,8 +40,8 @@ func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []strin
 	} else if writeErr != nil {
 		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the certificates are renewed, but a kubeconfig is not; `slipway kubeconfig` prints one: %w", writeErr)}
 	}
-	for _, warning := range s.expiryWarnings(time.Now()) {
-		s.events.emit(Event{Kind: EventWarning, Message: warning})
+	for _, warning := range health.Expiring(s.state.Observer.Snapshot(), time.Now()) {
+		s.warn(warning)
 	}
 	result, err := s.listCerts(ctx)
 	if err == nil {
@@ -55,12 +53,12 @@ func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []strin
 // refreshKubeconfigs writes the chosen file, and those that are known to have the cluster's context.
 // With neither, it writes the user's own.
 func (s *session) refreshKubeconfigs() ([]string, error) {
-	access, err := s.access()
+	access, err := s.access(&s.state.Leader.Node)
 	if err != nil {
 		return nil, err
 	}
 	// A cluster that was chosen by name has no Clusterfile to say this.
-	if endpoint := s.cluster.Record.Endpoint; endpoint != "" {
+	if endpoint := s.state.Record().Endpoint; endpoint != "" {
 		access.Server = "https://" + endpoint
 	}
 	note, err := s.home.ReadNote(access.Cluster)

@@ -46,6 +46,12 @@ func (r reporter) Step(what string)    { r.say(EventStep, what) }
 func (r reporter) Warn(message string) { r.say(EventWarning, message) }
 func (r reporter) Log(text string)     { r.say(EventDebug, text) }
 
+func (r reporter) Waiting(what string) { r.say(EventWaiting, what) }
+func (r reporter) Started()            { r.say(EventStarted, "") }
+func (r reporter) Done()               { r.say(EventDone, "") }
+func (r reporter) Skipped()            { r.say(EventSkipped, "") }
+func (r reporter) Failed(cause error)  { r.say(EventFailed, cause.Error()) }
+
 func (r reporter) Bytes(what string, done, total int64) {
 	r.emit(Event{Kind: EventBytes, Phase: r.phase, Node: r.node, Message: what, Done: done, Total: total})
 }

@@ -5,7 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/run/runner"
+	"github.com/slipway/slipway/internal/state/problem"
 )
 
 // Code says how far a failed run got. The values are the exit codes of the slipway command.
@@ -31,7 +32,7 @@ type Error struct {
 }
 
 func (e *Error) Error() string {
-	var problems run.Problems
+	var problems problem.List
 	switch {
 	case e.Phase == "":
 		return e.Err.Error()
@@ -46,13 +47,36 @@ func (e *Error) Unwrap() error { return e.Err }
 // refusal is for an error that came before any change.
 func refusal(ctx context.Context, phase string, err error) *Error {
 	failure := &Error{Code: CodeRefused, Phase: phase, Err: err}
-	if problems := (run.Problems{}); errors.As(err, &problems) {
+	if problems := (problem.List{}); errors.As(err, &problems) {
 		failure.Node = problems[0].Node
 	}
 	if ctx.Err() != nil {
 		failure.Code = CodeFailed
-	} else if errors.As(err, &run.Invalid{}) {
+	} else if errors.As(err, &problem.Invalid{}) {
 		failure.Code = CodeInvalid
 	}
 	return failure
+}
+
+// errorOfRun has the first failure, followed by the later ones. It is nil if there are none.
+func errorOfRun(ctx context.Context, failures []runner.Failure) error {
+	var first *Error
+	for _, failure := range failures {
+		next := &Error{Code: CodeFailed, Phase: failure.Phase, Node: failure.Node, Err: failure.Err}
+		if failure.Node == "" {
+			if next = refusal(ctx, failure.Phase, failure.Err); failure.Changed {
+				next.Code = CodeFailed
+			}
+		}
+		// One cause that ended the work on many nodes is told once.
+		if first == nil {
+			first = next
+		} else if !errors.Is(first.Err, next.Err) {
+			first.Err = errors.Join(first.Err, next)
+		}
+	}
+	if first == nil {
+		return nil
+	}
+	return first
 }

@@ -10,7 +10,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -42,26 +43,28 @@ func Exec(ctx context.Context, file *clusterfile.Clusterfile, chosen Selection, 
 	}
 	defer s.end()
 	// Hosts can be used before anything is installed on them.
-	if _, err := s.surveyAndWarn(ctx); err != nil && (!errors.Is(err, ErrNoCluster) || !slices.ContainsFunc(s.cluster.Members, func(m *run.Member) bool { return m.Node != nil })) {
+	snap, err := s.task().Observe(ctx, observe.Scope{})
+	if err != nil && (!errors.Is(err, ErrNoCluster) || !slices.ContainsFunc(snap.Nodes, func(n *snapshot.Node) bool { return n.Connected })) {
 		return nil, refusal(ctx, "", err)
 	}
-	members, err := chosen.from(s.cluster.All())
+	s.warnOfLoss(snap)
+	members, err := chosen.from(slices.Clone(s.state.Observer.Machines()))
 	if err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	results := make([]ExecResult, len(members))
 	commands := make([]infradriver.Command, len(members))
 	for i, member := range members {
-		results[i].Node = nameOf(member)
+		results[i].Node = member.NameOrLabel()
 		commands[i] = command(results[i].Node)
 	}
 	var group errgroup.Group
 	group.SetLimit(opts.concurrency())
 	for i, member := range members {
 		group.Go(func() error {
-			err := cmp.Or(member.Err, fmt.Errorf("the node is %s", member.State))
-			if member.Node != nil {
-				err = member.Node.Run(ctx, commands[i])
+			err := cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power))
+			if member.Connected {
+				err = member.Conn().Run(ctx, commands[i])
 			}
 			if failed, ok := errors.AsType[*infradriver.CommandError](err); ok {
 				results[i].ExitCode = failed.ExitCode
@@ -77,23 +80,23 @@ func Exec(ctx context.Context, file *clusterfile.Clusterfile, chosen Selection, 
 	return results, nil
 }
 
-func (s Selection) from(members []*run.Member) ([]*run.Member, error) {
+func (s Selection) from(members []*observe.Machine) ([]*observe.Machine, error) {
 	if len(s.Roles)+len(s.Nodes) == 0 {
 		return members, nil
 	}
-	called := func(member *run.Member, name string) bool {
-		return name != "" && slices.Contains([]string{member.Name(), member.Label(), member.Host.Address, member.Address.String()}, name)
+	called := func(member *observe.Machine, name string) bool {
+		return name != "" && slices.Contains([]string{member.Name, member.Label(), member.Host.Address, member.Address.String()}, name)
 	}
 	for _, name := range s.Nodes {
-		if !slices.ContainsFunc(members, func(m *run.Member) bool { return called(m, name) }) {
+		if !slices.ContainsFunc(members, func(m *observe.Machine) bool { return called(m, name) }) {
 			var names []string
 			for _, member := range members {
-				names = append(names, nameOf(member))
+				names = append(names, member.NameOrLabel())
 			}
 			return nil, fmt.Errorf("the cluster has no node %q; it has %s", name, strings.Join(names, ", "))
 		}
 	}
-	members = slices.DeleteFunc(members, func(member *run.Member) bool {
+	members = slices.DeleteFunc(members, func(member *observe.Machine) bool {
 		return !slices.ContainsFunc(s.Nodes, func(name string) bool { return called(member, name) }) &&
 			!slices.ContainsFunc(s.Roles, func(role clusterfile.Role) bool { return slices.Contains(member.Host.Roles, role) })
 	})

@@ -2,18 +2,20 @@ package processor
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 func TestSelection(t *testing.T) {
-	var state run.Cluster
+	var machines []*observe.Machine
 	for i, host := range newBench(t, 2).file.Hosts() {
-		state.Members = append(state.Members, &run.Member{Machine: &infradriver.Machine{Host: host, Address: netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 2)})}})
+		machines = append(machines, observe.NewMachine(&infradriver.Machine{Host: host, Address: netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 2)})}, snapshot.Listed))
 	}
 	masterRole := []clusterfile.Role{clusterfile.RoleMaster}
 	for want, chosen := range map[string]Selection{
@@ -25,10 +27,10 @@ func TestSelection(t *testing.T) {
 		`the cluster has no node ""; it has demo-master-1, demo-node-1, demo-node-2`:    {Nodes: []string{""}},
 		`the cluster has no node "web"; it has demo-master-1, demo-node-1, demo-node-2`: {Nodes: []string{worker1, "web"}},
 	} {
-		members, err := chosen.from(state.All())
+		members, err := chosen.from(slices.Clone(machines))
 		var got []string
 		for _, member := range members {
-			got = append(got, member.Name())
+			got = append(got, member.Name)
 		}
 		if err != nil {
 			got = append(got, err.Error())

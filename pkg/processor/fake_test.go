@@ -14,6 +14,9 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
@@ -142,14 +145,22 @@ func (b *bench) started() *bench {
 	return b
 }
 
-// open stands in for Preflight's look at the machines.
+// open stands in for Preflight's look at the machines. The fake node gives no facts, which does not count here.
 func open() phases.Phase {
-	return phases.Phase{Name: "Open", Left: func(ctx context.Context, task *phases.Task) ([]string, error) {
-		state := (*run.Task)(task).Cluster()
-		if err := state.Open(ctx); err != nil {
+	return phases.Phase{Name: "Open", Left: func(ctx context.Context, public *phases.Task) ([]string, error) {
+		task := (*run.Task)(public)
+		state := task.State()
+		if _, err := state.Observer.Observe(ctx, task, observe.Scope{}); err != nil {
 			return nil, err
 		}
-		state.Leader = state.Members[0]
+		for _, machine := range state.Observer.Machines() {
+			if machine.Connected {
+				machine.SetErr(nil)
+			}
+		}
+		made := plan.KeepAll(state.File, state.Observer.Snapshot())
+		made.Record, made.Settled = &records.Record{}, true
+		state.Adopt(made)
 		return nil, nil
 	}}
 }
@@ -195,12 +206,21 @@ func failOn(node string, err error) action {
 	}
 }
 
-func masters(task *phases.Task) bool { return task.Host().IsMaster() }
-func workers(task *phases.Task) bool { return !task.Host().IsMaster() }
+var masters, workers = phases.Masters, phases.Workers
+
+func gate(phase phases.Phase) phases.Phase {
+	phase.Gate = true
+	return phase
+}
+
+func starting(start phases.Start, phase phases.Phase) phases.Phase {
+	phase.Start = start
+	return phase
+}
 
 // phase always has something left.
-func phase(name string, nodes func(*phases.Task) bool, do action, waits ...string) phases.Phase {
-	return phases.Phase{Name: name, Nodes: nodes, Waits: waits, Do: do, Left: func(context.Context, *phases.Task) ([]string, error) {
+func phase(name string, nodes func(*phases.Task) bool, do action) phases.Phase {
+	return phases.Phase{Name: name, Nodes: nodes, Do: do, Left: func(context.Context, *phases.Task) ([]string, error) {
 		return []string{"do " + name}, nil
 	}}
 }

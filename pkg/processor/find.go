@@ -11,12 +11,12 @@ import (
 
 	"github.com/slipway/slipway/internal/drivers"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // ErrNoCluster is wrapped by the error for a cluster that does not exist.
-var ErrNoCluster = run.ErrNoCluster
+var ErrNoCluster = problem.ErrNoCluster
 
 // Find returns what stands for a cluster's Clusterfile in [Status], [Kubeconfig], [Exec] and
 // [Reset]. An empty name means the only cluster that is known.
@@ -68,21 +68,4 @@ func knownClusters(ctx context.Context, opts Options) ([]string, error) {
 	names = append(names, noted...)
 	slices.Sort(names)
 	return slices.Compact(names), nil
-}
-
-// noteHosts saves the Clusterfile of a cluster with SSH hosts, so that its name is enough later.
-func (s *session) noteHosts() {
-	file := s.cluster.File
-	if !slices.ContainsFunc(file.Hosts(), func(h clusterfile.Host) bool { return h.Container == nil }) {
-		return
-	}
-	note, err := s.home.ReadNote(file.Metadata.Name)
-	redacted, redactErr := file.Redacted()
-	if err = errors.Join(err, redactErr); err == nil && note.Clusterfile != string(redacted) {
-		note.Clusterfile = string(redacted)
-		err = s.home.WriteNote(file.Metadata.Name, note)
-	}
-	if err != nil {
-		s.events.emit(Event{Kind: EventWarning, Message: "later commands will need -f, as the Clusterfile could not be saved: " + err.Error()})
-	}
 }

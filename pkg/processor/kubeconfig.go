@@ -10,26 +10,23 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/phases"
 )
 
 // Kubeconfig returns an administrator's kubeconfig for the cluster, read from a master.
 func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options) ([]byte, error) {
-	ctx, s, err := begin(ctx, file, opts, readOnly)
+	s, snap, err := look(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	if _, err := s.surveyAndWarn(ctx); err != nil {
-		return nil, refusal(ctx, "", err)
-	}
-	access, err := s.access()
+	access, err := s.access(snap.Leader)
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
-	if err := s.cluster.API.Ready(ctx); err != nil {
-		s.events.emit(Event{Kind: EventWarning, Message: "no master's API server answers: " + err.Error()})
+	if !snap.Leader.Serves {
+		s.warn("no master's API server answers")
 	}
 	rendered, err := kubeconfig.Render(access)
 	if err != nil {
@@ -39,55 +36,37 @@ func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 }
 
 // endpoint is the host and port at which the user reaches the API.
-func (s *session) endpoint() string {
-	return cmp.Or(s.cluster.File.Spec.API.Endpoint, s.cluster.Leader.API.Endpoint)
+func (s *session) endpoint(leader *snapshot.Node) string {
+	return cmp.Or(s.state.File.Spec.API.Endpoint, leader.Endpoint)
 }
 
 // warnIfOutOfReach says so when Slipway got to the API through SSH, and kubectl will not by itself.
 func (s *session) warnIfOutOfReach(ctx context.Context) {
-	if s.cluster.Leader.Disposable {
+	leader := &s.state.Leader.Node
+	if leader.Disposable {
 		return
 	}
-	connection, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", s.endpoint())
+	connection, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", s.endpoint(leader))
 	if err == nil {
 		_ = connection.Close()
 		return
 	}
-	s.events.emit(Event{Kind: EventWarning, Message: s.endpoint() + " cannot be reached from here, so kubectl needs a tunnel: " +
-		"keep `ssh -N -L 6443:127.0.0.1:6443 " + s.cluster.Leader.Host.Address + "` running, and pass --server https://127.0.0.1:6443"})
+	s.warn(s.endpoint(leader) + " cannot be reached from here, so kubectl needs a tunnel: " +
+		"keep `ssh -N -L 6443:127.0.0.1:6443 " + leader.Host.Address + "` running, and pass --server https://127.0.0.1:6443")
 }
 
-func (s *session) access() (kubeconfig.Access, error) {
-	if s.cluster.Authority == nil {
+func (s *session) access(leader *snapshot.Node) (kubeconfig.Access, error) {
+	if leader == nil || !leader.HasCA {
 		return kubeconfig.Access{}, errors.New("no running master has the cluster's credentials: run `slipway apply` to start or finish it")
 	}
-	leader := s.cluster.Leader
 	access, err := kubeconfig.Credentials(leader.PKI()["admin.conf"])
-	access.Cluster, access.Server = s.cluster.File.Metadata.Name, "https://"+s.endpoint()
+	access.Cluster, access.Server = s.state.File.Metadata.Name, "https://"+s.endpoint(leader)
 	return access, err
-}
-
-// givingAccessEarly has Init end with the kubeconfig, so that kubectl can watch the rest of the run.
-func (s *session) givingAccessEarly(pipeline []phases.Phase) []phases.Phase {
-	pipeline = slices.Clone(pipeline)
-	for i, phase := range pipeline {
-		if phase.Name != initName || phase.Do == nil {
-			continue
-		}
-		pipeline[i].Do = func(ctx context.Context, task *phases.Task) error {
-			err := phase.Do(ctx, task)
-			if err == nil && s.cluster.Initialised.Load() {
-				_, _ = s.mergeKubeconfig() // the end of the run does it again, and reports a failure
-			}
-			return err
-		}
-	}
-	return pipeline
 }
 
 // mergeKubeconfig returns the file that it wrote, which it also notes for status and reset.
 func (s *session) mergeKubeconfig() (string, error) {
-	access, err := s.access()
+	access, err := s.access(&s.state.Leader.Node)
 	if err != nil {
 		return "", err
 	}
@@ -109,7 +88,7 @@ func (s *session) mergeKubeconfig() (string, error) {
 
 // removeKubeconfig takes the cluster's context out of every file that is known to have it.
 func (s *session) removeKubeconfig() (changed bool, err error) {
-	name := s.cluster.File.Metadata.Name
+	name := s.state.File.Metadata.Name
 	note, err := s.home.ReadNote(name)
 	if err != nil {
 		return false, err

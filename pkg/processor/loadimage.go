@@ -3,6 +3,7 @@ package processor
 import (
 	"context"
 
+	"github.com/slipway/slipway/internal/operations/loadimage"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -33,22 +34,18 @@ type LoadedImage struct {
 // LoadImage puts container images on a cluster's nodes, in place of any with the same tags, and
 // serves them to nodes that are added later. file need have only a name, as from [Find].
 func LoadImage(ctx context.Context, file *clusterfile.Clusterfile, images ImageSources, opts Options) (*LoadResult, error) {
-	load := builtin.ImageLoad(images.Names, images.Archives)
+	load := &loadimage.Load{Names: images.Names, Paths: images.Archives}
 	defer load.Close()
-	pipeline, mode := load.Phases(), changing
-	if opts.DryRun {
-		pipeline, mode = planOnly(pipeline), readOnly
-	}
-	ctx, s, err := begin(ctx, file, opts, mode)
+	ctx, s, err := begin(ctx, file, opts, changing.orDryRun(opts))
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	if err := s.run(ctx, pipeline); err != nil {
+	if err := s.run(ctx, loadPhases(load)); err != nil {
 		return nil, err
 	}
-	result := &LoadResult{Name: file.Metadata.Name, Changed: s.cluster.Changed.Load()}
-	for _, loaded := range load.Loaded() {
+	result := &LoadResult{Name: file.Metadata.Name, Changed: s.state.Changed.Load()}
+	for _, loaded := range load.Loaded {
 		result.Images = append(result.Images, LoadedImage(loaded))
 	}
 	return result, nil

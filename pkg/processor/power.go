@@ -3,57 +3,62 @@ package processor
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
 
+	"github.com/slipway/slipway/internal/operations/power"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
-	"github.com/slipway/slipway/pkg/phases"
 )
 
-// findContainers opens the whole cluster, and refuses one that has nothing to start or stop.
-func (s *session) findContainers(ctx context.Context, task *phases.Task) error {
-	state := s.cluster
-	record, err := state.Survey(ctx, (*run.Task)(task))
+// Start starts a cluster's stopped containers, and returns when they are usable. It creates
+// nothing, and leaves SSH hosts alone. file need have only a name.
+func Start(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
+	// Starting masters is how a majority comes back, so it cannot need one.
+	ctx, s, err := begin(ctx, file, opts, destroying)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	state.Record, state.Members, state.Strays = record, state.All(), nil
-	name, found := state.File.Metadata.Name, slices.Concat(s.containers(infradriver.Running), s.containers(infradriver.Stopped))
-	if !slices.ContainsFunc(state.Members, state.Holds) {
-		return fmt.Errorf("%w named %s", ErrNoCluster, name)
-	} else if len(found) == 0 {
-		return fmt.Errorf("cluster %s has no containers, and Slipway does not start or stop SSH hosts", name)
+	defer s.end()
+	if err := s.run(ctx, startPhases(s.findContainers)); err != nil {
+		return nil, err
 	}
-	var problems run.Problems
-	for _, member := range found {
-		s.events.emit(Event{Kind: EventNode, Node: member.Label(), Message: strings.Join(roleNames(member.Host.Roles), ",")})
-		if !errors.Is(member.Err, infradriver.ErrUnreachable) {
-			// That the Clusterfile describes the container otherwise does not matter here.
-			member.Err = nil
-		} else if member.State == infradriver.Stopped { // paused
-			problems.Add(member.Label(), member.Err)
+	result := s.describe(s.state.Now(ctx))
+	for _, node := range result.Nodes {
+		if node.Status == NodeAbsent || node.Status == NodeNotJoined {
+			s.warn(node.Name + " is " + string(node.Status) + ": `slipway apply` brings it in")
 		}
 	}
-	if len(problems) > 0 {
-		return problems
-	}
-	return nil
+	return result, nil
 }
 
-func (s *session) containers(state infradriver.State) []*run.Member {
-	return slices.DeleteFunc(s.cluster.All(), func(m *run.Member) bool { return !m.Disposable || m.State != state })
+// Stop shuts a cluster's containers down, workers first, and leaves its SSH hosts alone. file need
+// have only a name. The driver must be an [infradriver.Stopper].
+func Stop(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
+	// A majority cannot be asked for: the run itself takes the masters away.
+	ctx, s, err := begin(ctx, file, opts, destroying)
+	if err != nil {
+		return nil, err
+	}
+	defer s.end()
+	driver := s.state.Driver
+	if locking, wrapped := driver.(lockingDriver); wrapped {
+		driver = locking.Driver
+	}
+	stopper, able := driver.(infradriver.Stopper)
+	if !able {
+		return nil, refusal(ctx, "", errors.New("the driver cannot stop machines"))
+	}
+	if err := s.run(ctx, stopPhases(s.findContainers, power.Stop{Stopper: stopper})); err != nil {
+		return nil, err
+	}
+	return s.describe(s.state.Now(ctx)), nil
 }
 
-func (s *session) mentionHosts(task *phases.Task) {
-	var hosts []string
-	for _, member := range s.cluster.All() {
-		if !member.Disposable {
-			hosts = append(hosts, member.Label())
-		}
+// findContainers also announces them, since a cluster that was chosen by name has no Clusterfile to tell.
+func (s *session) findContainers(ctx context.Context, task *run.Task) (run.Steps, error) {
+	steps, err := power.Find(ctx, task)
+	for _, member := range s.state.Those(func(m *run.Member) bool { return m.Disposable && m.Holds() }) {
+		s.announce(member.Host)
 	}
-	if len(hosts) > 0 {
-		task.Warn("SSH hosts are left as they are: " + strings.Join(hosts, ", "))
-	}
+	return steps, err
 }

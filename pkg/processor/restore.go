@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 
-	"github.com/slipway/slipway/internal/operations/backup/backupfile"
+	"github.com/slipway/slipway/internal/operations/restore"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
+	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -64,45 +64,27 @@ func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	defer archive.Close()
-	mode := destroying
-	if opts.DryRun {
-		mode = readOnly
-	}
-	ctx, s, err := begin(ctx, file, opts, mode)
+	ctx, s, err := begin(ctx, file, opts, destroying.orDryRun(opts))
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	s.announceNodes()
+	for _, host := range file.Hosts() {
+		s.announce(host)
+	}
 	// The cluster's local lock guards this name, and the next restore replaces what a killed one left.
 	scratch := filepath.Join(s.home.Cache(), "restore", file.Metadata.Name+".db")
-	pipeline := builtin.Restore(archive, scratch, s.confirmReplacing)
-	if opts.DryRun {
-		if err := s.run(ctx, planOnly(pipeline)); err != nil {
-			return nil, err
-		}
-		result := s.describe(ctx, s.cluster.Record)
-		result.Plan = slices.Concat(s.plan, []Work{{Phase: "Apply", What: "join the other nodes"}})
-		return result, nil
+	if !opts.DryRun {
+		defer func() { _ = os.Remove(scratch) }()
 	}
-	defer func() { _ = os.Remove(scratch) }()
-	err = s.run(ctx, pipeline)
-	if s.cluster.Changed.Load() {
+	if err := s.run(ctx, restorePhases(&restore.Restoration{Archive: archive, Scratch: scratch})); err != nil {
+		s.afterFailure(ctx, err)
+		return nil, err
+	} else if !opts.DryRun {
 		s.noteHosts()
+		return nil, nil
 	}
-	if err != nil && s.leavesNothingToKeep(err) {
-		s.rollBack(ctx)
-	}
-	return nil, err
-}
-
-func (s *session) confirmReplacing(ctx context.Context, hosts []clusterfile.Host) error {
-	var nodes []Node
-	// describe begins with the members, in their order.
-	for i, node := range s.describe(ctx, s.cluster.Record).Nodes[:len(s.cluster.Members)] {
-		if slices.ContainsFunc(hosts, func(host clusterfile.Host) bool { return host.String() == s.cluster.Members[i].Label() }) {
-			nodes = append(nodes, node)
-		}
-	}
-	return s.confirm(ctx, nodes)
+	result := s.describe(s.state.Now(ctx))
+	result.Plan = append(workOf(s.runner.Left()), Work{Phase: "Apply", What: "join the other nodes"})
+	return result, nil
 }

@@ -4,13 +4,21 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
+	"github.com/slipway/slipway/internal/operations/restore"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/run/runner"
+	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/problem"
+	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -30,8 +38,8 @@ func TestNodesWalkAtTheirOwnPaceAndWaitOnlyWhereAsked(t *testing.T) {
 		result := make(chan error)
 		go func() {
 			result <- b.run(t.Context(),
-				phase("Boot", phases.EveryNode, gated(worker2)), phase("Init", masters, gated(master)),
-				phase("Join", workers, succeed, "Init"), phase("Whole", nil, succeed))
+				phase("Boot", phases.EveryNode, gated(worker2)), gate(phase("Init", masters, gated(master))),
+				phase("Join", workers, succeed), phase("Whole", nil, succeed))
 		}()
 
 		synctest.Wait()
@@ -56,17 +64,17 @@ func TestConcurrencyIsBounded(t *testing.T) {
 			b := newBench(t, 39).started()
 			b.opts.Concurrency = setting
 			var entered atomic.Int32
-			gate, result := make(chan struct{}), make(chan error)
+			release, result := make(chan struct{}), make(chan error)
 			go func() {
 				result <- b.run(t.Context(), phase("Boot", phases.EveryNode, func(context.Context, *phases.Task) error {
 					entered.Add(1)
-					<-gate
+					<-release
 					return nil
 				}))
 			}()
 			synctest.Wait()
 			atOnce := entered.Load()
-			close(gate)
+			close(release)
 			check(t, <-result)
 			if atOnce != want || entered.Load() != 40 {
 				t.Errorf("Concurrency %d: %d at once and %d in all", setting, atOnce, entered.Load())
@@ -95,10 +103,13 @@ func TestAMasterThatWaitsForAFailedWorkerDoesNotStopTheOthers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		b := newBench(t, 2).started()
 		err := b.run(t.Context(),
-			phase("Boot", workers, failOn(worker1, errors.New("the disk is full"))),
-			phase("Count", masters, succeed, "Boot"),
+			phase("Boot", workers, func(ctx context.Context, task *phases.Task) error {
+				time.Sleep(time.Second)
+				return failOn(worker1, errors.New("the disk is full"))(ctx, task)
+			}),
+			starting(phases.AfterSuccess, phase("Count", masters, succeed)),
 			phase("Join", workers, func(ctx context.Context, _ *phases.Task) error {
-				synctest.Wait()
+				time.Sleep(time.Second)
 				return ctx.Err()
 			}))
 		wantFailure(t, err, CodeFailed, "Boot", worker1, "the disk is full")
@@ -133,7 +144,7 @@ func TestCancellationIsToldOnceAndStartsNothingMore(t *testing.T) {
 		}
 		result := make(chan error)
 		go func() {
-			result <- b.run(ctx, phase("Boot", phases.EveryNode, block), phase("Join", workers, block, "Boot"))
+			result <- b.run(ctx, phase("Boot", phases.EveryNode, block), phase("Join", workers, block))
 		}()
 		synctest.Wait()
 		cancel(errors.New("interrupted"))
@@ -164,20 +175,19 @@ func TestCodesSayWhetherAnythingChanged(t *testing.T) {
 		task.Step("change")
 		return nil
 	})
-	refuse := func(err error) phases.Phase { return phase("Judge", nil, failOn("", err)) }
+	refuse := func(err error) phases.Phase { return phase("Refuse", nil, failOn("", err)) }
 	for name, test := range map[string]struct {
 		pipeline          []phases.Phase
 		code              Code
 		phase, node, text string
 	}{
-		"before any change": {[]phases.Phase{refuse(cause), change}, CodeRefused, "Judge", "", "Judge: no"},
-		"after a change":    {[]phases.Phase{change, refuse(cause)}, CodeFailed, "Judge", "", "Judge: no"},
-		"the file's fault":  {[]phases.Phase{refuse(run.Invalid{Err: cause})}, CodeInvalid, "Judge", "", "Judge: no"},
-		"a node's problem":  {[]phases.Phase{refuse(run.Problems{{Node: worker1, Message: "no"}})}, CodeRefused, "Judge", worker1, "Judge: demo-node-1: no"},
+		"before any change": {[]phases.Phase{refuse(cause), change}, CodeRefused, "Refuse", "", "Refuse: no"},
+		"after a change":    {[]phases.Phase{change, refuse(cause)}, CodeFailed, "Refuse", "", "Refuse: no"},
+		"the file's fault":  {[]phases.Phase{refuse(problem.Invalid{Err: cause})}, CodeInvalid, "Refuse", "", "Refuse: no"},
+		"a node's problem":  {[]phases.Phase{refuse(problem.List{{Node: worker1, Message: "no"}})}, CodeRefused, "Refuse", worker1, "Refuse: demo-node-1: no"},
 		"on a node":         {[]phases.Phase{phase("Join", workers, failOn(worker1, cause))}, CodeFailed, "Join", worker1, "Join on demo-node-1: no"},
 		"a repeated name":   {[]phases.Phase{change, change}, CodeInvalid, "", "", "a name of its own"},
 		"no Left":           {[]phases.Phase{{Name: "Blind"}}, CodeInvalid, "", "", "a Left function"},
-		"a later wait":      {[]phases.Phase{phase("A", workers, succeed, "Change"), change}, CodeInvalid, "", "", "does not come before it"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			wantFailure(t, newBench(t, 1).started().run(t.Context(), test.pipeline...), test.code, test.phase, test.node, test.text)
@@ -200,15 +210,94 @@ func TestEventsFollowTheWork(t *testing.T) {
 	}
 }
 
-func TestAPhaseThatOnlyFollowsAnotherOutlivesItsFailure(t *testing.T) {
-	b := newBench(t, 1).started()
-	fail := func(context.Context, *phases.Task) error { return errors.New("broken") }
-	perNode, whole := phase("Guest", masters, succeed), phase("Remove", nil, succeed)
-	perNode.Follows, whole.Follows = []string{"Join"}, []string{"Join"}
-	err := b.run(t.Context(), phase("Join", workers, fail), perNode, phase("After", masters, succeed, "Join"), whole, phase("Last", nil, succeed))
-	if failure, ok := errors.AsType[*Error](err); !ok || failure.Phase != "Join" {
-		t.Errorf("got %v", err)
+func TestAnAddedPhaseDoesNotChangeWhatAFailureStops(t *testing.T) {
+	builtIn := []phases.Phase{
+		phase("Join", workers, failOn(worker1, errors.New("broken"))),
+		starting(phases.AfterAll, phase("Guest", masters, succeed)),
+		starting(phases.AfterSuccess, phase("Celebrate", masters, succeed)),
+		starting(phases.AfterAll, phase("Remove", nil, succeed)),
 	}
-	b.wantStory(master, "Guest waiting, Guest started, Guest done, After waiting")
-	b.wantStory("", "Remove started, Remove done")
+	for _, added := range []phases.Phase{phase("Mine", nil, succeed), phase("Mine", phases.EveryNode, succeed)} {
+		for at := range len(builtIn) + 1 {
+			b := newBench(t, 1).started()
+			wantFailure(t, b.run(t.Context(), slices.Insert(slices.Clone(builtIn), at, added)...), CodeFailed, "Join", worker1, "broken")
+			if story := b.story(master) + b.story(""); !strings.Contains(story, "Guest done") || strings.Contains(story, "Celebrate started") || !strings.Contains(story, "Remove done") {
+				t.Errorf("with one more phase at %d: %s", at, story)
+			}
+			if at > 0 && strings.Contains(b.story(worker1)+b.story(""), "Mine") {
+				t.Errorf("the added phase at %d has run on what had failed", at)
+			}
+		}
+	}
+}
+
+func TestNothingPassesAGateThatHasFailedOrWasPassedOver(t *testing.T) {
+	broken, later := phase("Boot", workers, failOn(worker1, errors.New("broken"))), starting(phases.AfterAll, phase("Later", nil, succeed))
+	for name, pipeline := range map[string][]phases.Phase{
+		"failed":                  {gate(broken)},
+		"passed over":             {broken, gate(starting(phases.AfterSuccess, phase("Mark", masters, succeed)))},
+		"passed over, as a whole": {broken, gate(phase("Mark", nil, succeed))},
+	} {
+		b := newBench(t, 2).started()
+		wantFailure(t, b.run(t.Context(), append(pipeline, phase("Next", phases.EveryNode, succeed), later)...), CodeFailed, "Boot", worker1, "broken")
+		if story := b.story(master) + b.story(worker2) + b.story(""); regexp.MustCompile("(Mark|Next|Later) started").MatchString(story) {
+			t.Errorf("%s: %s", name, story)
+		}
+	}
+}
+
+func TestTurnsStopAtAFailure(t *testing.T) {
+	b := newBench(t, 3).started()
+	turn := func(context.Context, *run.Task) (run.Steps, error) {
+		return run.Steps{{What: "change", Do: func(ctx context.Context, task *run.Task) error {
+			return failOn(worker1, errors.New("unwell"))(ctx, (*phases.Task)(task))
+		}}}, nil
+	}
+	turns := runner.Doing(func(_ context.Context, task *run.Task) (run.Steps, error) {
+		nodes := task.State().Nodes
+		return run.Steps{run.On(turn, nodes[3]), run.On(turn, nodes[0], nodes[1]), run.On(turn, nodes[2])}, nil
+	}, phases.Phase{Name: "Upgrade"})
+	err := b.run(t.Context(), turns, phase("Next", phases.EveryNode, succeed))
+	if want := "Upgrade on demo-node-1: unwell"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
+	}
+	b.wantStory("demo-node-3", "Upgrade started, Upgrade step, Upgrade done")
+	b.wantStory(master, "Upgrade started, Upgrade step, Upgrade done")
+	b.wantStory(worker2, "")
+	b.wantStory("", "")
+}
+
+func TestHooksRunAroundTheirPhase(t *testing.T) {
+	b := newBench(t, 1).started()
+	assign := phase("Assign", nil, func(_ context.Context, task *phases.Task) error {
+		for _, action := range []clusterfile.Action{clusterfile.PostInitHost, clusterfile.PreInitHost, clusterfile.PreReset} {
+			worker := (*run.Task)(task).State().Nodes[1]
+			worker.Hooks = append(worker.Hooks, plan.Hook{PendingHook: records.PendingHook{Action: action}})
+		}
+		return nil
+	})
+	boot := phase("Boot", workers, succeed)
+	boot.PreHooks, boot.PostHooks = []clusterfile.Action{clusterfile.PreInstall, clusterfile.PreInitHost}, []clusterfile.Action{clusterfile.PostInitHost}
+	check(t, b.run(t.Context(), assign, boot))
+	b.wantStory(worker1, "pre-init-host started, pre-init-host step, pre-init-host done, Boot started, Boot done, post-init-host started, post-init-host step, post-init-host done")
+}
+
+func TestARestoreClearsNothingUntilEveryNewNodeIsInstalledAndEveryMasterMarked(t *testing.T) {
+	for _, failing := range []string{"", "Install", "Mark"} {
+		b := newBench(t, 1).started()
+		pipeline := restorePhases(&restore.Restoration{})[3:]
+		for i, each := range pipeline {
+			pipeline[i].Left, pipeline[i].Do = phase(each.Name, nil, nil).Left, succeed
+			if each.Nodes != nil {
+				pipeline[i].Nodes = phases.EveryNode
+			}
+			if each.Name == failing {
+				pipeline[i].Do = failOn(worker1, errors.New("no"))
+			}
+		}
+		err := b.run(t.Context(), pipeline...)
+		if story := b.story(master); strings.Contains(story, "Clear started") != (err == nil) || strings.Contains(story, "Bootstrap started") != (failing == "") {
+			t.Errorf("when %q fails: %s", failing, story)
+		}
+	}
 }

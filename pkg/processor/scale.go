@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -37,13 +37,13 @@ func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, op
 		}
 	}
 	opts.Prune = false
-	return apply(ctx, current, opts, func(state *run.Cluster) {
-		state.Request, state.Basis = request, record
-		state.Needs = func(member *run.Member) bool {
-			node, recorded := record.Node(member.Name())
+	return apply(ctx, current, opts, func(asked *plan.Request) {
+		asked.Command, asked.Basis = request, record
+		asked.Needs = func(name string) bool {
+			node, recorded := record.Node(name)
 			return !recorded || slices.ContainsFunc(listed(scale.Masters+","+scale.Nodes), node.Answers)
 		}
-	})
+	}, nil)
 }
 
 // listed returns the names and the single addresses in a value of Scale.
@@ -85,12 +85,12 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		return slices.ContainsFunc(record.Nodes, func(node records.Node) bool { return node.Is(host) && goes(node) })
 	})
 	opts.Prune = false
-	return apply(ctx, smaller, opts, func(state *run.Cluster) {
-		if state.Basis, state.Logins, state.Removal.Names = record, current, request.Nodes; len(request.Nodes) > 0 {
-			state.Request = request
+	return apply(ctx, smaller, opts, func(asked *plan.Request) {
+		if asked.Basis, asked.Logins, asked.Remove = record, current, request.Nodes; len(request.Nodes) > 0 {
+			asked.Command = request
 		}
-		state.Needs = func(*run.Member) bool { return false }
-	})
+		asked.Needs = func(string) bool { return false }
+	}, nil)
 }
 
 // chooseNodes returns the names of the masters, or the workers, that a value of Scale means.

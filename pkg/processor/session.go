@@ -4,14 +4,20 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 
 	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/internal/drivers"
 	"github.com/slipway/slipway/internal/drivers/logins"
 	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/run/runner"
+	"github.com/slipway/slipway/internal/state/desired"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
+	"github.com/slipway/slipway/pkg/phases"
 )
 
 // access says what a run may do, and so which locks it needs.
@@ -25,9 +31,12 @@ const (
 	destroying
 )
 
-// session is a runner with its driver and locks.
+// session is one run, with its driver and locks.
 type session struct {
-	runner
+	state   *run.State
+	runner  *runner.Runner
+	opts    Options
+	events  *emitter
 	home    home.Dir
 	closers []func()
 }
@@ -41,15 +50,15 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 	if opts.DryRun && mode != readOnly {
 		return nil, nil, noDryRun()
 	}
-	s := &session{home: home.Find(opts.Home)}
-	driver, events := opts.Driver, &emitter{handle: opts.Events}
+	s := &session{opts: opts, events: &emitter{handle: opts.Events}, home: home.Find(opts.Home)}
+	driver := opts.Driver
 	if driver == nil {
 		sharing := logins.Sharing{Pool: opts.logins}
 		if mode != readOnly {
 			// Until its first change, a run may have locked only the masters of an outdated file, and be refused.
-			sharing.Series, sharing.InCharge = name, func() bool { return s.cluster.Changed.Load() }
+			sharing.Series, sharing.InCharge = name, func() bool { return s.state.Changed.Load() }
 		}
-		own := drivers.New(file, driverOptions(opts, events), sharing)
+		own := drivers.New(file, driverOptions(opts, s.events), sharing)
 		driver = own
 		s.closers = append(s.closers, func() { _ = own.Close() })
 	}
@@ -65,17 +74,49 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 		driver = lockingDriver{driver, locks}
 		s.closers = append(s.closers, unlock, func() { lose(nil) }, locks.Release)
 	}
-	store := run.BaseOptions{StoreDir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline}
-	s.runner = runner{
-		cluster: &run.Cluster{
-			File: file, Driver: driver, Bases: run.NewBases(store), Images: run.NewImages(store),
-			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, DirectUploads: opts.DirectUploads,
+	s.state = &run.State{
+		Cluster: &desired.Cluster{File: file}, Driver: driver, Observer: observe.New(file, driver),
+		Store: &desired.Store{Dir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline},
+		Request: plan.Request{
+			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, DeleteVolumes: opts.DeleteVolumes,
 		},
-		events: events,
-		opts:   opts,
+		Settings: run.Settings{Verbose: opts.Verbose, DirectUploads: opts.DirectUploads, BackupDir: s.home.Backups()},
+		Operator: run.Operator{Confirm: s.confirm},
 	}
-	s.closers = append(s.closers, s.cluster.Close)
+	s.closers = append(s.closers, s.state.Close)
 	return ctx, s, nil
+}
+
+// orDryRun returns the access that a command with a dry run needs.
+func (a access) orDryRun(opts Options) access {
+	if opts.DryRun {
+		return readOnly
+	}
+	return a
+}
+
+// run takes the cluster through a pipeline. It returns an *Error, or nil.
+func (s *session) run(ctx context.Context, pipeline []phases.Phase) error {
+	s.runner = &runner.Runner{
+		State: s.state, Concurrency: s.opts.concurrency(), DryRun: s.opts.DryRun,
+		Report: func(phase, node string) runner.Reporter { return reporter{s.events, phase, node} },
+	}
+	failures, err := s.runner.Run(ctx, pipeline)
+	if err != nil {
+		return &Error{Code: CodeInvalid, Err: err}
+	}
+	return errorOfRun(ctx, failures)
+}
+
+// task is for work outside any phase.
+func (s *session) task() *run.Task {
+	return run.NewTask(s.state, nil, reporter{emitter: s.events}, run.Doing, nil)
+}
+
+func (s *session) warn(message string) { s.task().Warn(message) }
+
+func (s *session) announce(host clusterfile.Host) {
+	s.events.emit(Event{Kind: EventNode, Node: host.String(), Message: strings.Join(roleNames(host.Roles), ",")})
 }
 
 func noDryRun() error {

@@ -2,11 +2,11 @@ package processor
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
-	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/health"
+	"github.com/slipway/slipway/internal/state/observe"
+	"github.com/slipway/slipway/internal/state/problem"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -37,44 +37,36 @@ func List(ctx context.Context, opts Options) ([]*Result, error) {
 
 // Status describes a cluster as it is now, and changes nothing.
 func Status(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
-	ctx, s, err := begin(ctx, file, opts, readOnly)
+	s, snap, err := look(ctx, file, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
-	record, err := s.surveyAndWarn(ctx)
-	if err != nil {
-		return nil, refusal(ctx, "", err)
-	}
-	for _, member := range s.cluster.All() {
-		if member.Node == nil && member.Err != nil && !member.Disposable {
-			s.events.emit(Event{Kind: EventWarning, Message: member.Label() + ": " + member.Err.Error()})
+	for _, node := range snap.Nodes {
+		if !node.Connected && node.Err != nil && !node.Disposable {
+			s.warn(problem.List{{Node: node.Label(), Message: node.Err.Error()}}.Error())
 		}
 	}
-	return s.describe(ctx, record), nil
+	return s.describe(snap), nil
 }
 
-// survey opens the cluster and finds its API and its record, which may be nil.
-func (s *session) survey(ctx context.Context) (*records.Record, error) {
-	state := s.cluster
-	record, err := state.Survey(ctx, run.NewTask(state, nil, reporter{emitter: s.events}, false))
-	if err == nil && !slices.ContainsFunc(state.All(), state.Holds) {
-		return nil, fmt.Errorf("%w named %s", ErrNoCluster, state.File.Metadata.Name)
+// look begins a command that changes nothing, and goes on when the cluster's data is lost. The caller ends the session.
+func look(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*session, *snapshot.Snapshot, error) {
+	ctx, s, err := begin(ctx, file, opts, readOnly)
+	if err != nil {
+		return nil, nil, err
 	}
-	return record, err
-}
-
-// surveyAndWarn is survey for a command that goes on when the cluster's data is lost, and has no other way to say so.
-func (s *session) surveyAndWarn(ctx context.Context) (*records.Record, error) {
-	record, err := s.survey(ctx)
-	if err == nil {
-		s.warnOfLoss()
+	snap, err := s.task().Observe(ctx, observe.Scope{})
+	if err != nil {
+		s.end()
+		return nil, nil, refusal(ctx, "", err)
 	}
-	return record, err
+	s.warnOfLoss(snap)
+	return s, snap, nil
 }
 
-func (s *session) warnOfLoss() {
-	if err := s.cluster.DataLost(); err != nil {
-		s.events.emit(Event{Kind: EventWarning, Message: err.Error()})
+func (s *session) warnOfLoss(snap *snapshot.Snapshot) {
+	if err := health.DataLost(snap); err != nil {
+		s.warn(err.Error())
 	}
 }

@@ -2,13 +2,12 @@ package processor
 
 import (
 	"errors"
+	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
-	corev1 "k8s.io/api/core/v1"
-
-	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -50,14 +49,26 @@ func TestEveryCommandNamesAnAbsentClusterAlike(t *testing.T) {
 	}
 }
 
-func TestStatusOfARunningMachine(t *testing.T) {
-	registered := &corev1.Node{Status: corev1.NodeStatus{NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.3"}}}
-	ready := registered.DeepCopy()
-	ready.Status.Conditions = []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}}
-	member := &run.Member{Machine: &infradriver.Machine{State: infradriver.Running, Node: &fakeNode{}}}
-	for want, inAPI := range map[NodeStatus]*corev1.Node{NodeUnknown: nil, NodeNotJoined: {}, NodeNotReady: registered, NodeReady: ready} {
-		if got := statusOf(member, inAPI, want != NodeUnknown); got != want {
-			t.Errorf("got %s, want %s", got, want)
+// wantProblems takes the start of each, as "kind node: message".
+func wantProblems(t *testing.T, health *Health, want ...string) {
+	t.Helper()
+	if len(health.Problems) != len(want) {
+		t.Fatalf("got %+v, want %q", health.Problems, want)
+	}
+	for i, problem := range health.Problems {
+		if got := fmt.Sprintf("%s %s: %s", problem.Kind, problem.Node, problem.Message); !strings.HasPrefix(got, want[i]) {
+			t.Errorf("got %q, want %q", got, want[i])
 		}
 	}
+}
+
+func TestHealthOfABrokenCluster(t *testing.T) {
+	b := newBench(t, 2)
+	b.driver.states = map[string]infradriver.State{master: infradriver.Stopped, worker1: infradriver.Running}
+	health, err := CheckHealth(t.Context(), b.file, b.opts)
+	check(t, err)
+	wantProblems(t, health, "node "+master+": the container is stopped", "node "+worker1+": the node is Unreachable",
+		"drift "+worker2+": the node is gone", "api : the Kubernetes API does not answer")
+	_, err = RecordedClusterfile(t.Context(), b.file, b.opts)
+	wantFailure(t, err, CodeRefused, "", "", "no master that has the cluster's record")
 }

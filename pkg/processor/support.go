@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/slipway/slipway/internal/operations/support"
-	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/health"
+	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -40,13 +40,15 @@ func SupportBundle(ctx context.Context, file *clusterfile.Clusterfile, to io.Wri
 	defer cancel()
 
 	name := file.Metadata.Name
-	record, surveyErr := s.survey(surveying)
+	_, surveyErr := s.task().Observe(surveying, observe.Scope{})
+	snap := s.state.Observer.Snapshot()
+	record := snap.Record
 	// The logs are all that is left of a cluster whose creation was rolled back.
 	runLogs := support.RunLogs(s.home.Logs(), name)
-	if surveyErr != nil && len(runLogs) == 0 && !slices.ContainsFunc(s.cluster.All(), s.cluster.Holds) {
+	if surveyErr != nil && len(runLogs) == 0 && !snap.Exists() {
 		return nil, refusal(ctx, "", surveyErr)
 	}
-	applied, appliedErr := recordedFile(record)
+	applied, appliedErr := record.AppliedOrEmpty()
 	bundle := support.New(to, name, s.scrubber(applied))
 	for _, path := range runLogs {
 		bundle.AddRunLog(path)
@@ -59,8 +61,8 @@ func SupportBundle(ctx context.Context, file *clusterfile.Clusterfile, to io.Wri
 	} else if bundle.AddRecord(*record, applied); appliedErr != nil {
 		bundle.Miss("cluster.yaml", errors.New("the record's Clusterfile does not load"))
 	}
-	if !errors.Is(surveyErr, ErrNoCluster) && len(s.cluster.All()) > 0 {
-		s.collect(limited, bundle, record)
+	if !errors.Is(surveyErr, ErrNoCluster) && len(snap.Nodes) > 0 {
+		s.collect(limited, bundle)
 	}
 	manifest, err := bundle.Close()
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
@@ -75,8 +77,8 @@ func SupportBundle(ctx context.Context, file *clusterfile.Clusterfile, to io.Wri
 
 func (s *session) scrubber(applied *clusterfile.Clusterfile) *support.Scrubber {
 	// The record does not get to say which of the operator's files are read.
-	secrets := slices.Concat(support.Passwords(s.cluster.File), support.Written(s.cluster.File), support.Written(applied))
-	for _, member := range s.cluster.All() {
+	secrets := slices.Concat(support.Passwords(s.state.File), support.Written(s.state.File), support.Written(applied))
+	for _, member := range s.state.Observer.Machines() {
 		if member.Facts != nil {
 			secrets = append(secrets, support.EnvValues(map[string]string{"http": member.Facts.Proxy["HTTP_PROXY"], "https": member.Facts.Proxy["HTTPS_PROXY"]})...)
 		}
@@ -84,33 +86,36 @@ func (s *session) scrubber(applied *clusterfile.Clusterfile) *support.Scrubber {
 	return support.NewScrubber(secrets)
 }
 
-func (s *session) collect(ctx context.Context, bundle *support.Bundle, record *records.Record) {
+func (s *session) collect(ctx context.Context, bundle *support.Bundle) {
 	const collectors = 8
-	state, examined := s.cluster, s.examine(ctx, record)
-	support.AddJSON(bundle, "status.json", s.health(ctx, record, examined))
-	if state.API == nil {
+	observer := s.state.Observer
+	snap, _ := observer.Inspect(ctx, s.task(), health.Inquiry()) // what there was no time for is a problem in the status
+	support.AddJSON(bundle, "status.json", s.healthOf(snap))
+	if snap.Authority == nil {
 		bundle.Miss("api", errors.New("no master can be reached"))
 	} else {
-		bundle.AddAPI(ctx, state.API)
+		bundle.AddAPI(ctx, observer.Machines()[slices.Index(snap.Nodes, snap.Leader)].Client)
 	}
-	for _, each := range examined {
-		bundle.AddFacts(nameOf(each.member), cmp.Or(each.known, each.member.Facts))
-		bundle.AddInventory(nameOf(each.member), each.inventory)
+	for _, node := range snap.Nodes {
+		if found := node.Examination; found != nil {
+			bundle.AddFacts(node.NameOrLabel(), cmp.Or(found.Facts, node.Facts))
+			bundle.AddInventory(node.NameOrLabel(), found.Inventory)
+		}
 	}
 	// Masters go first, in case time or room runs out.
-	masters := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return !m.Host.IsMaster() })
-	workers := slices.DeleteFunc(state.All(), func(m *run.Member) bool { return m.Host.IsMaster() })
+	masters := slices.DeleteFunc(slices.Clone(observer.Machines()), func(m *observe.Machine) bool { return !m.Host.IsMaster() })
+	workers := slices.DeleteFunc(slices.Clone(observer.Machines()), func(m *observe.Machine) bool { return m.Host.IsMaster() })
 	var group errgroup.Group
 	group.SetLimit(collectors)
 	for _, member := range slices.Concat(masters, workers) {
-		switch folder := support.NodeFolder(nameOf(member)); {
-		case member.Node == nil:
-			bundle.Miss(folder, cmp.Or(member.Err, fmt.Errorf("the node is %s", member.State)))
-		case !state.Holds(member):
+		switch folder := support.NodeFolder(member.NameOrLabel()); {
+		case !member.Connected:
+			bundle.Miss(folder, cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power)))
+		case !member.Holds():
 			bundle.Miss(folder, errors.New("the host holds nothing of this cluster"))
 		default:
 			group.Go(func() error {
-				bundle.AddNode(ctx, nameOf(member), member.Node)
+				bundle.AddNode(ctx, member.NameOrLabel(), member.Conn())
 				return nil
 			})
 		}

@@ -11,7 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/phases"
@@ -56,14 +56,14 @@ func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string,
 		for _, each := range hops[1:] {
 			later = append(later, "then upgrade every node to "+each.image)
 		}
-		result, err := apply(ctx, withBase(now.file, now.record, hops[0].image), opts, func(state *run.Cluster) { state.Basis, state.LaterUpgrades = now.record, later })
+		result, err := apply(ctx, withBase(now.file, now.record, hops[0].image), opts, func(request *plan.Request) { request.Basis = now.record }, later)
 		if err != nil {
 			return nil, err
 		}
 		changed, changes, hops = changed || result.Changed, append(changes, result.Changes...), hops[1:]
 		if len(hops) == 0 || opts.DryRun {
 			for _, what := range later {
-				result.Plan = append(result.Plan, Work{Phase: builtin.UpgradeMasters().Name, What: what})
+				result.Plan = append(result.Plan, Work{Phase: phases.Upgrade().Name, What: what})
 			}
 			result.Changed, result.Changes = changed, changes
 			return result, nil
@@ -74,7 +74,7 @@ func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string,
 	}
 }
 
-// checkHop judges the Clusterfile against a base, so that a fault shows before the first change.
+// checkHop checks the Clusterfile against a base, so that a fault shows before the first change.
 func checkHop(ctx context.Context, file *clusterfile.Clusterfile, name string, opts Options) (hop, error) {
 	store, err := image.Open(home.Find(opts.Home).Images())
 	if err != nil {
@@ -90,16 +90,16 @@ func checkHop(ctx context.Context, file *clusterfile.Clusterfile, name string, o
 		return hop{}, &Error{Code: CodeInvalid, Err: fmt.Errorf("%s is not a base image: to upgrade an application, change spec.image and apply", name)}
 	}
 	// The run that follows says all that there is to say.
-	opts.Events = nil
+	opts.Events, opts.DryRun = nil, true
 	ctx, s, err := begin(ctx, file, opts, readOnly)
 	if err != nil {
 		return hop{}, err
 	}
 	defer s.end()
-	if err := s.run(ctx, planOnly([]phases.Phase{builtin.Check()})); err != nil {
+	if err := s.run(ctx, []phases.Phase{phases.Check()}); err != nil {
 		return hop{}, err
 	}
-	parsed, err := version.Parse(s.cluster.Kubernetes)
+	parsed, err := version.Parse(s.state.Kubernetes)
 	if err != nil {
 		return hop{}, refusal(ctx, "", fmt.Errorf("image %s: %w", name, err))
 	}

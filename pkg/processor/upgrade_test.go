@@ -1,16 +1,12 @@
 package processor
 
 import (
-	"context"
-	"errors"
 	"strings"
 	"testing"
-	"testing/synctest"
 
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"github.com/slipway/slipway/internal/state/records"
-	"github.com/slipway/slipway/pkg/phases"
 )
 
 func TestTheRouteOfAnUpgrade(t *testing.T) {
@@ -43,34 +39,4 @@ func TestTheRouteOfAnUpgrade(t *testing.T) {
 			t.Errorf("%s: got %q, %v", name, got, err)
 		}
 	}
-}
-
-func TestTurnsStopAtAFailure(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		b := newBench(t, 3).started()
-		// With one slot, a node that waited for its turn in it would keep the others out.
-		b.opts.Concurrency = 1
-		const worker3 = "demo-node-3"
-		gate, result := make(chan struct{}), make(chan error)
-		roll := phase("Roll", workers, func(_ context.Context, task *phases.Task) error {
-			if task.Host().Name == worker3 {
-				<-gate
-				return nil
-			}
-			return errors.New("unwell")
-		})
-		roll.Turn = func(task *phases.Task) int {
-			return map[string]int{worker3: 0, worker1: 1, worker2: 2}[task.Host().Name]
-		}
-		go func() { result <- b.run(t.Context(), roll) }()
-
-		synctest.Wait()
-		b.wantStory(worker3, "Roll started")
-		b.wantStory(worker1, "Roll waiting")
-		close(gate)
-		if failure, _ := errors.AsType[*Error](<-result); failure == nil || failure.Node != worker1 {
-			t.Errorf("got %v", failure)
-		}
-		b.wantStory(worker2, "Roll waiting")
-	})
 }

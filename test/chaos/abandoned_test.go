@@ -10,7 +10,7 @@ func TestOnlyAHostThatLookedDeadMayStayUncleaned(t *testing.T) {
 	goes, stays := machine{name: "host-1"}, machine{name: "host-2"}
 	long := trial{fault: partition, length: longPartition}
 	warning := func(m machine) string {
-		return "Leave: warning: " + m.name + " cannot be reached, so it keeps what was installed: wipe it\n"
+		return "Remove: warning: " + m.name + " cannot be reached, so it keeps what was installed: wipe it\n"
 	}
 	for name, test := range map[string]struct {
 		hit  hit

@@ -20,7 +20,7 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
-	"github.com/slipway/slipway/internal/operations/backup/backupfile"
+	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/infradriver"
 )

@@ -162,7 +162,7 @@ func TestLostData(t *testing.T) {
 		for _, other := range all[1:3] {
 			c.eventually(t, []string{"ok"}, askOwnAPI(other, "get", "--raw", "/readyz")...)
 		}
-		c.signalAt(t, os.Kill, []string{"RejoinEtcd", "to etcd again"}, c.applyArgs()...)
+		c.signalAt(t, os.Kill, []string{"Repair", "to etcd again"}, c.applyArgs()...)
 		wantRejoined(t, founder)
 		wantEqual(t, "the user's label", c.get(t, "{.metadata.labels.rack}", "node", founder), "seven")
 		wantWords(t, c.on(t, founder, "ls /var/lib/etcd"), "set-aside-")

@@ -184,7 +184,7 @@ func (c upgradedCluster) checkUpgrade(t *testing.T) {
 	}
 	wantEqual(t, "the certificates", certificates(), before)
 	wantEqual(t, "the hooks", c.on(t, c.workers[1], "cat /var/log/hooks"), "pre-upgrade Kubernetes v1.33.4\npost-upgrade Kubernetes v1.34.3")
-	wantEqual(t, "drains", len(regexp.MustCompile(`UpgradeNodes.* drain\n`).FindAllString(resumed.stderr, -1)), 2)
+	wantEqual(t, "drains", len(regexp.MustCompile(`Upgrade.* drain\n`).FindAllString(resumed.stderr, -1)), 2)
 
 	backups := regexp.MustCompile(`\S+/backups/\S+`).FindAllString(killed.stderr+resumed.stderr, -1)
 	if backups = slices.Compact(backups); len(backups) != 1 {
@@ -223,7 +223,7 @@ func (c upgradedCluster) checkBadSetting(t *testing.T) {
 	others := c.containers(t, "kube-scheduler", c.masters[1:]...)
 	c.withDocuments(t, "{apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration, scheduler: {extraArgs: [{name: no-such-flag, value: x}]}}")
 	failed := c.applyFails(t, 1).Error
-	wantEqual(t, "where it stopped", failed.Phase+" "+failed.Node, "UpgradeMasters "+c.masters[0])
+	wantEqual(t, "where it stopped", failed.Phase+" "+failed.Node, "Upgrade "+c.masters[0])
 	wantWords(t, failed.Message, "no-such-flag", "old static pods")
 	wantEqual(t, "the other schedulers", c.containers(t, "kube-scheduler", c.masters[1:]...), others)
 	c.try(t, "docker", "exec", c.masters[0], "grep", "-r", "no-such-flag", "/etc/kubernetes/manifests").expect(t, 1)

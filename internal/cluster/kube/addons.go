@@ -18,8 +18,8 @@ const (
 // Addon is the state of one of kubeadm's two. It is zero for one that the cluster lacks.
 type Addon struct {
 	Image string
-	// Rolling says that some pod is old or not ready.
-	Rolling bool
+	// Updating says that some pod is old or not ready.
+	Updating bool
 }
 
 func imageOf(pod corev1.PodSpec, container string) string {
@@ -41,8 +41,8 @@ func (a *API) Proxy(ctx context.Context) (Addon, error) {
 	}
 	status, wanted := set.Status, set.Status.DesiredNumberScheduled
 	return Addon{
-		Image:   imageOf(set.Spec.Template.Spec, proxyName),
-		Rolling: status.ObservedGeneration < set.Generation || status.UpdatedNumberScheduled < wanted || status.NumberAvailable < wanted,
+		Image:    imageOf(set.Spec.Template.Spec, proxyName),
+		Updating: status.ObservedGeneration < set.Generation || status.UpdatedNumberScheduled < wanted || status.NumberAvailable < wanted,
 	}, nil
 }
 
@@ -56,8 +56,8 @@ func (a *API) CoreDNS(ctx context.Context) (Addon, error) {
 	}
 	status, wanted := set.Status, *set.Spec.Replicas
 	return Addon{
-		Image:   imageOf(set.Spec.Template.Spec, dnsName),
-		Rolling: status.ObservedGeneration < set.Generation || status.UpdatedReplicas < wanted || status.Replicas > wanted || status.AvailableReplicas < wanted,
+		Image:    imageOf(set.Spec.Template.Spec, dnsName),
+		Updating: status.ObservedGeneration < set.Generation || status.UpdatedReplicas < wanted || status.Replicas > wanted || status.AvailableReplicas < wanted,
 	}, nil
 }
 

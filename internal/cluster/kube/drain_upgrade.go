@@ -17,7 +17,7 @@ import (
 // cordonAnnotation tells Slipway's cordons from the user's, which it must not lift.
 const cordonAnnotation = "slipway.io/cordoned"
 
-// CordonedForUpgrade reports whether Vacate has cordoned the Node, which may be nil.
+// CordonedForUpgrade reports whether DrainForUpgrade has cordoned the Node, which may be nil.
 func CordonedForUpgrade(node *corev1.Node) bool {
 	return node != nil && node.Annotations[cordonAnnotation] != ""
 }
@@ -34,8 +34,8 @@ func HasStandIn(node *corev1.Node, nodes []corev1.Node) bool {
 	})
 }
 
-// Vacate cordons a node that will come back, and evicts the pods that something starts elsewhere.
-func (a *API) Vacate(ctx context.Context, node *corev1.Node, how Drain) error {
+// DrainForUpgrade cordons a node that will come back, and evicts the pods that something starts elsewhere.
+func (a *API) DrainForUpgrade(ctx context.Context, node *corev1.Node, how Drain) error {
 	if !node.Spec.Unschedulable {
 		if err := a.patchNode(ctx, node.Name, `{"metadata": {"annotations": {"`+cordonAnnotation+`": "true"}}, "spec": {"unschedulable": true}}`); err != nil {
 			return fmt.Errorf("cordon %s: %w", node.Name, err)
@@ -97,8 +97,8 @@ func (a *API) moveDNS(ctx context.Context, helper *drain.Helper, node string) er
 	return context.Cause(ctx)
 }
 
-// Readmit lifts Vacate's cordon, if there is one.
-func (a *API) Readmit(ctx context.Context, name string) error {
+// Uncordon lifts DrainForUpgrade's cordon, if there is one.
+func (a *API) Uncordon(ctx context.Context, name string) error {
 	node, err := a.Node(ctx, name)
 	if err != nil || !CordonedForUpgrade(node) {
 		return err

@@ -31,7 +31,7 @@ func (h *Held) RenewKubelet(ctx context.Context, node infradriver.Node, authorit
 	if err := node.WriteFiles(ctx, install.RestartMark(install.KubeletUnit), infradriver.NewFile(dated, 0o600, pair)); err != nil {
 		return err
 	}
-	h.Kubelet, h.KubeletOwed = pki.InPEM(h.Kubelet.Path, pair), true
+	h.Kubelet, h.KubeletPending = pki.InPEM(h.Kubelet.Path, pair), true
 	return node.Run(ctx, infradriver.Command{Argv: []string{"ln", "-sfn", dated, h.Kubelet.Path}})
 }
 
@@ -40,6 +40,6 @@ func (h *Held) RestartKubelet(ctx context.Context, node infradriver.Node) error 
 	if err := node.Run(ctx, infradriver.Command{Argv: []string{"systemctl", "restart", install.KubeletUnit}}); err != nil {
 		return err
 	}
-	h.KubeletOwed, h.KubeletStopped = false, false
+	h.KubeletPending, h.KubeletStopped = false, false
 	return node.Run(ctx, infradriver.Command{Argv: []string{"rm", "-f", install.RestartMark(install.KubeletUnit).Path}})
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/staticpod"
-	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -30,9 +30,9 @@ type Held struct {
 	Kubelet pki.Found
 	// RunsEtcd and KubeletStopped are known only of a master.
 	RunsEtcd, KubeletStopped bool
-	// KubeletOwed and PodsOwed are the restarts that an earlier run did not get to.
-	KubeletOwed bool
-	PodsOwed    []staticpod.Pod
+	// KubeletPending and PodsPending are the restarts that an earlier run did not get to.
+	KubeletPending bool
+	PodsPending    []staticpod.Pod
 }
 
 // Pods are the static pods that a renewal may restart.
@@ -40,27 +40,27 @@ func Pods() []staticpod.Pod {
 	return []staticpod.Pod{staticpod.APIServer, staticpod.ControllerManager, staticpod.Scheduler}
 }
 
-// Read asks the task's node, which has been surveyed, for what the survey left out.
-func Read(ctx context.Context, task *run.Task) (*Held, error) {
-	member, kubeletMark := task.Member(), install.RestartMark(install.KubeletUnit).Path
-	questions := facts.Questions{Contents: []string{run.CACertPath, run.KubeletConf, usualKubeletPath}, Files: []string{kubeletMark}}
-	if member.Host.IsMaster() {
+// Read asks a node for what its observation has left out.
+func Read(ctx context.Context, conn infradriver.Node, node *snapshot.Node) (*Held, error) {
+	kubeletMark := install.RestartMark(install.KubeletUnit).Path
+	questions := facts.Questions{Contents: []string{snapshot.CACertPath, snapshot.KubeletConf, usualKubeletPath}, Files: []string{kubeletMark}}
+	if node.Host.IsMaster() {
 		questions.Contents = append(questions.Contents, install.RootKubeconfig, registry.CertPath)
 		questions.Files, questions.Units = append(questions.Files, etcdManifest), []string{install.RegistryUnit, install.KubeletUnit}
 		for _, pod := range Pods() {
 			questions.Files = append(questions.Files, pod.Mark().Path)
 		}
 	}
-	known, err := facts.Gather(ctx, task.Node(), questions)
+	known, err := facts.Gather(ctx, conn, questions)
 	if err != nil {
 		return nil, err
 	}
 	held := &Held{
-		PKI: member.PKI(), RunsEtcd: known.Has(etcdManifest), KubeletOwed: known.Has(kubeletMark),
-		KubeletStopped: member.Host.IsMaster() && !known.Units[install.KubeletUnit].Active,
-		PodsOwed:       slices.DeleteFunc(Pods(), func(pod staticpod.Pod) bool { return !known.Has(pod.Mark().Path) }),
+		PKI: node.PKI(), RunsEtcd: known.Has(etcdManifest), KubeletPending: known.Has(kubeletMark),
+		KubeletStopped: node.Host.IsMaster() && !known.Units[install.KubeletUnit].Active,
+		PodsPending:    slices.DeleteFunc(Pods(), func(pod staticpod.Pod) bool { return !known.Has(pod.Mark().Path) }),
 	}
-	if ca, found := known.Contents[run.CACertPath]; found {
+	if ca, found := known.Contents[snapshot.CACertPath]; found {
 		held.PKI["pki/ca.crt"] = ca
 	}
 	if root := known.Contents[install.RootKubeconfig]; pki.CopyOf(held.PKI["admin.conf"], root) {
@@ -69,12 +69,12 @@ func Read(ctx context.Context, task *run.Task) (*Held, error) {
 	if known.Units[install.RegistryUnit].Enabled {
 		held.Registry = known.Contents[registry.CertPath]
 	}
-	held.Kubelet, err = readKubelet(ctx, task.Node(), known)
+	held.Kubelet, err = readKubelet(ctx, conn, known)
 	return held, err
 }
 
 func readKubelet(ctx context.Context, node infradriver.Node, known *facts.Facts) (found pki.Found, err error) {
-	at := pki.CredentialPath(known.Contents[run.KubeletConf])
+	at := pki.CredentialPath(known.Contents[snapshot.KubeletConf])
 	if !path.IsAbs(at) {
 		return found, nil
 	}

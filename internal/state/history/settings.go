@@ -134,7 +134,7 @@ func nameIn(list string, item any) string {
 
 func (s settings) addHost(host clusterfile.Host, spec clusterfile.Spec) {
 	node := host.Name
-	if host.Container == nil {
+	if host.Driver == clusterfile.DriverSSH {
 		if node = host.Address; host.Port != 22 {
 			node = net.JoinHostPort(node, strconv.Itoa(host.Port))
 		}

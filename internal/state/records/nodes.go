@@ -23,7 +23,7 @@ type Request struct {
 
 // Is reports whether the node is a Clusterfile's host.
 func (n Node) Is(host clusterfile.Host) bool {
-	if host.Container != nil {
+	if host.Driver != clusterfile.DriverSSH {
 		return n.SSH.Address == "" && n.Name == host.Name
 	}
 	return n.SSH == Login{Address: host.Address, Port: host.Port}
@@ -38,7 +38,7 @@ func (n Node) Answers(text string) bool {
 		slices.ContainsFunc(n.Addresses, func(address netip.Prefix) bool { return address.Addr().String() == text })
 }
 
-// Remove moves a node to the Removed ones, and drops what is owed on it.
+// Remove moves a node to the Removed ones, and drops what is pending on it.
 func (r *Record) Remove(name string, cleaned bool) {
 	node, found := r.Node(name)
 	if !found {
@@ -47,7 +47,7 @@ func (r *Record) Remove(name string, cleaned bool) {
 	node.Uncleaned = !cleaned
 	r.Remember(node)
 	r.Nodes = slices.DeleteFunc(r.Nodes, func(n Node) bool { return n.Name == name })
-	r.Owed = slices.DeleteFunc(r.Owed, func(hook PendingHook) bool { return hook.Node == name })
+	r.Pending = slices.DeleteFunc(r.Pending, func(hook PendingHook) bool { return hook.Node == name })
 }
 
 // Remember adds a node to the Removed ones. When they are too many, one that cannot return is dropped first.
@@ -97,5 +97,5 @@ func (r *Record) Unrecorded(nodes []corev1.Node) (unrecorded []Node) {
 
 // PendingOn returns the hooks of an action that have yet to run on a node.
 func (r *Record) PendingOn(node string, action clusterfile.Action) []PendingHook {
-	return slices.DeleteFunc(slices.Clone(r.Owed), func(hook PendingHook) bool { return hook.Node != node || hook.Action != action })
+	return slices.DeleteFunc(slices.Clone(r.Pending), func(hook PendingHook) bool { return hook.Node != node || hook.Action != action })
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -61,8 +62,8 @@ type Record struct {
 	Restoring bool `json:"restoring,omitempty"`
 	// Removed are the nodes that left last.
 	Removed []Node `json:"removed,omitempty"`
-	// Owed are the hooks that must still run for what a run has begun.
-	Owed []PendingHook `json:"owed,omitempty"`
+	// Pending are the hooks that must still run for what a run has begun.
+	Pending []PendingHook `json:"owed,omitempty"`
 	// ExtraSANs are the API server's names from `certs renew --san`, which no Clusterfile need have.
 	ExtraSANs []string `json:"extraSANs,omitempty"`
 	// History says what the changes of the Clusterfile replaced.
@@ -161,6 +162,36 @@ func (r Record) Encode() []byte {
 	return append(encoded, '\n')
 }
 
+// Newer returns the copy of the higher generation, or a. Either may be nil.
+func Newer(a, b *Record) *Record {
+	if a == nil || (b != nil && b.Generation > a.Generation) {
+		return b
+	}
+	return a
+}
+
+// Network returns what the record says of the cluster's network.
+func (r *Record) Network() install.Network {
+	network := install.Network{Builtin: r.CNI == clusterfile.CNIBuiltin, VIP: r.VIP}
+	for _, node := range r.Nodes {
+		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})
+	}
+	return network
+}
+
+// ImagesNotRun names the patches and applications that the record does not know to have run.
+func (r *Record) ImagesNotRun() (names []string) {
+	if r == nil {
+		return nil
+	}
+	for i, image := range r.Images {
+		if i > 0 && image.Ran == "" { // the first is the base
+			names = append(names, image.Name)
+		}
+	}
+	return names
+}
+
 // Applied loads the Clusterfile that was last applied, which has no secrets.
 func (r *Record) Applied() (*clusterfile.Clusterfile, error) {
 	return clusterfile.Load(strings.NewReader(r.Clusterfile), clusterfile.LoadOptions{Filename: "the cluster's record"})
@@ -199,4 +230,16 @@ func (r *Record) Follow(previous *Record) {
 	if previous == nil || !bytes.Equal(r.Encode(), previous.Encode()) {
 		r.Generation++
 	}
+}
+
+// AppliedOrEmpty is Applied for a record that may be nil. The result is empty if there is none that loads.
+func (r *Record) AppliedOrEmpty() (*clusterfile.Clusterfile, error) {
+	if r == nil {
+		return &clusterfile.Clusterfile{}, nil
+	}
+	file, err := r.Applied()
+	if err != nil {
+		return &clusterfile.Clusterfile{}, err
+	}
+	return file, nil
 }

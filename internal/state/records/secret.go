@@ -37,14 +37,6 @@ func FromSecret(ctx context.Context, api Secrets) (*Record, error) {
 	return record, nil
 }
 
-// ToSecret writes the API's copy.
-func (r *Record) ToSecret(ctx context.Context, api Secrets) error {
-	if err := api.SetSystemSecret(ctx, secretName, secretKey, r.Encode()); err != nil {
-		return fmt.Errorf("store the cluster's record: %w", err)
-	}
-	return nil
-}
-
 // IsStoredAs reports whether an answer from SecretURL has this very record.
 func (r *Record) IsStoredAs(answer []byte) bool {
 	var secret corev1.Secret

@@ -1,0 +1,60 @@
+package bootstrap
+
+import (
+	"context"
+	"math"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/run"
+)
+
+// awaitCores orders the work of nodes that are containers, and more than their machine has cores.
+// Those that the cluster needs first go first, so that its waits pass while the rest are at work.
+func awaitCores(ctx context.Context, task *run.Task, installation *install.Plan) (end func(), err error) {
+	state, member := task.State(), task.Member()
+	nodes, cores := int64(len(state.Members())), member.Facts.Capacity.MilliCPUs/1000
+	// All arrive at about once, so a short lag puts them in order.
+	const lag = 200 * time.Millisecond
+	behind, atOnce := time.Duration(0), int64(1)
+	switch large := installation.IsLarge(); {
+	case !member.Facts.SharedKernel || nodes <= cores:
+		return func() {}, nil
+	case member.Started() && member != state.Leader && !large:
+		atOnce = cores // most often a route to a new node, which should not have to queue behind these
+	case member.Started() || !large:
+		return func() {}, nil
+	case member == state.Leader:
+	case member.Host.IsMaster():
+		behind = lag
+	default:
+		behind, atOnce = 2*lag, cores // any more would starve the control plane
+	}
+	if behind > 0 {
+		task.Await("wait for a turn on this machine's cores")
+	}
+	if err := run.Pause(ctx, behind); err != nil {
+		return nil, err
+	}
+	return run.Shared[turns](task).take(ctx, atOnce)
+}
+
+// turns lets tasks go in the order in which they ask, a few at a time. The zero value works.
+type turns struct {
+	once sync.Once
+	room *semaphore.Weighted
+}
+
+// take waits for a turn as one of at most atOnce, and returns the function that ends it.
+func (t *turns) take(ctx context.Context, atOnce int64) (end func(), err error) {
+	const all = math.MaxInt32
+	t.once.Do(func() { t.room = semaphore.NewWeighted(all) })
+	share := all / max(atOnce, 1)
+	if t.room.Acquire(ctx, share) != nil {
+		return nil, context.Cause(ctx)
+	}
+	return func() { t.room.Release(share) }, nil
+}

@@ -1,0 +1,88 @@
+package preflight
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/reach"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/problem"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// probeNetwork makes the connections that new nodes will need: between each and the masters. Nodes
+// that one engine has put on one network need no such proof.
+func probeNetwork(ctx context.Context, task *run.Task) problem.List {
+	state := task.State()
+	if slices.Contains(state.Request.Waived, "firewall") {
+		return nil
+	}
+	members := slices.DeleteFunc(state.Members(), func(m *run.Member) bool { return m.Err != nil || m.Addresses == nil })
+	nodes, owners := map[*run.Member]*reach.Node{}, map[*reach.Node]*run.Member{}
+	for _, member := range members {
+		node := &reach.Node{Node: task.NodeOf(member), Address: member.Addrs()[0], Taken: member.Facts.Listening}
+		nodes[member], owners[node] = node, member
+	}
+	var paths []*reach.Path
+	registryPort := state.File.Spec.ClusterRegistry.Port
+	serves := registry.DeliveryOf(state.File) == registry.FromMasters && (len(state.Embedded) > 0 || slices.ContainsFunc(members, (*run.Member).RunsRegistry))
+	running := func(m *run.Member) bool { return m.Started() && m.Intent != plan.Restore }
+	for _, from := range members {
+		for _, to := range members {
+			opened := to.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen
+			if from == to || opened || (from.Disposable && to.Disposable) {
+				continue
+			}
+			for _, port := range state.Plan.ClusterPorts(to.Host) {
+				// Workers call only the API. Masters call each other, and every kubelet.
+				needed := port == install.APIPort || (from.Host.IsMaster() && (to.Host.IsMaster() || from == state.Leader))
+				// A started node may take a free port at any moment, and must find it free.
+				if needed && (!running(to) || (!running(from) && slices.Contains(to.Facts.Listening, port))) {
+					paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: port})
+				}
+			}
+			// Every node pulls from every master. A registry that is restarting must find its port free.
+			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(registry.Unit(registryPort))
+			if to.Host.IsMaster() && (!installed || (listens && !running(from))) && serves {
+				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: registryPort})
+			}
+		}
+	}
+	if len(paths) == 0 {
+		return nil
+	}
+	task.Await("testing the network between the nodes")
+	reach.Test(ctx, paths)
+	for _, member := range members {
+		if err := nodes[member].Err; err != nil {
+			task.Warn(fmt.Sprintf("%s: its connections to other nodes were not tested: %v", member.Label(), err))
+		}
+	}
+	return reachProblems(state, paths, owners)
+}
+
+// reachProblems tells of each pair of nodes once, with all its ports.
+func reachProblems(state *run.State, paths []*reach.Path, owners map[*reach.Node]*run.Member) problem.List {
+	var problems problem.List
+	failed := slices.DeleteFunc(paths, func(p *reach.Path) bool { return p.Failure == "" })
+	for len(failed) > 0 {
+		first := failed[0]
+		var ports []string
+		for len(failed) > 0 && failed[0].From == first.From && failed[0].To == first.To {
+			ports, failed = append(ports, fmt.Sprint(failed[0].Port)), failed[1:]
+		}
+		to := owners[first.To]
+		cure := "a firewall is between them, or no network joins them"
+		if to.Facts.Firewall != "" {
+			cure = fmt.Sprintf("%s is active there: open the ports, or set `firewall: open`", to.Facts.Firewall)
+		}
+		problems.Add(owners[first.From].Label(), state.Request.Waivable("firewall",
+			fmt.Errorf("cannot reach %s at %s, port %s (%s): %s", to.Name, first.To.Address, strings.Join(ports, ", "), first.Failure, cure)))
+	}
+	return problems
+}

@@ -1,0 +1,52 @@
+package desired
+
+import (
+	"slices"
+
+	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/snapshot"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Env returns the variables for a program on a node, with those that the Clusterfile gives to host. record may be nil.
+func (c *Cluster) Env(host clusterfile.Host, node *snapshot.Node, record *records.Record) app.Env {
+	env, address := app.ClusterEnv(c.File, host, c.Kubernetes, c.Secrets), ""
+	if recorded, _ := record.Node(node.Name); len(recorded.Addresses) > 0 {
+		address = recorded.Addresses[0].Addr().String()
+	}
+	env.DescribeNode(node.Name, address, node.Host.Roles)
+	return env
+}
+
+// Application returns an image as the leading master gets it.
+func (c *Cluster) Application(of Image, leader *snapshot.Node, record *records.Record) (*image.Payload, app.Inputs) {
+	arch := ""
+	if leader.Facts != nil {
+		arch = leader.Facts.Arch
+	}
+	return of.Payload(arch), c.Inputs(of, c.Env(c.FirstMaster(), leader, record))
+}
+
+// ApplicationsDue returns those that a record does not have as run.
+func (c *Cluster) ApplicationsDue(record *records.Record) []Image {
+	return slices.DeleteFunc(c.Applications(), func(each Image) bool {
+		return slices.ContainsFunc(record.Images, func(r records.Image) bool { return r.Name == each.Name && r.Ran != "" })
+	})
+}
+
+// FirstMaster is the host whose variables applications get, whichever master runs them.
+func (c *Cluster) FirstMaster() clusterfile.Host {
+	hosts := c.File.Hosts()
+	return hosts[slices.IndexFunc(hosts, clusterfile.Host.IsMaster)]
+}
+
+// Inputs returns what the Clusterfile adds to an image.
+func (c *Cluster) Inputs(of Image, env app.Env) app.Inputs {
+	in := app.InputsFor(c.File, of.Spelling, env)
+	if applications := c.Applications(); len(applications) > 0 && applications[0].Name == of.Name {
+		in.Command = c.File.Spec.Command
+	}
+	return in
+}

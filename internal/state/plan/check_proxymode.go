@@ -1,0 +1,68 @@
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/desired"
+)
+
+// kernels picks the best proxy mode that every kernel can run. A running cluster keeps its own.
+func (p *planner) kernels() desired.Kernels {
+	if p.previous != nil && p.established() {
+		return desired.Kernels{ProxyMode: p.previous.ProxyMode, Shared: p.previous.SharedKernel}
+	}
+	anyNode := func(test func(*facts.Facts) bool) bool {
+		return slices.ContainsFunc(p.Members(), func(m *Node) bool { return m.Facts != nil && test(m.Facts) })
+	}
+	kernels := desired.Kernels{ProxyMode: p.Base.ProxyModes[0], Shared: anyNode(func(f *facts.Facts) bool { return f.SharedKernel })}
+	for _, mode := range p.Base.ProxyModes {
+		if !anyNode(func(f *facts.Facts) bool { return proxyModeNeeds(p, f, mode) != "" }) {
+			kernels.ProxyMode = mode
+			break
+		}
+	}
+	return kernels
+}
+
+// proxyModeNeeds names what the kernel is known to lack for a mode of kube-proxy, if anything.
+func proxyModeNeeds(p *planner, known *facts.Facts, mode string) string {
+	switch mode {
+	case "nftables":
+		if kernel, err := version.ParseGeneric(known.Kernel); err == nil && kernel.LessThan(version.MajorMinor(5, 13)) {
+			return "Linux 5.13"
+		}
+		options := []string{"CONFIG_NFT_NUMGEN", "CONFIG_NFT_FIB_IPV4"}
+		if slices.ContainsFunc(p.File.Spec.Network.ServicePrefixes(), func(p netip.Prefix) bool { return p.Addr().Is6() }) {
+			options = append(options, "CONFIG_NFT_FIB_IPV6")
+		}
+		return strings.Join(slices.DeleteFunc(options, func(option string) bool { return !slices.Contains(known.UnsetOptions, option) }), " and ")
+	case "ipvs":
+		if !known.Modules[install.IPVSModule] {
+			return "the module " + install.IPVSModule
+		}
+	}
+	return ""
+}
+
+func checkProxyMode(p *planner, node *Node) []error {
+	known := node.Facts
+	mode := string(p.Kubeadm.Proxy.Mode)
+	needs := proxyModeNeeds(p, known, mode)
+	if needs == "" || p.Kubeadm.Cluster.Proxy.Disabled {
+		return nil
+	}
+	cure := "use another kernel, or a base that has iptables mode, as those made without --from do"
+	if p.established() {
+		cure = "use another kernel, since a running cluster keeps its mode"
+	} else if i := slices.IndexFunc(p.Base.ProxyModes, func(other string) bool { return proxyModeNeeds(p, known, other) == "" }); i >= 0 {
+		cure = fmt.Sprintf("set `mode: %s` in KubeProxyConfiguration", p.Base.ProxyModes[i])
+	}
+	return []error{fmt.Errorf("kernel %s cannot run kube-proxy's %s mode, which needs %s: %s", known.Kernel, mode, needs, cure)}
+}

@@ -1,0 +1,24 @@
+package phases
+
+import (
+	"github.com/slipway/slipway/internal/operations/bootstrap"
+	"github.com/slipway/slipway/internal/operations/upgrade"
+	"github.com/slipway/slipway/internal/operations/verify"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Finish does what had to wait for all the rest: it removes the copies of the base that new hosts have kept for
+// each other, verifies a pod network that an application has brought, and closes an upgrade.
+func Finish() Phase {
+	return doing(run.Concat(bootstrap.Tidy, verify.Network, upgrade.Finish), Phase{
+		Name: "Finish",
+		Nodes: func(public *Task) bool {
+			task := public.inner()
+			return bootstrap.MayHaveCopy(task) || verify.AwaitsNetwork(task) || upgrade.Finishes(task)
+		},
+		Start:     AfterAll,
+		Always:    true,
+		PostHooks: []clusterfile.Action{clusterfile.PostUpgrade, clusterfile.PostInstall, clusterfile.PostScaleUp},
+	})
+}
