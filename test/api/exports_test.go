@@ -148,7 +148,7 @@ func typeAndMembers(spec *ast.TypeSpec) []export {
 	return all
 }
 
-func TestExportsArePromised(t *testing.T) {
+func TestExportsChangeOnlyOnPurpose(t *testing.T) {
 	const golden = "testdata/api.txt"
 	var now []string
 	for _, each := range exports(t) {
@@ -164,15 +164,15 @@ func TestExportsArePromised(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	promised := slices.Collect(strings.Lines(string(text)))
-	for _, line := range promised {
+	listed := slices.Collect(strings.Lines(string(text)))
+	for _, line := range listed {
 		if !slices.Contains(now, line) {
-			t.Errorf("gone or changed, which may break users' programs: %s", line)
+			t.Errorf("gone or changed; unless docs/go-api.md or an example shows it, run this test with -update: %s", line)
 		}
 	}
 	for _, line := range now {
-		if !slices.Contains(promised, line) {
-			t.Errorf("new; if users need it for good, run this test with -update: %s", line)
+		if !slices.Contains(listed, line) {
+			t.Errorf("new; if it cannot be under internal/, run this test with -update: %s", line)
 		}
 	}
 }
@@ -181,7 +181,7 @@ func TestExportsUseOnlyTypesThatUsersCanName(t *testing.T) {
 	all := exports(t)
 	for _, each := range all {
 		// Task is opaque: the type below it has no exported field.
-		if each.typ == nil || each.name == "phases.Internal" || each.name == "phases.Task" {
+		if each.typ == nil || each.name == "phases.Task" {
 			continue
 		}
 		exported := func(name string) bool {

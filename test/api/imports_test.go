@@ -27,7 +27,10 @@ func route(packages map[string][]*ast.File, from, to string, seen map[string]boo
 
 func TestImportsRunOneWay(t *testing.T) {
 	packages := sources(t)
-	layers := []string{"cmd/slipway", "pkg/processor", "pkg/phases", "pkg/infradriver", "pkg/ssh"}
+	layers := []string{
+		"cmd/slipway", "pkg/processor", "internal/run/runner", "pkg/phases", "internal/operations/guard", "internal/run",
+		"internal/state/plan", "internal/state/health", "internal/state/snapshot", "internal/state/records", "pkg/infradriver", "pkg/ssh",
+	}
 	forbid := func(from string, targets ...string) {
 		for _, to := range targets {
 			if chain := route(packages, from, to, map[string]bool{}); chain != nil {
@@ -47,6 +50,23 @@ func TestImportsRunOneWay(t *testing.T) {
 		for _, spec := range file.Imports {
 			if slices.Contains([]string{module + "pkg/phases", module + "internal/run"}, importPath(spec)) {
 				t.Errorf("cmd/slipway must not import %s", importPath(spec))
+			}
+		}
+	}
+}
+
+// Nothing reaches a node, etcd or the API without a context.
+func TestDecisionsArePure(t *testing.T) {
+	packages := sources(t)
+	for _, name := range []string{"internal/state/snapshot", "internal/state/plan", "internal/state/health"} {
+		if len(packages[name]) == 0 {
+			t.Errorf("there is no package %s", name)
+		}
+		for _, file := range packages[name] {
+			for _, spec := range file.Imports {
+				if slices.Contains([]string{"context", "os", "os/exec", "net", "net/http", module + "internal/state/observe"}, importPath(spec)) {
+					t.Errorf("%s must not import %s", name, importPath(spec))
+				}
 			}
 		}
 	}
