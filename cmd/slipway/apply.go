@@ -98,7 +98,7 @@ func (f *applyFlags) clusterfile(a *app) (*clusterfile.Clusterfile, error) {
 	if f.masters == "" && f.nodes == "" {
 		return nil, invalid(errors.New("say what to apply: -f Clusterfile, or --masters 1 --nodes 2"))
 	}
-	file, err := clusterfile.FromFlags(cmp.Or(f.name, "default"), f.images, cmp.Or(f.masters, "1"), f.nodes)
+	file, err := clusterfile.FromFlags(f.name, f.images, cmp.Or(f.masters, "1"), f.nodes)
 	if err != nil {
 		return nil, invalid(err)
 	}
@@ -129,10 +129,11 @@ func (f *applyFlags) source() (string, error) {
 	return filepath.Abs(f.file)
 }
 
+// operation is a call of the processor that changes a cluster.
+type operation func(context.Context, *clusterfile.Clusterfile, processor.Options) (*processor.Result, error)
+
 // converge runs Apply, or a function that ends in it, and shows how that goes.
-func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clusterfile, flags applyFlags,
-	do func(context.Context, *clusterfile.Clusterfile, processor.Options) (*processor.Result, error),
-) error {
+func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clusterfile, flags applyFlags, do operation) error {
 	if flags.timeout < 0 || flags.options.DrainTimeout < 0 {
 		return invalid(errors.New("--timeout cannot be negative, nor can --drain-timeout"))
 	}
@@ -158,12 +159,6 @@ func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clust
 	}
 
 	display := a.display()
-	handle, finish, err := a.watch(file.Metadata.Name, verb, display.Handle)
-	if err != nil {
-		display.Close()
-		return err
-	}
-	options.Events, options.Prompt = handle, a.prompt(ctx, display)
 	if flags.confirm == nil {
 		flags.confirm = a.confirmRemoval
 	}
@@ -171,9 +166,11 @@ func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clust
 		display.Pause(func() { err = flags.confirm(ctx, file.Metadata.Name, nodes, flags.yes) })
 		return err
 	}
-	result, err := do(ctx, file, options)
-	display.Close()
-	if finish(err); err != nil {
+	result, err := watch(ctx, a, file.Metadata.Name, verb, display, func(watched processor.Options) (*processor.Result, error) {
+		options.Events, options.Prompt = watched.Events, watched.Prompt
+		return do(ctx, file, options)
+	})
+	if err != nil {
 		return err
 	}
 	rememberNames(result)

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"time"
@@ -9,6 +10,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -28,27 +30,20 @@ the same cluster is replaced.
 Whoever has the file has every Secret, and can sign in as an administrator.`,
 		Example: "  slipway backup\n  slipway backup --cluster demo --to demo.tar.gz",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			file, err := chosen.find(ctx, a)
-			if err != nil {
-				return err
-			}
+		RunE: chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
 			name := file.Metadata.Name
-			handle, finish, err := a.watch(name, "backup", a.warnings)
-			if err != nil {
-				return err
-			}
 			path := cmp.Or(to, name+"-backup-"+time.Now().UTC().Format("20060102T150405Z")+".tar.gz")
-			result, err := processor.Backup(ctx, file, path, processor.Options{Events: handle, Prompt: a.prompt(ctx, nil)})
-			if finish(err); err != nil {
+			result, err := watch(ctx, a, name, "backup", nil, func(options processor.Options) (*processor.BackupResult, error) {
+				return processor.Backup(ctx, file, path, options)
+			})
+			if err != nil {
 				return err
 			}
 			return show(a, result, func(w io.Writer) {
 				fmt.Fprintf(w, "Wrote %s (%s). It holds the cluster's keys and Secrets: keep it private, and away from the cluster.\n",
 					result.Path, humanize.IBytes(uint64(result.Bytes)))
 			})
-		},
+		}),
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the backup's `file` (default: NAME-backup-TIME.tar.gz)")

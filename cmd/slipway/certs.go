@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -22,17 +23,13 @@ func (a *app) certsCommand() *cobra.Command {
 It exits with 1 if one has expired or is damaged, or if a node cannot be asked.`,
 		Example: "  slipway certs\n  slipway certs --cluster demo -o json",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			file, err := chosen.find(cmd.Context(), a)
-			if err != nil {
-				return err
-			}
-			result, err := processor.Certs(cmd.Context(), file, a.quietOptions(cmd.Context()))
+		RunE: chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
+			result, err := processor.Certs(ctx, file, a.quietOptions(ctx))
 			if err != nil {
 				return err
 			}
 			return a.showCerts(result)
-		},
+		}),
 	}
 	chosen.addFlags(cmd)
 	cmd.AddCommand(a.certsRenewCommand())
@@ -69,15 +66,11 @@ func (a *app) renewCerts(ctx context.Context, chosen *target, sans []string, kub
 	if err != nil {
 		return err
 	}
-	display := a.display()
-	handle, finish, err := a.watch(file.Metadata.Name, "certs-renew", display.Handle)
+	result, err := watch(ctx, a, file.Metadata.Name, "certs-renew", a.display(), func(options processor.Options) (*processor.CertsResult, error) {
+		options.Kubeconfig = kubeconfig
+		return processor.RenewCerts(ctx, file, sans, options)
+	})
 	if err != nil {
-		display.Close()
-		return err
-	}
-	result, err := processor.RenewCerts(ctx, file, sans, processor.Options{Events: handle, Prompt: a.prompt(ctx, display), Kubeconfig: kubeconfig})
-	display.Close()
-	if finish(err); err != nil {
 		return err
 	}
 	return a.showCerts(result)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,47 +15,52 @@ import (
 	"github.com/slipway/slipway/pkg/processor"
 )
 
-// watch shows the events of a changing command, and keeps them in a log and a timeline. The command
-// passes its outcome to finish before it prints anything.
-func (a *app) watch(cluster, verb string, show func(processor.Event)) (handle func(processor.Event), finish func(error), err error) {
+// watch runs a changing command, shows its events, and keeps them in a log and a timeline. It closes
+// display, without which only warnings are shown.
+func watch[T any](ctx context.Context, a *app, cluster, verb string, display *progress.Display, run func(processor.Options) (T, error)) (result T, err error) {
+	showEvent, closeDisplay := a.warnings, func() {}
+	if display != nil {
+		showEvent, closeDisplay = display.Handle, display.Close
+	}
+	defer closeDisplay()
 	var trace *os.File
 	if a.trace != "" {
 		if trace, err = os.Create(a.trace); err != nil {
-			return nil, nil, invalid(fmt.Errorf("--trace: %w", err))
+			return result, invalid(fmt.Errorf("--trace: %w", err))
 		}
 	}
 	log, err := progress.OpenLog(home.Find("").Logs(), cluster, verb)
 	if err != nil {
 		_ = trace.Close() // it may be nil
-		return nil, nil, refused(fmt.Errorf("start the run's log: %w", err))
+		return result, refused(fmt.Errorf("start the run's log: %w", err))
 	}
 	a.log = log.Path()
 	timeline := progress.NewTimeline(time.Now())
-	handle = func(event processor.Event) {
+	result, err = run(processor.Options{Prompt: a.prompt(ctx, display), Events: func(event processor.Event) {
 		log.Handle(event)
 		timeline.Handle(event)
-		show(event)
+		showEvent(event)
+	}})
+	closeDisplay() // before anything else is printed
+
+	ended := time.Now()
+	if err != nil {
+		log.Handle(processor.Event{Time: ended, Kind: processor.EventFailed, Message: err.Error()})
 	}
-	finish = func(outcome error) {
-		ended := time.Now()
-		if outcome != nil {
-			log.Handle(processor.Event{Time: ended, Kind: processor.EventFailed, Message: outcome.Error()})
-		}
-		if err := log.Close(); err != nil {
-			a.tell("warning: the log is incomplete: %v", err)
-		}
-		if trace != nil {
-			if err := errors.Join(timeline.WriteTrace(trace, "slipway "+verb+" "+cluster, ended), trace.Close()); err != nil {
-				a.tell("warning: %v", err)
-			}
-		}
-		if failure, failed := errors.AsType[*processor.Error](outcome); !failed || failure.Code == processor.CodeFailed {
-			for _, line := range timeline.Summary(ended) {
-				fmt.Fprintln(a.stderr, line)
-			}
+	if err := log.Close(); err != nil {
+		a.tell("warning: the log is incomplete: %v", err)
+	}
+	if trace != nil {
+		if err := errors.Join(timeline.WriteTrace(trace, "slipway "+verb+" "+cluster, ended), trace.Close()); err != nil {
+			a.tell("warning: %v", err)
 		}
 	}
-	return handle, finish, nil
+	if failure, failed := errors.AsType[*processor.Error](err); !failed || failure.Code == processor.CodeFailed {
+		for _, line := range timeline.Summary(ended) {
+			fmt.Fprintln(a.stderr, line)
+		}
+	}
+	return result, err
 }
 
 // addTraceFlags gives --trace to each command that changes a cluster.

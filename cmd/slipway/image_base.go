@@ -3,16 +3,13 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/pkg/processor"
 )
 
 func (a *app) imageBaseCommand() *cobra.Command {
@@ -38,8 +35,8 @@ folder that --from names. docs/images.md describes the downloads, the mirrors an
 			case len(args) > 0 && from != "":
 				return invalid(errors.New("give a VERSION or --from, not both: the folder's versions.yaml names its version"))
 			case from != "":
-				return a.makeBase(func(progress baseProgress) (image.Summary, error) {
-					summary, err := base.FromDir(cmd.Context(), store, from, base.Options{Name: opts.Name, Progress: progress})
+				return a.trackImage("Base", func(work tracker) (image.Summary, error) {
+					summary, err := base.FromDir(cmd.Context(), store, from, base.Options{Name: opts.Name, Progress: work.count})
 					if err != nil && cmd.Context().Err() == nil {
 						err = refused(err) // the store takes an image whole or not at all
 					}
@@ -56,8 +53,8 @@ folder that --from names. docs/images.md describes the downloads, the mirrors an
 			if err := opts.Check(version); err != nil {
 				return invalid(err)
 			}
-			return a.makeBase(func(progress baseProgress) (image.Summary, error) {
-				opts.CacheDir, opts.Progress = home.Find("").Cache(), progress
+			return a.trackImage("Base", func(work tracker) (image.Summary, error) {
+				opts.CacheDir, opts.Progress = home.Find("").Cache(), work.count
 				return base.FromUpstream(cmd.Context(), store, version, opts)
 			})
 		}),
@@ -80,27 +77,4 @@ func architectureOf(platform string) string {
 		return "arm64"
 	}
 	return arch
-}
-
-type baseProgress = func(step string, done, total int64)
-
-// makeBase shows the progress of build, and then its result.
-func (a *app) makeBase(build func(baseProgress) (image.Summary, error)) error {
-	display := a.display()
-	say := func(event processor.Event) {
-		event.Time, event.Phase = time.Now(), "Base"
-		display.Handle(event)
-	}
-	say(processor.Event{Kind: processor.EventStarted})
-	summary, err := build(func(step string, done, total int64) {
-		say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
-	})
-	if err != nil {
-		say(processor.Event{Kind: processor.EventFailed, Message: err.Error()})
-		display.Close()
-		return err
-	}
-	say(processor.Event{Kind: processor.EventDone})
-	display.Close()
-	return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
 }

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"io"
-
 	"github.com/spf13/cobra"
 
 	"github.com/slipway/slipway/internal/image"
@@ -32,13 +30,9 @@ lacks, and checks all of it. NAME:TAG@DIGEST fetches that exact image, and store
 			if err != nil {
 				return err
 			}
-			summary, err := track(a, "Pull", func(work tracker) (image.Summary, error) {
+			return a.trackImage("Pull", func(work tracker) (image.Summary, error) {
 				return registries.Pull(cmd.Context(), store, args[0], archs, work.bytes)
 			})
-			if err != nil {
-				return err
-			}
-			return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
 		}),
 	}
 	cmd.Flags().StringSliceVar(&platforms, "platform", nil, "a `list` such as linux/amd64,linux/arm64 (default: all that the image has for Linux)")

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -45,13 +44,9 @@ A DESTINATION without a tag gets the image's.`,
 			if err != nil {
 				return err
 			}
-			summary, err := track(a, "Push", func(work tracker) (image.Summary, error) {
+			return a.trackImage("Push", func(work tracker) (image.Summary, error) {
 				return registries.Push(cmd.Context(), store, args[0], destination, work.bytes)
 			})
-			if err != nil {
-				return err
-			}
-			return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
 		}),
 	}
 	cmd.Flags().BoolVar(&plainHTTP, "plain-http", false, "allow this registry to be reached without TLS")

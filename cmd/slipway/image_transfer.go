@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -34,6 +35,15 @@ func track[T any](a *app, phase string, work func(tracker) (T, error)) (T, error
 	return result, err
 }
 
+// trackImage shows the progress of work, and then the image that it gives.
+func (a *app) trackImage(phase string, work func(tracker) (image.Summary, error)) error {
+	summary, err := track(a, phase, work)
+	if err != nil {
+		return err
+	}
+	return show(a, summary, func(w io.Writer) { writeImages(w, summary) })
+}
+
 func (t tracker) say(event processor.Event) {
 	event.Time, event.Phase = time.Now(), t.phase
 	t.display.Handle(event)
@@ -45,6 +55,10 @@ func (t tracker) bytes(step string, done, total int64) {
 		t.say(processor.Event{Kind: processor.EventStep, Message: step})
 		return
 	}
+	t.count(step, done, total)
+}
+
+func (t tracker) count(step string, done, total int64) {
 	t.say(processor.Event{Kind: processor.EventBytes, Message: step, Done: done, Total: total})
 }
 

@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -18,12 +20,8 @@ func (a *app) kubeconfigCommand() *cobra.Command {
 or of api.endpoint. It changes no file of yours.`,
 		Example: "  slipway kubeconfig --cluster demo > demo.kubeconfig",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			file, err := chosen.find(cmd.Context(), a)
-			if err != nil {
-				return err
-			}
-			config, err := processor.Kubeconfig(cmd.Context(), file, a.quietOptions(cmd.Context()))
+		RunE: chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
+			config, err := processor.Kubeconfig(ctx, file, a.quietOptions(ctx))
 			if err != nil {
 				return err
 			}
@@ -35,7 +33,7 @@ or of api.endpoint. It changes no file of yours.`,
 				return err
 			}
 			return writeJSON(a.stdout, json.RawMessage(config))
-		},
+		}),
 	}
 	chosen.addFlags(cmd)
 	return cmd

@@ -68,15 +68,10 @@ func (a *app) loadImage(ctx context.Context, chosen *target, sources processor.I
 	if err != nil {
 		return err
 	}
-	display := a.display()
-	handle, finish, err := a.watch(file.Metadata.Name, "load-image", display.Handle)
+	result, err := watch(ctx, a, file.Metadata.Name, "load-image", a.display(), func(options processor.Options) (*processor.LoadResult, error) {
+		return processor.LoadImage(ctx, file, sources, options)
+	})
 	if err != nil {
-		display.Close()
-		return err
-	}
-	result, err := processor.LoadImage(ctx, file, sources, processor.Options{Events: handle, Prompt: a.prompt(ctx, display)})
-	display.Close()
-	if finish(err); err != nil {
 		return err
 	}
 	return show(a, result, func(w io.Writer) {

@@ -34,26 +34,14 @@ refused, since stopping would destroy it.`,
 }
 
 // powerCommand completes a command that leaves the containers in the state named by outcome.
-func (a *app) powerCommand(
-	change func(context.Context, *clusterfile.Clusterfile, processor.Options) (*processor.Result, error), outcome string, cmd *cobra.Command,
-) *cobra.Command {
+func (a *app) powerCommand(change operation, outcome string, cmd *cobra.Command) *cobra.Command {
 	var chosen target
 	cmd.Args = cobra.NoArgs
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		ctx := cmd.Context()
-		file, err := chosen.find(ctx, a)
+	cmd.RunE = chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
+		result, err := watch(ctx, a, file.Metadata.Name, cmd.Name(), a.display(), func(options processor.Options) (*processor.Result, error) {
+			return change(ctx, file, options)
+		})
 		if err != nil {
-			return err
-		}
-		display := a.display()
-		handle, finish, err := a.watch(file.Metadata.Name, cmd.Name(), display.Handle)
-		if err != nil {
-			display.Close()
-			return err
-		}
-		result, err := change(ctx, file, processor.Options{Events: handle, Prompt: a.prompt(ctx, display)})
-		display.Close()
-		if finish(err); err != nil {
 			return err
 		}
 		return show(a, result, func(w io.Writer) {
@@ -64,7 +52,7 @@ func (a *app) powerCommand(
 			}
 			fmt.Fprintf(w, "\nThe containers of cluster %s %s %s.\n", result.Name, verb, outcome)
 		})
-	}
+	})
 	chosen.addFlags(cmd)
 	return cmd
 }

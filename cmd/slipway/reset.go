@@ -63,16 +63,14 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 		return nil, err
 	}
 	name := file.Metadata.Name
-	handle, finish, err := a.watch(name, "reset", a.warnings)
-	if err != nil {
-		return nil, err
-	}
-	options.Events, options.Prompt = handle, a.prompt(ctx, nil)
 	options.Confirm = func(ctx context.Context, nodes []processor.Node) error {
 		return a.confirmRemoval(ctx, name, nodes, yes)
 	}
-	result, err := processor.Reset(ctx, file, options)
-	if finish(err); err == nil {
+	result, err := watch(ctx, a, name, "reset", nil, func(watched processor.Options) (*processor.Result, error) {
+		options.Events, options.Prompt = watched.Events, watched.Prompt
+		return processor.Reset(ctx, file, options)
+	})
+	if err == nil {
 		forgetNames(name)
 	}
 	return result, err

@@ -2,11 +2,13 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -27,12 +29,7 @@ With -o clusterfile it prints the Clusterfile that was last applied, without sec
 		Example:     "  slipway status\n  slipway status --cluster demo -o json\n  slipway status --cluster demo -o clusterfile > Clusterfile.current",
 		Args:        cobra.NoArgs,
 		Annotations: map[string]string{extraOutput: clusterfileOutput},
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			file, err := chosen.find(ctx, a)
-			if err != nil {
-				return err
-			}
+		RunE: chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
 			if a.output == clusterfileOutput {
 				recorded, err := processor.RecordedClusterfile(ctx, file, a.quietOptions(ctx))
 				if err == nil {
@@ -51,7 +48,7 @@ With -o clusterfile it prints the Clusterfile that was last applied, without sec
 				a.warnings(processor.Event{Kind: processor.EventWarning, Message: warning})
 			}
 			return show(a, health, func(w io.Writer) { writeHealth(w, health) })
-		},
+		}),
 	}
 	chosen.addFlags(cmd)
 	return cmd

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/processor"
 )
 
@@ -34,14 +36,9 @@ It leaves out keys, tokens, passwords, Secrets, the values of variables, hooks a
 Names and addresses stay in.`,
 		Example: "  slipway support-bundle\n  slipway support-bundle --cluster demo --to demo.tar.gz",
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			ctx := cmd.Context()
-			file, err := chosen.find(ctx, a)
-			if err != nil {
-				return err
-			}
+		RunE: chosen.withCluster(a, func(ctx context.Context, file *clusterfile.Clusterfile) error {
 			saved := savedBundle{Path: cmp.Or(to, file.Metadata.Name+"-support-"+time.Now().UTC().Format("20060102T150405Z")+".tar.gz")}
-			err = writePrivately(saved.Path, func(w io.Writer) (err error) {
+			err := writePrivately(saved.Path, func(w io.Writer) (err error) {
 				saved.Bundle, err = processor.SupportBundle(ctx, file, w, a.quietOptions(ctx))
 				return err
 			})
@@ -54,7 +51,7 @@ Names and addresses stay in.`,
 			return show(a, saved, func(w io.Writer) {
 				fmt.Fprintf(w, "Wrote %s, with %d files. Look through it before you pass it on.\n", saved.Path, len(saved.Files))
 			})
-		},
+		}),
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().StringVar(&to, "to", "", "the bundle's `file` (default: NAME-support-TIME.tar.gz)")

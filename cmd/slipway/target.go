@@ -99,6 +99,17 @@ func (t *target) find(ctx context.Context, a *app) (*clusterfile.Clusterfile, er
 	return t.withLogin(file), nil
 }
 
+// withCluster runs a command on the cluster that find returns.
+func (t *target) withCluster(a *app, run func(context.Context, *clusterfile.Clusterfile) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, _ []string) error {
+		file, err := t.find(cmd.Context(), a)
+		if err != nil {
+			return err
+		}
+		return run(cmd.Context(), file)
+	}
+}
+
 func (t *target) named() bool { return t.file != "" || t.name != "" }
 
 func (a *app) explainNotFound() {
