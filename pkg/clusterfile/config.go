@@ -30,14 +30,6 @@ func configPath(i int) string { return item(kindConfig, i) }
 
 var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 
-func (c *Clusterfile) validateConfigs(r *report) {
-	names := map[string]string{}
-	for i := range c.Configs {
-		c.Configs[i].Metadata.validate(names, configPath(i), r)
-		c.Configs[i].Spec.validate(c.Spec.Image, configPath(i)+".spec", r)
-	}
-}
-
 // validate also claims the name among those of the document's kind.
 func (m DocumentMetadata) validate(names map[string]string, document string, r *report) {
 	at := document + ".metadata.name"

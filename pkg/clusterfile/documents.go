@@ -14,19 +14,8 @@ var (
 	errTooMuch = fmt.Errorf("with its aliases expanded the file exceeds the limit of %d values or %d MiB", maxValues, maxTextBytes>>20)
 )
 
-// readDocuments returns the documents that are not empty, as trees with no
-// aliases, merge keys or repeated keys. It returns false if nothing more can
-// usefully be said about the file.
-func readDocuments(text string, r *report) ([]*yaml.Node, bool) {
-	roots, err := parseYAML(text)
-	if err != nil {
-		explainSyntax(text, err, r)
-		return nil, false
-	}
-	return expandDocuments(roots, r)
-}
-
-// expandDocuments resolves aliases, and leaves out empty documents.
+// expandDocuments returns the documents that are not empty, as trees with no aliases, merge keys or
+// repeated keys. It returns false if nothing more can usefully be said about the file.
 func expandDocuments(roots []*yaml.Node, r *report) ([]*yaml.Node, bool) {
 	e := expander{report: r}
 	var docs []*yaml.Node
@@ -84,7 +73,7 @@ func (e *expander) expand(n *yaml.Node, depth int) (*yaml.Node, error) {
 }
 
 func (e *expander) checkSpelling(n *yaml.Node) {
-	if n.Style&yaml.TaggedStyle != 0 && !isCoreTag(n.Tag) {
+	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains(coreTags, n.Tag) {
 		e.report.addAt(n.Line, "", "YAML tags are not supported; put a value that starts with ! in quotes")
 		e.garbled = true
 	}
@@ -97,13 +86,7 @@ func (e *expander) checkSpelling(n *yaml.Node) {
 	}
 }
 
-func isCoreTag(tag string) bool {
-	switch tag {
-	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge":
-		return true
-	}
-	return false
-}
+var coreTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge"}
 
 // mergeKeys returns a mapping's own pairs, then those that its << keys add.
 func (e *expander) mergeKeys(mapping *yaml.Node) []*yaml.Node {

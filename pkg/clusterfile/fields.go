@@ -52,3 +52,15 @@ func choose[T ~string](target *T, what, text string, known []string) error {
 	*target = T(text)
 	return nil
 }
+
+// distinct returns the first of each group of equal values, in their order.
+func distinct[T comparable](values []T) (firsts []T) {
+	seen := map[T]bool{}
+	for _, value := range values {
+		if !seen[value] {
+			seen[value] = true
+			firsts = append(firsts, value)
+		}
+	}
+	return firsts
+}

@@ -28,13 +28,9 @@ func FromFlags(name string, images []string, masters, nodes string) (*Clusterfil
 	if translated.BringPodNetwork {
 		c.Spec.Network.CNI = CNINone
 	}
-	for _, notice := range translated.Notices {
-		c.notices = append(c.notices, Problem{Path: notice.Path, Message: notice.Message})
-	}
 	r := newReport("")
-	for _, refusal := range translated.Refusals {
-		r.addAt(0, refusal.Path, "%s", refusal.Message)
-	}
+	c.notices = r.inFile(translated.Notices)
+	r.addAll(translated.Refusals)
 	c.addGroup(RoleMaster, cmp.Or(strings.TrimSpace(masters), "0"), r)
 	if nodes = strings.TrimSpace(nodes); nodes != "" {
 		c.addGroup(RoleNode, nodes, r)

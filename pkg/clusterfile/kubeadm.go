@@ -30,9 +30,7 @@ func (c *Clusterfile) completeKubeadm(r *report) {
 	if !r.failed("spec.pki.validity") {
 		settled.CertificateValidity = c.Spec.PKI.Validity.Duration()
 	}
-	for _, p := range c.overrides.Check(settled) {
-		r.addAt(p.Line, p.Path, "%s", p.Message)
-	}
+	r.addAll(c.overrides.Check(settled))
 	var err error
 	if c.overridesYAML, err = c.overrides.Marshal(); err != nil {
 		r.addAt(0, "", "convert the kubeadm documents: %v", err)

@@ -126,9 +126,7 @@ func readDialect(from dialect.Dialect, roots []*yaml.Node, env Env, r *report) *
 		return nil
 	}
 	translated := dialect.Translate(from, docs, env)
-	for _, refusal := range translated.Refusals {
-		r.addAt(refusal.Line, refusal.Path, "%s", refusal.Message)
-	}
+	r.addAll(translated.Refusals)
 	if len(translated.Refusals) > 0 {
 		return nil
 	}
@@ -136,9 +134,7 @@ func readDialect(from dialect.Dialect, roots []*yaml.Node, env Env, r *report) *
 	if c == nil {
 		return nil
 	}
-	for _, notice := range append(notices, translated.Notices...) {
-		c.notices = append(c.notices, Problem{File: r.file, Line: notice.Line, Path: notice.Path, Message: notice.Message})
-	}
+	c.notices = r.inFile(append(notices, translated.Notices...))
 	slices.SortStableFunc(c.notices, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	c.notices = slices.Compact(c.notices)
 	return c

@@ -3,7 +3,6 @@ package clusterfile
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -76,12 +75,7 @@ func readPasswordFile(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	f, err := os.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = f.Close() }()
-	data, err := io.ReadAll(io.LimitReader(f, maxPasswordBytes+1))
+	data, err := readStart(name, maxPasswordBytes+1)
 	if err != nil {
 		return "", err
 	}

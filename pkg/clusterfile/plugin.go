@@ -35,14 +35,6 @@ func parseAction(text string) (Action, error) {
 	return action, err
 }
 
-func (c *Clusterfile) validatePlugins(nodeNames []string, r *report) {
-	names := map[string]string{}
-	for i := range c.Plugins {
-		c.Plugins[i].Metadata.validate(names, pluginPath(i), r)
-		c.Plugins[i].Spec.validate(nodeNames, pluginPath(i)+".spec", r)
-	}
-}
-
 // validate also leaves each action once, under its own name.
 func (s *PluginSpec) validate(nodeNames []string, parent string, r *report) {
 	if len(s.Action) == 0 {
@@ -60,17 +52,15 @@ func (s *PluginSpec) validate(nodeNames []string, parent string, r *report) {
 // splitAlternatives parses a list whose entries may each be a|b, and drops repeats.
 func splitAlternatives[T ~string](entries []T, parse func(string) (T, error), path string, r *report) []T {
 	var values []T
-	seen := map[T]bool{}
 	for i, entry := range entries {
 		for text := range strings.SplitSeq(string(entry), "|") {
 			value, err := parse(strings.TrimSpace(text))
 			if err != nil {
 				r.add(item(path, i), "%v", err)
-			} else if !seen[value] {
-				seen[value] = true
+			} else {
 				values = append(values, value)
 			}
 		}
 	}
-	return values
+	return distinct(values)
 }

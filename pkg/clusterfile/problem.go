@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/output/suggest"
 )
 
@@ -69,6 +70,16 @@ func (r *report) addAt(line int, path, format string, args ...any) {
 	r.problems = append(r.problems, Problem{File: r.file, Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
 }
 
+// addAll records what the checks of a dialect or of kubeadm's documents have found.
+func (r *report) addAll(found []kubeadm.Problem) { r.problems = append(r.problems, r.inFile(found)...) }
+
+func (r *report) inFile(found []kubeadm.Problem) (problems []Problem) {
+	for _, p := range found {
+		problems = append(problems, Problem{File: r.file, Line: p.Line, Path: p.Path, Message: p.Message})
+	}
+	return problems
+}
+
 // add records a problem with a field, unless it only follows from an earlier one.
 func (r *report) add(path, format string, args ...any) {
 	if !r.failed(path) {
@@ -116,12 +127,7 @@ func (r *report) err() error {
 		return nil
 	}
 	// A fault under an anchor comes up again at every alias.
-	seen := map[Problem]bool{}
-	problems := slices.DeleteFunc(r.problems, func(p Problem) bool {
-		repeated := seen[p]
-		seen[p] = true
-		return repeated
-	})
+	problems := distinct(r.problems)
 	slices.SortStableFunc(problems, func(a, b Problem) int { return cmp.Compare(a.Line, b.Line) })
 	return &Error{Problems: problems}
 }

@@ -1,7 +1,5 @@
 package clusterfile
 
-import "slices"
-
 // Role is what a node does in the cluster.
 type Role string
 
@@ -23,14 +21,4 @@ func (role *Role) parse(text string) error {
 		return unknown("role", text, roleNames())
 	}
 	return nil
-}
-
-func distinct(roles []Role) []Role {
-	var out []Role
-	for _, role := range roles {
-		if !slices.Contains(out, role) {
-			out = append(out, role)
-		}
-	}
-	return out
 }

@@ -29,7 +29,7 @@ func (c *ContainerRuntime) defaultDataRoot() string {
 func (c *ContainerRuntime) validate(r *report) {
 	const parent = "spec.containerRuntime"
 	c.DataRoot = path.Clean(c.DataRoot)
-	if !path.IsAbs(c.DataRoot) || strings.ContainsFunc(c.DataRoot, unicode.IsControl) {
+	if !path.IsAbs(c.DataRoot) || hasControl(c.DataRoot) {
 		r.add(parent+".dataRoot", "%s must be an absolute path on the nodes", quote(c.DataRoot))
 	} else if isSystemFolder(c.DataRoot) && c.DataRoot != c.defaultDataRoot() {
 		r.add(parent+".dataRoot", "%s belongs to the system; the runtime needs a folder of its own, such as /data/containerd", quote(c.DataRoot))

@@ -48,11 +48,11 @@ func readV1(docs []*yaml.Node, r *report) *Clusterfile {
 			plugins = append(plugins, plugin)
 			continue
 		case kindCluster:
-			c = readCluster(doc, r)
-		default:
-			for _, p := range overrides.Add(doc) {
-				r.addAt(p.Line, p.Path, "%s", p.Message)
+			if cluster := new(Clusterfile); readDocument(doc, cluster, kindCluster, "", r) {
+				c = cluster
 			}
+		default:
+			r.addAll(overrides.Add(doc))
 		}
 		seen[kind] = doc
 	}
@@ -108,14 +108,6 @@ func kindByFields(doc *yaml.Node) string {
 		return kindPlugin
 	}
 	return kindCluster
-}
-
-func readCluster(doc *yaml.Node, r *report) *Clusterfile {
-	c := &Clusterfile{}
-	if !readDocument(doc, c, kindCluster, "", r) {
-		return nil
-	}
-	return c
 }
 
 func readConfig(doc *yaml.Node, path string, r *report) Config {

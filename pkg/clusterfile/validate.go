@@ -47,8 +47,15 @@ func (c *Clusterfile) validateApplications(r *report) {
 	for i := range c.Spec.Files {
 		c.Spec.Files[i].validate(nodeNames, item("spec.files", i), r)
 	}
-	c.validateConfigs(r)
-	c.validatePlugins(nodeNames, r)
+	configNames, pluginNames := map[string]string{}, map[string]string{}
+	for i := range c.Configs {
+		c.Configs[i].Metadata.validate(configNames, configPath(i), r)
+		c.Configs[i].Spec.validate(c.Spec.Image, configPath(i)+".spec", r)
+	}
+	for i := range c.Plugins {
+		c.Plugins[i].Metadata.validate(pluginNames, pluginPath(i), r)
+		c.Plugins[i].Spec.validate(nodeNames, pluginPath(i)+".spec", r)
+	}
 }
 
 func validateImages(images []string, r *report) {

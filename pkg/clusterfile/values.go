@@ -67,7 +67,12 @@ func readValueFile(path string, r *report) []*yaml.Node {
 	if !ok {
 		return nil
 	}
-	docs, _ := readDocuments(text, r) // it reports what is wrong
+	roots, err := parseYAML(text)
+	if err != nil {
+		explainSyntax(text, err, r)
+		return nil
+	}
+	docs, _ := expandDocuments(roots, r) // it reports what is wrong
 	return docs
 }
 

@@ -34,10 +34,7 @@ const (
 )
 
 // Note is a remark on one place of the file.
-type Note struct {
-	Line          int
-	Path, Message string
-}
+type Note = kubeadm.Problem
 
 // Result is a translated file. If it has refusals, its documents are incomplete.
 type Result struct {
@@ -191,7 +188,7 @@ func (t *translator) only(docs []*yaml.Node) *yaml.Node {
 }
 
 func (t *translator) notice(line int, path, format string, args ...any) {
-	t.Notices = append(t.Notices, Note{line, path, fmt.Sprintf(format, args...)})
+	t.Notices = append(t.Notices, Note{Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
 }
 
 // noticeOnce is for a difference that many places of a file share.
@@ -199,10 +196,10 @@ func (t *translator) noticeOnce(line int, path, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
 	if !t.noticed[message] {
 		t.noticed[message] = true
-		t.Notices = append(t.Notices, Note{line, path, message})
+		t.notice(line, path, "%s", message)
 	}
 }
 
 func (t *translator) refuse(line int, path, format string, args ...any) {
-	t.Refusals = append(t.Refusals, Note{line, path, fmt.Sprintf(format, args...)})
+	t.Refusals = append(t.Refusals, Note{Line: line, Path: path, Message: fmt.Sprintf(format, args...)})
 }
