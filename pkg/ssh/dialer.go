@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -87,16 +88,12 @@ func (d *Dialer) bastionChain(hops []*hop) *link {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var via *link
-next:
 	for _, h := range hops {
-		for _, known := range d.bastions {
-			if known.via == via && reflect.DeepEqual(known.hop, h) {
-				via = known
-				continue next
-			}
+		i := slices.IndexFunc(d.bastions, func(known *link) bool { return known.via == via && reflect.DeepEqual(known.hop, h) })
+		if i < 0 {
+			i, d.bastions = len(d.bastions), append(d.bastions, d.newLink(h, via))
 		}
-		via = d.newLink(h, via)
-		d.bastions = append(d.bastions, via)
+		via = d.bastions[i]
 	}
 	return via
 }

@@ -57,8 +57,7 @@ func (k *knownHosts) read(h *hop) (*records, error) {
 	if err != nil {
 		return nil, err
 	}
-	var listing *knownhosts.KeyError
-	if errors.As(r.verify(wrong), &listing) {
+	if listing, ok := errors.AsType[*knownhosts.KeyError](r.verify(wrong)); ok {
 		for _, known := range listing.Want {
 			if isAuthority(known) {
 				r.hasAuthority = true

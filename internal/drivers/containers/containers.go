@@ -2,6 +2,7 @@
 package containers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -196,11 +197,7 @@ func (d *Driver) bootedNode(own ownContainer) infra.Node {
 }
 
 func (d *Driver) node(own ownContainer) *containerNode {
-	name := own.Name
-	if name == "" {
-		name = own.Container
-	}
-	return &containerNode{engine: d.engine, id: own.id, name: name, series: d.runs.On(own.id, false)}
+	return &containerNode{engine: d.engine, id: own.id, name: cmp.Or(own.Name, own.Container), series: d.runs.On(own.id, false)}
 }
 
 // checkCreatable reports everything that would stop the host's container from being made.

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -105,18 +106,9 @@ func fixedSettings(host clusterfile.Host, api clusterfile.API) map[string]string
 
 // changedSettings lists, as text, the fields whose digests differ.
 func changedSettings(was, now map[string]string) string {
-	var changed []string
-	for field, digest := range now {
-		if was[field] != digest {
-			changed = append(changed, field)
-		}
-	}
-	for field := range was {
-		if _, kept := now[field]; !kept {
-			changed = append(changed, field)
-		}
-	}
-	slices.Sort(changed)
+	fields := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
+	slices.Sort(fields)
+	changed := slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return was[field] == now[field] })
 	return strings.Join(changed, ", ")
 }
 

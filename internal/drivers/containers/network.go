@@ -1,6 +1,7 @@
 package containers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,10 +33,7 @@ func (d *Driver) ownNetworkName() string { return "slipway-" + d.cluster }
 // findNetwork returns the user's network if one is named, and otherwise the cluster's own, which
 // need not exist yet.
 func (d *Driver) findNetwork(ctx context.Context, named string) (*nodeNetwork, bool, error) {
-	name := named
-	if name == "" {
-		name = d.ownNetworkName()
-	}
+	name := cmp.Or(named, d.ownNetworkName())
 	result, err := d.engine.NetworkInspect(ctx, name, client.NetworkInspectOptions{})
 	switch {
 	case errdefs.IsNotFound(err) && named == "":

@@ -17,7 +17,6 @@ import (
 
 // systemdOptions describes a container that boots systemd and can run containers of its own.
 func (d *Driver) systemdOptions(name, image string) client.ContainerCreateOptions {
-	noInit := false
 	return client.ContainerCreateOptions{
 		Name: name,
 		Config: &container.Config{
@@ -31,7 +30,7 @@ func (d *Driver) systemdOptions(name, image string) client.ContainerCreateOption
 		HostConfig: &container.HostConfig{
 			NetworkMode:  "none",
 			CgroupnsMode: container.CgroupnsModePrivate,
-			Init:         &noInit, // systemd must be process 1, whatever the engine's default
+			Init:         new(false), // systemd must be process 1, whatever the engine's default
 			// Podman's default would hold all of a node's pods to a few thousand threads.
 			Resources: container.Resources{PidsLimit: new(int64(-1))},
 			// awaitBoot reads the log, which some default log drivers do not allow.

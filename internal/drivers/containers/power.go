@@ -25,8 +25,7 @@ func (d *Driver) Stop(ctx context.Context, machine *infra.Machine) error {
 	if err != nil {
 		return err
 	}
-	timeout := shutdownSeconds
-	if _, err := d.engine.ContainerStop(ctx, id, client.ContainerStopOptions{Timeout: &timeout}); err != nil {
+	if _, err := d.engine.ContainerStop(ctx, id, client.ContainerStopOptions{Timeout: new(shutdownSeconds)}); err != nil {
 		return fmt.Errorf("stop the container: %w", err)
 	}
 	machine.State, machine.Node = infra.Stopped, nil

@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,9 +67,7 @@ func connect(ctx context.Context, usual []string) (*Engine, error) {
 		if !errors.Is(err, ErrUnavailable) {
 			return e, err
 		}
-		if firstErr == nil {
-			firstErr = err
-		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	if firstErr != nil {
 		return nil, firstErr
@@ -127,12 +126,5 @@ func greet(ctx context.Context, c *client.Client, host string) (system.Info, err
 
 // Arch is the engine's architecture as images name it, such as amd64 or arm64.
 func (e *Engine) Arch() string {
-	switch e.Info.Architecture {
-	case "x86_64":
-		return "amd64"
-	case "aarch64":
-		return "arm64"
-	default:
-		return e.Info.Architecture
-	}
+	return cmp.Or(map[string]string{"x86_64": "amd64", "aarch64": "arm64"}[e.Info.Architecture], e.Info.Architecture)
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,13 +18,6 @@ import (
 )
 
 const defaultParallel = 3
-
-func (o ImageOptions) parallel() int {
-	if o.MaxParallel <= 0 {
-		return defaultParallel
-	}
-	return o.MaxParallel
-}
 
 // pull downloads on this side and then loads, because the engine's own pull
 // takes its rules for plain HTTP and parallel downloads only from its own settings.
@@ -49,7 +43,7 @@ func (e *Engine) pull(ctx context.Context, name imageName, opts ImageOptions) er
 		progress.Total += layer.Size
 	}
 	downloads, downloadCtx := errgroup.WithContext(ctx)
-	downloads.SetLimit(opts.parallel())
+	downloads.SetLimit(cmp.Or(max(opts.MaxParallel, 0), defaultParallel))
 	for _, i := range distinct {
 		layer, mediaType := image.Layers[i], image.Manifest.Layers[i].MediaType
 		downloads.Go(func() error {

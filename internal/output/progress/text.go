@@ -3,6 +3,7 @@ package progress
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -69,13 +70,7 @@ func prefixed(prefix, text string) []string {
 
 // join puts sep between the parts that are not empty.
 func join(sep string, parts ...string) string {
-	var kept []string
-	for _, part := range parts {
-		if part != "" {
-			kept = append(kept, part)
-		}
-	}
-	return strings.Join(kept, sep)
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), sep)
 }
 
 func nodeName(e processor.Event) string { return printable(cmp.Or(e.Node, operator)) }
