@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [e2e, latest]
+  build-tags: [e2e, full, latest]
 
 linters:
   default: standard

@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build dist demo test test-unit compile-unit test-e2e test-latest test-vm test-install fuzz chaos bench bench-memory lint cross modules help
+.PHONY: build dist demo test test-full test-unit compile-unit test-e2e test-e2e-full test-latest test-vm test-install fuzz chaos bench bench-memory lint cross modules help
 
 build: ## Build bin/slipway
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
@@ -20,8 +20,13 @@ demo: ## Create a three-node cluster, on a running engine or else in the lab
 
 # A cluster test mostly waits, which leaves time for the unit tests. Only their compiling
 # gives way to it, because the tests themselves have deadlines.
-test: modules ## Run all tests
-	hack/meanwhile 'hack/idle $(MAKE) compile-unit && $(MAKE) test-unit' $(MAKE) test-e2e
+BESIDE_UNIT_TESTS = hack/meanwhile 'hack/idle $(MAKE) compile-unit && $(MAKE) test-unit'
+
+test: modules ## Run the unit tests and the core of the end-to-end tests
+	$(BESIDE_UNIT_TESTS) $(MAKE) test-e2e
+
+test-full: modules ## Run the unit tests and all end-to-end tests (slow; not in CI)
+	$(BESIDE_UNIT_TESTS) $(MAKE) test-e2e-full
 
 # Vetting is lint's job, and would go over every dependency again for this build.
 test-unit: modules ## Run the unit tests in the lab, with the race detector
@@ -30,8 +35,12 @@ test-unit: modules ## Run the unit tests in the lab, with the race detector
 compile-unit:
 	CGO_ENABLED=1 GOGC=$(QUICK_GOGC) go list -race -test -export -deps ./... >/dev/null
 
-test-e2e: modules ## Run the end-to-end tests on real clusters in the lab
-	hack/lab go test -tags e2e -count=1 -timeout 70m -v ./test/e2e/...
+test-e2e: modules ## Run the core of the end-to-end tests, on real clusters in the lab
+	hack/lab go test -tags e2e -count=1 -timeout 40m -v ./test/e2e/...
+
+test-e2e-full: modules ## Run all end-to-end tests, also those of what the release made
+	release=$$(hack/release) && \
+		hack/lab env LAB_RELEASE="$$release" go test -tags e2e,full -count=1 -timeout 90m -v ./test/e2e/...
 
 test-latest: modules ## Test the newest Kubernetes, or KUBERNETES=1.x.y (a long build at first; not in CI)
 	parts=$$(hack/parts $(KUBERNETES)) && \
@@ -58,7 +67,7 @@ bench-memory: modules ## Measure slipway's memory with an image of 2 GiB, in the
 lint: ## Run shellcheck, go build, go vet and golangci-lint
 	hack/lint-shell
 	go build ./...
-	go vet -tags e2e,latest ./...
+	go vet -tags e2e,full,latest ./...
 	hack/tool golangci-lint run ./...
 	cd hack/tools/coredns && GOFLAGS=$(QUICK_GOFLAGS) ../../tool golangci-lint run ./...
 
@@ -68,7 +77,7 @@ cross: ## Check that the code compiles for macOS and Windows (slow when cold)
 
 # The lab has no network, so what the tests import is fetched beforehand.
 modules:
-	@go list -deps -test -tags e2e ./... >/dev/null
+	@go list -deps -test -tags e2e,full ./... >/dev/null
 
 help: ## List the targets
 	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

@@ -1,11 +1,8 @@
 package clusterfile
 
 import (
-	"errors"
 	"flag"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -196,38 +193,6 @@ func TestRefusedDialects(t *testing.T) {
 		{plugin("type: LABEL, data: ssd=true"), 10, "each line must be an address"},
 		{plugin("type: TAINT, data: '192.0.2.1 a:Never'"), 10, "unknown effect"},
 	})
-}
-
-// The public samples are not ours to keep, and their addresses not ours to dial.
-func TestPublicSamples(t *testing.T) {
-	dir := os.Getenv("SLIPWAY_SAMPLES")
-	paths, _ := filepath.Glob(filepath.Join(dir, "seal*"))
-	if dir == "" || len(paths) == 0 {
-		t.Skip("SLIPWAY_SAMPLES names no folder of samples")
-	}
-	for _, path := range slices.DeleteFunc(paths, func(path string) bool { return strings.HasSuffix(path, ".values.yaml") }) {
-		name := filepath.Base(path)
-		t.Run(name, func(t *testing.T) {
-			opts := LoadOptions{Filename: name}
-			if stem, isTemplate := strings.CutSuffix(path, ".yaml.tmpl"); isTemplate {
-				opts.ValueFiles, opts.Set = []string{stem + ".values.yaml"}, []string{"clusterName=default"}
-			}
-			c, err := Load(strings.NewReader(readFile(t, path)), opts)
-			for mark, want := range map[string]string{"-cloud": "cloud provider", "-invalid": "NAME=value"} {
-				if strings.Contains(name, mark) {
-					if _, ok := errors.AsType[*Error](err); !ok || !strings.Contains(err.Error(), want) {
-						t.Errorf("got %v, want a refusal with %q", err, want)
-					}
-					return
-				}
-			}
-			if err != nil {
-				t.Fatal(err)
-			}
-			checkMerges(t, c)
-			convert(t, c)
-		})
-	}
 }
 
 func TestAKeyGivenAsTextIsUsedAndNeverRecorded(t *testing.T) {

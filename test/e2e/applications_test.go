@@ -38,11 +38,11 @@ spec:
 `
 )
 
-// buildImage builds a folder of testdata, taking the container images that it names from registry.
+// buildImage builds one of the sample applications, taking the container images that it names from registry.
 func (s shell) buildImage(t *testing.T, registry *testregistry.Registry, folder string) {
 	t.Helper()
 	s.must(t, "slipway", "image", "build", "--tag", "e2e/"+folder+":1",
-		"--mirror", "shop.example="+registry.URL(), "--mirror", "docker.io="+registry.URL(), filepath.Join("testdata", folder))
+		"--mirror", "shop.example="+registry.URL(), "--mirror", "docker.io="+registry.URL(), filepath.Join(samples, "applications", folder))
 	t.Cleanup(func() { s.try(t, "slipway", "image", "rm", "e2e/"+folder+":1") })
 }
 

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -26,10 +26,6 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 apiServer: {extraArgs: [{name: encryption-provider-config, value: /etc/kubernetes/pki/keys.yaml}]}
 `
-
-func (c *cluster) restoreArgs(backup string, flags ...string) []string {
-	return append([]string{"slipway", "restore", backup, "--offline", "--timeout", "5m", "-o", "json"}, flags...)
-}
 
 // TestBackupAndRestore follows one cluster from containers to SSH hosts, and through the loss of
 // the operator's own folder.

@@ -186,3 +186,8 @@ func (c *cluster) wantTraffic(t *testing.T, from, to string) {
 	c.runPod(t, "server", to, 0)
 	c.wantReaches(t, "client", "server")
 }
+
+func decodeResult(t *testing.T, text string) processor.Result {
+	t.Helper()
+	return decode[processor.Result](t, text)
+}

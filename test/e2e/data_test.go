@@ -6,32 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/slipway/slipway/pkg/processor"
 )
-
-// inOrder returns what runs a test's steps, each of which builds on the one before.
-func inOrder(t *testing.T) func(name string, check func(t *testing.T)) {
-	return func(name string, check func(t *testing.T)) {
-		if !t.Run(name, check) {
-			t.FailNow()
-		}
-	}
-}
-
-// wantProblem runs status, which must fail, and returns all that it found.
-func (c *cluster) wantProblem(t *testing.T, kind processor.ProblemKind, node string, words ...string) processor.Health {
-	t.Helper()
-	health := decode[processor.Health](t, c.try(t, "slipway", "status", "--cluster", c.name, "-o", "json").expect(t, 1))
-	if !slices.ContainsFunc(health.Problems, func(p processor.Problem) bool {
-		return p.Kind == kind && p.Node == node && len(missing(p.Message, words)) == 0
-	}) {
-		t.Errorf("no %s problem of %q says %q: %+v", kind, node, words, health.Problems)
-	}
-	return health
-}
 
 // askOwnAPI is a kubectl command that goes to a master's own API server.
 func askOwnAPI(master string, args ...string) []string {
@@ -57,9 +35,14 @@ func TestLostData(t *testing.T) {
 	founder, worker := master(2), c.node("node-1")
 	backup := filepath.Join(t.TempDir(), "backup.tar.gz")
 	backupArgs := []string{"slipway", "backup", "--cluster", c.name, "--to", backup, "-o", "json"}
-	c.apply(t)
-	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
 	step := inOrder(t)
+	step("a create that is interrupted once Init is done keeps its cluster", func(t *testing.T) {
+		c.signalAt(t, os.Interrupt, []string{"[kubelet-check]"}, c.applyArgs("--debug")...).expect(t, 1)
+		wantEqual(t, "kubeadm left running", c.on(t, worker, "pgrep -x kubeadm || true"), "")
+		wantWords(t, c.kubectl(t, "get", "nodes"), master(1))
+		wantReady(t, c.apply(t), 2)
+	})
+	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
 	fetchFile := func(t *testing.T) {
 		writeFile(t, c.file, c.must(t, "slipway", "status", "--cluster", c.name, "-o", "clusterfile"))
 	}

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -26,12 +26,6 @@ type haCluster struct {
 }
 
 func (c haCluster) hosts() []string { return slices.Concat(c.masters, c.workers) }
-
-// nodeName is the host name that the lab gives a host.
-func nodeName(t *testing.T, address string) string {
-	t.Helper()
-	return shell{}.must(t, "docker", "exec", hostContainer(address), "uname", "-n")
-}
 
 func containersOf(addresses []string) []string {
 	var containers []string

@@ -168,3 +168,15 @@ func readFile(t *testing.T, path string) string {
 	}
 	return string(content)
 }
+
+// inOrder returns what runs a test's steps, each of which builds on the one before.
+func inOrder(t *testing.T) func(name string, check func(t *testing.T)) {
+	return func(name string, check func(t *testing.T)) {
+		if !t.Run(name, check) {
+			t.FailNow()
+		}
+	}
+}
+
+// withEmptyStore is a user on another machine.
+func (s shell) withEmptyStore(t *testing.T) shell { return s.with("SLIPWAY_HOME=" + t.TempDir()) }

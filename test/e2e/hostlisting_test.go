@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/pkg/processor"
 	"github.com/slipway/slipway/test/internal/labhost"
 )
 
@@ -21,11 +20,6 @@ func newHostCluster(t *testing.T, name, spec string) *cluster {
 		t.Fatal(err)
 	}
 	return newCluster(t, name, strings.ReplaceAll("\n  ssh: {pk: $KEY}"+spec, "$KEY", os.Getenv("LAB_SSH_KEY")))
-}
-
-func decodeResult(t *testing.T, text string) processor.Result {
-	t.Helper()
-	return decode[processor.Result](t, text)
 }
 
 func hostListing(t *testing.T, address string) string {

@@ -44,3 +44,9 @@ func hostIPv6(address string) string {
 	bytes := netip.MustParseAddr(address).As4()
 	return fmt.Sprintf("fd77:%d::%d", bytes[2], bytes[3])
 }
+
+// nodeName is the host name that the lab gives a host.
+func nodeName(t *testing.T, address string) string {
+	t.Helper()
+	return shell{}.must(t, "docker", "exec", hostContainer(address), "uname", "-n")
+}

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -17,7 +17,7 @@ type killPoint struct {
 	stuck bool
 }
 
-// Clusters take long to make, so tests of other things start from three of these.
+// Clusters take long to make, so tests of other things start from these.
 var (
 	inBootstrap   = killPoint{words: []string{"master-1", "import-image", "kube-apiserver"}}
 	atStartOfInit = killPoint{words: []string{"master-1", "wait for etcd"}, hasCA: true}
@@ -26,10 +26,10 @@ var (
 )
 
 // applyAfterKill kills the create of a master and a worker, and has the next run finish it.
-func (c *cluster) applyAfterKill(t *testing.T, at killPoint) processor.Result {
+func (c *cluster) applyAfterKill(t *testing.T, at killPoint, flags ...string) processor.Result {
 	t.Helper()
 	master, worker := c.node("master-1"), c.node("node-1")
-	c.signalAt(t, syscall.SIGKILL, at.words, c.applyArgs("--debug")...).expect(t, -1)
+	c.signalAt(t, syscall.SIGKILL, at.words, append(c.applyArgs(flags...), "--debug")...).expect(t, -1)
 	if at.stuck {
 		// On a busy machine it may have finished by now.
 		c.on(t, worker, "pkill -STOP -x kubeadm || true")
@@ -38,22 +38,15 @@ func (c *cluster) applyAfterKill(t *testing.T, at killPoint) processor.Result {
 	ca := c.on(t, master, readCA+" 2>/dev/null || true")
 	wantEqual(t, "a CA exists at the kill", ca != "", at.hasCA)
 
-	result := c.apply(t)
+	result := c.apply(t, flags...)
 	wantReady(t, result, 2)
 	wantEqual(t, "kubeadm left running", c.on(t, worker, "pgrep -x kubeadm || true"), "")
 	if ca != "" {
 		wantEqual(t, "the CA", c.on(t, master, readCA), ca)
 	}
 	wantEqual(t, "the worker's CA", c.on(t, worker, readCA), c.on(t, master, readCA))
-	wantEqual(t, "changed by a third run", c.apply(t).Changed, false)
+	wantEqual(t, "changed by a third run", c.apply(t, flags...).Changed, false)
 	return result
-}
-
-func TestApplyFinishesAfterAKillInBootstrap(t *testing.T) {
-	// Without the prepared image, Bootstrap does all that it would on a bare host.
-	c := newCluster(t, "bootstrap", "\n  engine: {cache: false}"+masterAndWorker)
-	c.applyAfterKill(t, inBootstrap)
-	c.wantTraffic(t, c.node("node-1"), c.node("node-1"))
 }
 
 func TestSignalsEndAFirstCreateCleanly(t *testing.T) {
@@ -67,14 +60,6 @@ func TestSignalsEndAFirstCreateCleanly(t *testing.T) {
 			wantEqual(t, "the engine", engineContents(t), before)
 		})
 	}
-}
-
-func TestClusterIsKeptOnceInitIsDone(t *testing.T) {
-	c := newCluster(t, "kept", masterAndWorker)
-	c.signalAt(t, syscall.SIGINT, []string{"[kubelet-check]"}, c.applyArgs("--debug")...).expect(t, 1)
-	wantEqual(t, "kubeadm left running", c.on(t, c.node("node-1"), "pgrep -x kubeadm || true"), "")
-	wantWords(t, c.kubectl(t, "get", "nodes"), c.node("master-1"))
-	wantReady(t, c.apply(t), 2)
 }
 
 func TestResetFindsAHalfMadeCluster(t *testing.T) {

@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e drives the slipway command against real clusters. It runs in the lab: make test-e2e.
+// Package e2e drives the slipway command against real clusters. It runs in the lab: make test-e2e
+// runs the core, and make test-full also the files that have the build tag full.
 package e2e
 
 import (
@@ -18,6 +19,12 @@ import (
 
 // namePrefix starts the name of every cluster that these tests make.
 const namePrefix = "e2e-"
+
+// samples is the folder of what these tests share with others.
+const samples = "../../testdata"
+
+// unlimitedParallel is for -parallel, whose limit would let waiting tests shut out the one whose turn it is.
+const unlimitedParallel = "100"
 
 // developersHome has the go command's caches. The tests themselves get an empty home.
 var developersHome = os.Getenv("HOME")

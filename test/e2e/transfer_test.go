@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -23,9 +23,6 @@ type savedArchive struct {
 	SHA256 string
 	Images []bundle.Contents
 }
-
-// withEmptyStore is a user on another machine.
-func (s shell) withEmptyStore(t *testing.T) shell { return s.with("SLIPWAY_HOME=" + t.TempDir()) }
 
 func TestTransferThroughARegistry(t *testing.T) {
 	takeTurn(t)
@@ -95,9 +92,12 @@ func TestOneArchiveBringsUpContainerNodes(t *testing.T) {
 		laptop.try(t, "slipway", "image", "rm", nodeImage)
 	})
 
+	// Without the prepared image, Bootstrap does all that it would on a bare host.
 	c := newCluster(t, "transfer", `
   engine: {cache: false}
-  hosts: [{roles: [master], container: {image: "`+nodeImage+`"}}]
+  hosts:
+    - {roles: [master], container: {image: "`+nodeImage+`"}}
+    - {roles: [node], container: {image: "`+nodeImage+`"}}
 `)
 	archive := filepath.Join(t.TempDir(), "cluster.tar")
 	saved := decode[savedArchive](t, laptop.must(t, "slipway", "image", "save", "-f", c.file, "--offline", "--to", archive, "-o", "json"))
@@ -116,6 +116,7 @@ func TestOneArchiveBringsUpContainerNodes(t *testing.T) {
 	wantEqual(t, "loaded", fmt.Sprint(listed), fmt.Sprint([]image.Summary{saved.Images[1].Summary, saved.Images[0].Summary}))
 	wantEqual(t, "type", listed[0].Type, image.TypeNode)
 
-	wantReady(t, c.apply(t, "--offline"), 1)
+	c.applyAfterKill(t, inBootstrap, "--offline")
+	c.wantTraffic(t, c.node("node-1"), c.node("node-1"))
 	wantEqual(t, "the node image's ID", c.must(t, "docker", "image", "inspect", "--format", "{{.Id}}", nodeImage), id)
 }

@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -10,9 +10,6 @@ import (
 // Tests with a cluster run one after another. The last, TestHighlyAvailableCluster, waits out
 // Kubernetes' timeouts for minutes, and the longer tests that need no cluster take turns meanwhile.
 var turn sync.Mutex
-
-// unlimitedParallel is for -parallel, whose limit would let waiting tests shut out the one whose turn it is.
-const unlimitedParallel = "100"
 
 // takeFirstTurn puts a test off until the serial ones have ended. It then runs alone until it calls share.
 func takeFirstTurn(t *testing.T) (share func()) {

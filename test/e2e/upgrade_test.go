@@ -1,4 +1,4 @@
-//go:build e2e
+//go:build e2e && full
 
 package e2e
 
@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	olderBase, newerBase = "kubernetes:v1.33.4", "kubernetes:v1.34.3"
-
 	upgradeSpec = `
   image: [%s]
   pki: {validity: 7000d}
