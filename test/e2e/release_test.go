@@ -43,7 +43,7 @@ func TestWhatTheReleaseMadeStillWorks(t *testing.T) {
 	step("the store and the archive open", c.checkImages)
 	step("the cluster is healthy, and is repaired", c.checkRepair)
 	step("it grows, is upgraded and shrinks", c.checkChanges)
-	step("the backup is restored", c.checkRestore)
+	step("the backup is restored, and the cluster is reset", c.checkRestore)
 }
 
 func inherit(t *testing.T, release string) inherited {
@@ -138,10 +138,14 @@ func (c inherited) checkRestore(t *testing.T) {
 	c.kubectl(t, "create", "configmap", "later")
 	c.must(t, "rm", "-r", c.home, c.kubeconfig)
 
+	key := os.Getenv("LAB_SSH_KEY")
 	c.must(t, "slipway", "image", "load", c.archive)
-	c.wantShop(t, decodeResult(t, c.must(t, c.restoreArgs(c.backup, "--yes")...)), c.master, "till")
+	c.wantShop(t, decodeResult(t, c.must(t, c.restoreArgs(c.backup, "--yes", "--ssh-key", key)...)), c.master, "till")
 	c.wantKubernetes(t, "v1.33.4")
 	wantEqual(t, "what was made after the backup", c.kubectl(t, "get", "configmap", "later", "--ignore-not-found"), "")
+
+	c.must(t, "slipway", "reset", "--cluster", c.name, "--yes", "--ssh-key", key)
+	wantEqual(t, "what reset leaves", c.inEngine(t)+c.on(t, hostContainer(c.worker), "ls /etc/slipway 2>/dev/null || true"), "")
 }
 
 // snippetProgram is what the snippet in the release's docs/go-api.md leaves out.
