@@ -9,6 +9,7 @@ linters:
     - bodyclose
     - copyloopvar
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nilerr
@@ -18,7 +19,15 @@ linters:
   exclusions:
     # Errors from printing, closing and removing leftovers have no useful answer.
     presets: [std-error-handling]
+    rules:
+      - linters: [forbidigo]
+        path: (^|/)(internal/operations/guard/|internal/drivers/|test/|pkg/processor/session_locks\.go)|_test\.go$
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(install\.Uninstall|etcd\.SetAside|etcd\.Client\.Remove|kube\.API\.(Drain|DeleteVolume)|backupfile\.Target\.Write|(infra|infradriver)\.Driver\.Remove)$
+          msg: this destroys, so only package guard may call it
     misspell:
       # The tests misspell these on purpose.
       ignore-rules: [contianer, netwrok, nmae]

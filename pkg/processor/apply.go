@@ -95,7 +95,10 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		err = &Error{Code: CodeInvalid, Err: errors.New("Options.Phases lacks Preflight: it must keep all of ApplyPhases")}
 	}
 	if err != nil {
-		s.afterFailure(ctx, err)
+		if !s.afterFailure(ctx, err) && state.Changed.Load() && state.Authority != nil {
+			// kubectl helps to find out what went wrong. The run's own error is the one to report.
+			_, _ = s.mergeKubeconfig()
+		}
 		return nil, state, err
 	}
 	if opts.DryRun {
@@ -110,8 +113,8 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 	return result, state, err
 }
 
-// afterFailure removes a cluster that has never worked, and helps to look into any other that the run has changed.
-func (s *session) afterFailure(ctx context.Context, failure error) {
+// afterFailure notes the hosts that the run has changed, and removes a cluster that has never worked. It reports whether it has.
+func (s *session) afterFailure(ctx context.Context, failure error) (removed bool) {
 	state := s.state
 	if state.Changed.Load() {
 		s.noteHosts()
@@ -121,9 +124,9 @@ func (s *session) afterFailure(ctx context.Context, failure error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 3*time.Minute)
 		defer cancel()
 		_ = s.run(ctx, rollbackPhases()) // it only warns
-	} else if state.Changed.Load() && state.Authority != nil {
-		_, _ = s.mergeKubeconfig() // the run's own error is the one to report
+		return true
 	}
+	return false
 }
 
 // conclude ends a run whose phases have all gone well.

@@ -89,3 +89,13 @@ func TestAFailedResetGivesTheLockBack(t *testing.T) {
 		t.Error("the master is still locked")
 	}
 }
+
+func TestAResetThatIsCancelledAtItsQuestionIsNoSuccess(t *testing.T) {
+	b := newBench(t, 1).started()
+	ctx, cancel := context.WithCancel(t.Context())
+	b.opts.Confirm = func(context.Context, []Node) error { cancel(); return nil }
+	_, err := Reset(ctx, b.file, b.opts)
+	if wantFailure(t, err, CodeFailed, "Remove", "", "canceled"); len(b.driver.states) != 2 {
+		t.Errorf("left: %v", b.driver.states)
+	}
+}

@@ -235,6 +235,7 @@ func TestNothingPassesAGateThatHasFailedOrWasPassedOver(t *testing.T) {
 	broken, later := phase("Boot", workers, failOn(worker1, errors.New("broken"))), starting(phases.AfterAll, phase("Later", nil, succeed))
 	for name, pipeline := range map[string][]phases.Phase{
 		"failed":                  {gate(broken)},
+		"not reached":             {broken, gate(phase("Prepare", workers, succeed))},
 		"passed over":             {broken, gate(starting(phases.AfterSuccess, phase("Mark", masters, succeed)))},
 		"passed over, as a whole": {broken, gate(phase("Mark", nil, succeed))},
 	} {

@@ -13,7 +13,7 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// Due returns those of an action that the plan has for a node, in the Clusterfile's order.
+// Due returns those of an action that have yet to run on a node, in the Clusterfile's order.
 func Due(member *run.Member, action clusterfile.Action) []plan.Hook {
 	return slices.DeleteFunc(slices.Clone(member.Hooks), func(hook plan.Hook) bool { return hook.Action != action })
 }
@@ -34,6 +34,7 @@ func runHook(ctx context.Context, task *run.Task, hook plan.Hook) error {
 	if err := app.Run(ctx, task.Node(), "/", hook.Program, env, task.Log); err != nil {
 		return fmt.Errorf("the hook %s %w", hook.Hook, err)
 	}
+	member.Hooks = slices.DeleteFunc(slices.Clone(member.Hooks), func(due plan.Hook) bool { return due == hook })
 	if !hook.Pending {
 		return nil
 	} else if state.Operator.HookRan != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -126,8 +127,12 @@ func WipeHost(ctx context.Context, task *run.Task, member *run.Member, spared []
 func RemoveMachines(ctx context.Context, task *run.Task, members ...*run.Member) error {
 	for _, member := range members {
 		if member.Disposable && member.Power != infradriver.Absent {
-			if err := Check(ActWipe, present(task.State(), member)); err != nil {
-				return err
+			now := present(task.State(), member)
+			if i := slices.IndexFunc(member.Hooks, func(hook plan.Hook) bool { return hook.Pending }); i >= 0 {
+				now.Hook = member.Hooks[i].Hook
+			}
+			if err := Check(ActWipe, now); err != nil {
+				return problem.List{{Node: member.Label(), Message: err.Error()}}
 			}
 		}
 	}

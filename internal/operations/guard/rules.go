@@ -45,6 +45,8 @@ type Present struct {
 	Failed string
 	// Marked says that the record tells a later run to go on with the removal, or the restore.
 	Marked bool
+	// Hook names one that has yet to run on a container, which would be the last chance.
+	Hook string
 	// Unjoined names a node that is to stay, and has not joined.
 	Unjoined string
 	// Volumes are those that would go with the node now, and Agreed those of the plan.
@@ -74,9 +76,9 @@ func Check(act Act, now Present) error {
 	case ActWipe:
 		// One host that cannot be cleaned must not keep the cluster on the others.
 		if now.Intent == plan.Reset {
-			return now.planned(act, plan.Reset)
+			return cmp.Or(now.planned(act, plan.Reset), now.hooksRun())
 		}
-		return cmp.Or(now.planned(act, plan.Remove), now.nothingFailed(), now.marked())
+		return cmp.Or(now.planned(act, plan.Remove), now.nothingFailed(), now.marked(), now.hooksRun())
 	case ActClear:
 		return cmp.Or(now.planned(act, plan.Restore), now.nothingFailed(), now.marked())
 	case ActRollBack:
@@ -110,6 +112,13 @@ func (p Present) nothingFailed() error {
 func (p Present) successorsJoined() error {
 	if p.Unjoined != "" {
 		return fmt.Errorf("it stays until %s has joined", p.Unjoined)
+	}
+	return nil
+}
+
+func (p Present) hooksRun() error {
+	if p.Hook != "" {
+		return fmt.Errorf("it stays until its hook %s has run", p.Hook)
 	}
 	return nil
 }

@@ -6,10 +6,13 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/slipway/slipway/internal/apps/hooks"
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/testdata/fake"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 func TestWhatTheGuardRefuses(t *testing.T) {
@@ -42,6 +45,7 @@ func TestWhatTheGuardRefuses(t *testing.T) {
 		"a phase has failed":           {func(now *Present) { now.Failed = "Verify on new" }, []Act{ActRetire, ActWipe, ActClear}, "Verify on new has failed"},
 		"a successor has not joined":   {func(now *Present) { now.Unjoined = "new" }, []Act{ActRetire}, "until new has joined"},
 		"the record is not marked":     {func(now *Present) { now.Marked = false }, []Act{ActWipe, ActClear}, "would not tell a later run"},
+		"a hook has not run":           {func(now *Present) { now.Hook = "hand-back" }, []Act{ActWipe}, "until its hook hand-back has run"},
 		"a volume has come since":      {func(now *Present) { now.Volumes = append(now.Volumes, volume("new")...) }, []Act{ActDrain}, "shop/new, which was not in the plan"},
 		"the member that goes is down": {change: func(now *Present) { members(now, false, true, true) }},
 		"one that stays is down":       {func(now *Present) { members(now, true, true, false) }, []Act{ActRemoveEtcdMember}, "needs a majority"},
@@ -101,5 +105,20 @@ func TestNothingIsRemovedAfterAFailure(t *testing.T) {
 	fake.WantError(t, "the container", RemoveMachines(t.Context(), r.Task(nil), r.Nodes[1]), "Verify on new has failed")
 	if len(r.Machines.Removed) > 0 {
 		t.Errorf("%q is gone", r.Machines.Removed)
+	}
+}
+
+func TestAContainerOutlivesAResetUntilItsLastHookHasRun(t *testing.T) {
+	c := fake.New(t).Running("hosts: ["+fake.Master+"]", fake.Hook("hand-back", "post-reset", ""))
+	made, err := plan.MakeReset(c.Wanted.File, c.Snapshot, c.Request, plan.Resumption{})
+	fake.Must(t, err)
+	r := c.Adopt(made)
+	r.Confirmed.Store(true)
+	r.Operator.HookRan = func(records.PendingHook) error { return nil }
+	task := r.Task(r.Leader)
+	fake.WantError(t, "before", RemoveMachines(t.Context(), task, r.Leader), "until its hook hand-back has run")
+	fake.Must(t, hooks.Steps(r.Leader, clusterfile.PostReset).Do(t.Context(), task))
+	if fake.Must(t, RemoveMachines(t.Context(), task, r.Leader)); len(r.Machines.Removed) != 1 {
+		t.Errorf("removed: %q", r.Machines.Removed)
 	}
 }

@@ -26,6 +26,9 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 		return nil, nil
 	}
 	steps := run.Steps{run.On(prepareCluster, state.Leader)}
+	if task.Planning() { // which need not wait for turns
+		return append(steps, run.On(turnSteps, changing...), run.On(clusterSteps, state.Leader)), nil
+	}
 	for _, masters := range []bool{true, false} {
 		turns := map[int][]*run.Member{}
 		for _, member := range changing {

@@ -30,6 +30,9 @@ func hookStage(action clusterfile.Action) phases.Phase {
 	case clusterfile.PreInitHost:
 		// It prepares one host, and holds back no other.
 		stage.Start, stage.Gate = phases.AtOwnPace, false
+	case clusterfile.PostCleanHost, clusterfile.PostReset:
+		// One host must not keep a reset from the others. The guard keeps a container whose own hook has not run.
+		stage.Gate = false
 	case clusterfile.PostInstall, clusterfile.PostScaleUp, clusterfile.PostUpgrade:
 		// These tell of a success.
 		stage.Start, stage.Gate = phases.AfterSuccess, false

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/pkg/phases"
 )
 
 // LookAhead asks the phases that have not begun what they have left, on all nodes at once. A phase for the cluster calls it.
@@ -34,17 +35,20 @@ func (r *Runner) LookAhead(ctx context.Context) []plan.Step {
 // lookAt looks at one node, or at the cluster as a whole if member is nil.
 func (r *Runner) lookAt(ctx context.Context, member *run.Member) (all []plan.Step) {
 	for _, phase := range r.rest {
-		if (phase.Nodes == nil) != (member == nil) || (member != nil && !r.concerns(phase, member)) {
-			continue
+		if (phase.Nodes == nil) == (member == nil) && (member == nil || r.concerns(phase, member)) {
+			all = append(all, r.askAhead(ctx, phase, member)...)
 		}
-		task := r.task(phase.Name, member, run.LookingAhead)
-		left, err := ask(ctx, phase, task)
-		if err != nil {
-			// An earlier phase may remove the cause. If none does, this one fails in its turn.
-			task.Log("cannot look ahead: " + err.Error())
-			left = []plan.Step{{Phase: phase.Name, Node: labelOf(member), What: "do what " + phase.Name + " finds when its turn comes"}}
-		}
-		all = append(all, left...)
 	}
 	return all
+}
+
+// askAhead does not fail, since an earlier phase may remove the cause. If none does, this one fails in its turn.
+func (r *Runner) askAhead(ctx context.Context, phase phases.Phase, member *run.Member) []plan.Step {
+	task := r.task(phase.Name, member, run.LookingAhead)
+	left, err := ask(ctx, phase, task)
+	if err != nil {
+		task.Log("cannot look ahead: " + err.Error())
+		return []plan.Step{{Phase: phase.Name, Node: labelOf(member), What: "do what " + phase.Name + " finds when its turn comes"}}
+	}
+	return left
 }

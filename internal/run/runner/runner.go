@@ -218,7 +218,9 @@ func (r *Runner) fanOut(ctx context.Context, part phases.Phase, members []*run.M
 	for i, member := range members {
 		group.Go(func() (err error) {
 			switch {
-			case mode != run.Doing && member.Err == nil:
+			case mode == run.LookingAhead && member.Err == nil:
+				left[i] = r.askAhead(ctx, part, member)
+			case mode == run.DryRun && member.Err == nil:
 				left[i], err = ask(ctx, part, r.task(part.Name, member, mode))
 			case mode == run.Doing && (r.hasStopped(member) || !r.attempt(ctx, part, member)):
 				err = errNodeFailed

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,7 +22,7 @@ type stage struct {
 	// pending counts the nodes that have neither ended the stage nor been stopped before it. The last closes ended.
 	pending atomic.Int32
 	ended   chan struct{}
-	// failed says that a node has failed in it, or has had to pass it over.
+	// failed says that a node has failed in it, or has not got to it.
 	failed atomic.Bool
 }
 
@@ -49,8 +50,12 @@ func (r *Runner) walk(ctx context.Context, pipeline []phases.Phase) bool {
 				if !current.nodes[member] {
 					continue
 				}
-				if !r.hasStopped(member) && r.await(current, stages[:i], member) && !r.enter(ctx, current, member) && member == r.State.Leader {
-					cancel(errLeaderFailed)
+				entered := !r.hasStopped(member) && r.await(current, stages[:i], member)
+				if !entered || !r.enter(ctx, current, member) {
+					current.failed.Store(true)
+					if entered && member == r.State.Leader {
+						cancel(errLeaderFailed)
+					}
 				}
 				if current.pending.Add(-1) == 0 {
 					close(current.ended)
@@ -59,7 +64,8 @@ func (r *Runner) walk(ctx context.Context, pipeline []phases.Phase) bool {
 		})
 	}
 	nodes.Wait()
-	return ctx.Err() == nil && !slices.ContainsFunc(stages, func(s *stage) bool { return s.Gate && s.failed.Load() })
+	// A cancelled run goes on to its next phase, which fails for that reason: to stop here would look like success.
+	return !errors.Is(context.Cause(ctx), errLeaderFailed) && !slices.ContainsFunc(stages, func(s *stage) bool { return s.Gate && s.failed.Load() })
 }
 
 func (r *Runner) concerns(phase phases.Phase, member *run.Member) bool {
@@ -82,11 +88,7 @@ func (r *Runner) await(current *stage, earlier []*stage, member *run.Member) boo
 			return false
 		}
 	}
-	if current.Start == phases.AfterSuccess && r.hasFailures() {
-		current.failed.Store(true)
-		return false
-	}
-	return true
+	return current.Start != phases.AfterSuccess || !r.hasFailures()
 }
 
 // enter does the stage on one node when there is room. It reports success.
@@ -94,12 +96,5 @@ func (r *Runner) enter(ctx context.Context, current *stage, member *run.Member) 
 	// The wait is bounded by the nodes that hold the slots, which do heed ctx.
 	_ = current.slots.Acquire(context.WithoutCancel(ctx), 1)
 	defer current.slots.Release(1)
-	succeeded := r.attempt(ctx, current.Phase, member)
-	if !succeeded {
-		current.failed.Store(true)
-		r.mutex.Lock()
-		defer r.mutex.Unlock()
-		r.stopped[member] = true
-	}
-	return succeeded
+	return r.attempt(ctx, current.Phase, member)
 }
