@@ -44,7 +44,7 @@ func TestCerts(t *testing.T) {
 		wantWords(t, c.try(t, append(renew, "--san", "https://api.test")...).stderr, "--san", "no scheme")
 		renew := append(renew, "--san", "API.test", "--san", "192.0.2.7")
 		c.signalAt(t, os.Kill, []string{"have the API server use"}, renew...)
-		wantWords(t, c.try(t, "slipway", "certs", "--cluster", c.name).stderr, "restart is still owed")
+		wantWords(t, c.try(t, "slipway", "certs", "--cluster", c.name).stderr, "restart is still pending")
 		c.on(t, master, "systemctl stop kubelet")
 		for i, cert := range decode[processor.CertsResult](t, c.must(t, renew...)).Certificates {
 			wantEqual(t, cert.Path+" is renewed", cert.Expires.After(before[i].Expires), !cert.CA && cert.Path != kubeletCert)
