@@ -7,13 +7,10 @@ import (
 	"github.com/distribution/reference"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
-
-func docker(args ...string) []string {
-	return append([]string{"/usr/local/bin/docker", "--host", "unix://" + install.DockerSocket}, args...)
-}
 
 // DockerName is the image's name in Docker, which takes one without a host for Docker Hub's.
 func DockerName(img embedded.Image) string { return FullName(img.Name()) }
@@ -36,10 +33,9 @@ func ShortName(img embedded.Image) string {
 
 // DockerImages returns the ID of each image in a node's Docker, by DockerName.
 func DockerImages(ctx context.Context, node infradriver.Node) (map[string]string, error) {
-	var listing strings.Builder
-	err := node.Run(ctx, infradriver.Command{Argv: docker("image", "ls", "--no-trunc", "--format", "{{.Repository}}:{{.Tag}} {{.ID}}"), Stdout: &listing})
+	listing, err := command.Output(ctx, node, install.DockerCommand("image", "ls", "--no-trunc", "--format", "{{.Repository}}:{{.Tag}} {{.ID}}"))
 	ids := map[string]string{}
-	for line := range strings.Lines(listing.String()) {
+	for line := range strings.Lines(listing) {
 		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
 		ids[FullName(name)] = id
 	}
@@ -48,12 +44,14 @@ func DockerImages(ctx context.Context, node infradriver.Node) (map[string]string
 
 // Preload puts the image into a node's Docker, in place of any of its name.
 func (r Runnable) Preload(ctx context.Context, node infradriver.Node, progress install.Progress) error {
-	return r.feed(ctx, node, infradriver.Command{Argv: docker("load", "--quiet")}, DockerName(r.Image), progress)
+	return r.feed(ctx, node, install.DockerCommand("load", "--quiet"), DockerName(r.Image), progress)
 }
 
 // CopyInDocker takes an image from one node's Docker to another's.
 func CopyInDocker(ctx context.Context, from, to infradriver.Node, name string) error {
-	archive := outputOf(ctx, from, docker("save", name)...)
+	archive := outputOf(ctx, from, install.DockerCommand("save", name).Argv...)
 	defer archive.Close()
-	return to.Run(ctx, infradriver.Command{Argv: docker("load", "--quiet"), Stdin: archive})
+	load := install.DockerCommand("load", "--quiet")
+	load.Stdin = archive
+	return to.Run(ctx, load)
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/image/archive"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -118,10 +119,9 @@ func (r Runnable) Import(ctx context.Context, node infradriver.Node, progress in
 
 // ContainerdImages returns the digest of each image in a node's containerd, by name.
 func ContainerdImages(ctx context.Context, node infradriver.Node) (map[string]string, error) {
-	var listing strings.Builder
-	err := node.Run(ctx, infradriver.Command{Argv: ctrImages("ls"), Stdout: &listing})
+	listing, err := command.Output(ctx, node, install.ImagesCommand("ls"))
 	digests := map[string]string{}
-	for line := range strings.Lines(listing.String()) {
+	for line := range strings.Lines(listing) {
 		if fields := strings.Fields(line); len(fields) > 2 && strings.HasPrefix(fields[2], "sha256:") {
 			digests[fields[0]] = fields[2]
 		}
@@ -131,18 +131,13 @@ func ContainerdImages(ctx context.Context, node infradriver.Node) (map[string]st
 
 // WasLoaded reports whether a node's containerd has the name from Import.
 func WasLoaded(ctx context.Context, node infradriver.Node, name string) (bool, error) {
-	var listing strings.Builder
-	err := node.Run(ctx, infradriver.Command{Argv: ctrImages("ls"), Stdout: &listing})
-	return slices.ContainsFunc(strings.Split(listing.String(), "\n"), func(line string) bool {
+	listing, err := command.Output(ctx, node, install.ImagesCommand("ls"))
+	return slices.ContainsFunc(strings.Split(listing, "\n"), func(line string) bool {
 		return strings.HasPrefix(line, name+" ") && strings.Contains(line, "io.slipway.loaded=true")
 	}), err
 }
 
-func ctrImages(args ...string) []string {
-	return append([]string{"/usr/local/bin/ctr", "-n", "k8s.io", "images"}, args...)
-}
-
 // Drop takes names from a node's containerd. Containers that run go on.
 func Drop(ctx context.Context, node infradriver.Node, names []string) error {
-	return node.Run(ctx, infradriver.Command{Argv: append(ctrImages("rm"), names...)})
+	return node.Run(ctx, install.ImagesCommand("rm", names...))
 }

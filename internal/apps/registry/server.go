@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -99,7 +100,6 @@ func Stop(ctx context.Context, node infradriver.Node) error {
 
 // HasPort reports whether what listens on a port of the node is the registry.
 func HasPort(ctx context.Context, node infradriver.Node, port uint16) (bool, error) {
-	var listeners strings.Builder
-	err := node.Run(ctx, infradriver.Command{Argv: []string{"ss", "-Hltnp", fmt.Sprint("sport = :", port)}, Stdout: &listeners})
-	return strings.Contains(listeners.String(), `(("registry",`), err
+	listeners, err := command.Output(ctx, node, infradriver.Command{Argv: []string{"ss", "-Hltnp", fmt.Sprint("sport = :", port)}})
+	return strings.Contains(listeners, `(("registry",`), err
 }

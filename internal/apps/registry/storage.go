@@ -1,7 +1,6 @@
 package registry
 
 import (
-	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -16,6 +15,7 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -45,17 +45,15 @@ type Storage struct {
 
 // Survey looks at a master in one round trip. Its blobs can be read until ctx ends.
 func Survey(ctx context.Context, node infradriver.Node) (*Storage, error) {
-	var listing bytes.Buffer
-	cmd := script("survey-registry")
-	cmd.Stdout = &listing
-	if err := node.Run(ctx, cmd); err != nil {
+	listing, err := command.Output(ctx, node, script("survey-registry"))
+	if err != nil {
 		return nil, err
 	}
-	if !strings.HasSuffix(listing.String(), "end\n") {
+	if !strings.HasSuffix(listing, "end\n") {
 		return nil, errors.New("the listing of the registry's storage is cut short")
 	}
 	s := &Storage{node: node, blobs: embedded.Pool{}, links: map[string]string{}, folders: map[string]bool{}, settings: map[string][]byte{}}
-	for line := range strings.Lines(listing.String()) {
+	for line := range strings.Lines(listing) {
 		s.note(ctx, strings.TrimSuffix(line, "\n"))
 	}
 	return s, nil

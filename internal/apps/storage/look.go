@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -30,13 +31,11 @@ func Look(ctx context.Context, node infradriver.Node, name string, volumes []Vol
 	for _, volume := range own {
 		args = append(args, volume.Path)
 	}
-	var output strings.Builder
-	cmd := infradriver.Script("look-at-volumes", lookScript, args...)
-	cmd.Stdout = &output
-	if err := node.Run(ctx, cmd); err != nil {
+	output, err := command.Output(ctx, node, infradriver.Script("look-at-volumes", lookScript, args...))
+	if err != nil {
 		return OnNode{}, fmt.Errorf("look at the volumes: %w", err)
 	}
-	return compare(name, own, strings.FieldsFunc(output.String(), func(r rune) bool { return r == 0 })), nil
+	return compare(name, own, strings.FieldsFunc(output, func(r rune) bool { return r == 0 })), nil
 }
 
 func compare(node string, own []Volume, present []string) (found OnNode) {

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	"google.golang.org/grpc"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -25,13 +26,11 @@ type Loss string
 
 // InspectDisk looks at a member's data folder, and at why it last failed to start. It needs no running etcd.
 func InspectDisk(ctx context.Context, node infradriver.Node, dataDir string) (Loss, error) {
-	var output strings.Builder
-	cmd := infradriver.Script("inspect-etcd", dataScript, dataDir, RejoinMark, "/var/log/pods")
-	cmd.Stdout = &output
-	if err := node.Run(ctx, cmd); err != nil {
+	output, err := command.Output(ctx, node, infradriver.Script("inspect-etcd", dataScript, dataDir, RejoinMark, "/var/log/pods"))
+	if err != nil {
 		return "", fmt.Errorf("look at etcd's data: %w", err)
 	}
-	return lossIn(output.String(), dataDir), nil
+	return lossIn(output, dataDir), nil
 }
 
 func lossIn(report, dataDir string) Loss {

@@ -11,6 +11,7 @@ import (
 
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -20,11 +21,8 @@ var setAsideScript string
 // SetAside empties the data folder of a member that has been stopped, into a new folder within it.
 // It returns that folder, or "" if there was nothing to keep.
 func SetAside(ctx context.Context, node infradriver.Node, dataDir string, now time.Time) (string, error) {
-	var output strings.Builder
-	cmd := infradriver.Script("set-etcd-data-aside", setAsideScript, dataDir, now.UTC().Format("20060102T150405Z"))
-	cmd.Stdout = &output
-	err := node.Run(ctx, cmd)
-	return strings.TrimSpace(output.String()), err
+	output, err := command.Output(ctx, node, infradriver.Script("set-etcd-data-aside", setAsideScript, dataDir, now.UTC().Format("20060102T150405Z")))
+	return strings.TrimSpace(output), err
 }
 
 // AddLearner announces a member that has no vote yet. It returns the value of that member's --initial-cluster.

@@ -2,7 +2,6 @@
 package diagnose
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -28,13 +28,11 @@ const Everything = "all"
 func Logs(ctx context.Context, node infradriver.Node, lines int, sources ...string) string {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	var output bytes.Buffer
-	cmd := infradriver.Script("read-logs", logsScript, append([]string{strconv.Itoa(lines)}, sources...)...)
-	cmd.Stdout = &output
-	if err := node.Run(ctx, cmd); err != nil {
-		fmt.Fprintf(&output, "(the logs cannot be read: %v)", err)
+	output, err := command.Output(ctx, node, infradriver.Script("read-logs", logsScript, append([]string{strconv.Itoa(lines)}, sources...)...))
+	if err != nil {
+		output += fmt.Sprintf("(the logs cannot be read: %v)", err)
 	}
-	return strings.TrimSpace(output.String())
+	return strings.TrimSpace(output)
 }
 
 // CrashWatch notices programs that cannot start at all, such as after a mistyped flag, so that
@@ -45,13 +43,11 @@ type CrashWatch struct {
 
 // Look returns the source of a program that has kept dying since the first Look, if any.
 func (w *CrashWatch) Look(ctx context.Context, node infradriver.Node) (source string, found bool) {
-	var output bytes.Buffer
-	cmd := infradriver.Script("count-restarts", restartsScript)
-	cmd.Stdout = &output
-	if node.Run(ctx, cmd) != nil {
+	output, err := command.Output(ctx, node, infradriver.Script("count-restarts", restartsScript))
+	if err != nil {
 		return "", false
 	}
-	return w.findCrash(output.String())
+	return w.findCrash(output)
 }
 
 func (w *CrashWatch) findCrash(report string) (string, bool) {

@@ -2,13 +2,13 @@
 package facts
 
 import (
-	"bytes"
 	"context"
 	_ "embed"
 	"io/fs"
 	"net/netip"
 	"time"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -161,14 +161,12 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 		args = append(args, "nvidia:")
 	}
 
-	var output bytes.Buffer
-	cmd := infradriver.Script("gather-facts", script, args...)
-	cmd.Stdout = &output
 	asked := time.Now()
-	if err := node.Run(ctx, cmd); err != nil {
+	output, err := command.Output(ctx, node, infradriver.Script("gather-facts", script, args...))
+	if err != nil {
 		return nil, err
 	}
-	return parse(output.String(), asked, time.Now())
+	return parse(output, asked, time.Now())
 }
 
 // Has reports whether something exists at path.

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -23,8 +24,8 @@ import (
 // maxManifest is the most that registries accept.
 const maxManifest = 4 << 20
 
-// dockerCommand names the socket, since root may have chosen another engine for the client.
-func dockerCommand(args ...string) infradriver.Command {
+// DockerCommand names the socket, since root may have chosen another engine for the client.
+func DockerCommand(args ...string) infradriver.Command {
 	return infradriver.Command{Argv: append([]string{programDir + "/docker", "--host", "unix://" + DockerSocket}, args...)}
 }
 
@@ -35,12 +36,9 @@ func (dockerStore) unit() string { return dockerUnit }
 func (dockerStore) answered(known *facts.Facts) bool { return known.DockerImagesListed }
 
 func (dockerStore) list(ctx context.Context, node infradriver.Node) (*facts.Facts, error) {
-	var listing bytes.Buffer
-	cmd := dockerCommand("images", "--no-trunc", "--format", "{{.Repository}}:{{.Tag}} {{.ID}}")
-	cmd.Stdout = &listing
-	err := node.Run(ctx, cmd)
+	listing, err := command.Output(ctx, node, DockerCommand("images", "--no-trunc", "--format", "{{.Repository}}:{{.Tag}} {{.ID}}"))
 	known := &facts.Facts{DockerImages: map[string]string{}}
-	for line := range strings.Lines(listing.String()) {
+	for line := range strings.Lines(listing) {
 		name, id, _ := strings.Cut(strings.TrimSpace(line), " ")
 		known.DockerImages[name] = id
 	}
@@ -63,7 +61,7 @@ func (dockerStore) load(ctx context.Context, node infradriver.Node, image base.S
 		writer.CloseWithError(err)
 		converted <- err
 	}()
-	cmd := dockerCommand("load", "--quiet")
+	cmd := DockerCommand("load", "--quiet")
 	cmd.Stdin = reader
 	err := node.Run(ctx, cmd)
 	reader.CloseWithError(io.ErrClosedPipe)

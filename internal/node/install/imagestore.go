@@ -1,13 +1,13 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -23,6 +23,11 @@ type imageStore interface {
 	load(ctx context.Context, node infradriver.Node, image base.SystemImage, archive io.Reader) error
 }
 
+// ImagesCommand works on the images that kubelet sees in containerd.
+func ImagesCommand(verb string, args ...string) infradriver.Command {
+	return infradriver.Command{Argv: append([]string{programDir + "/ctr", "-n", "k8s.io", "images", verb}, args...)}
+}
+
 type containerdStore struct{}
 
 func (containerdStore) unit() string { return ContainerdUnit }
@@ -30,10 +35,9 @@ func (containerdStore) unit() string { return ContainerdUnit }
 func (containerdStore) answered(known *facts.Facts) bool { return known.ImagesListed }
 
 func (containerdStore) list(ctx context.Context, node infradriver.Node) (*facts.Facts, error) {
-	var listing bytes.Buffer
-	err := node.Run(ctx, infradriver.Command{Argv: []string{programDir + "/ctr", "-n", "k8s.io", "images", "ls"}, Stdout: &listing})
+	listing, err := command.Output(ctx, node, ImagesCommand("ls"))
 	known := &facts.Facts{Images: map[string]string{}}
-	for line := range strings.Lines(listing.String()) {
+	for line := range strings.Lines(listing) {
 		if name, digest, ok := facts.PinnedImage(line); ok {
 			known.Images[name] = digest
 		}

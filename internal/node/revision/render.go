@@ -10,6 +10,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -29,14 +30,14 @@ type Rendering struct{ now, next map[string][]byte }
 
 // Render has the node's kubeadm run with args on a configuration, and changes nothing.
 func Render(ctx context.Context, node infradriver.Node, config []byte, args ...string) (*Rendering, error) {
-	var output strings.Builder
 	cmd := infradriver.Script("render-with-kubeadm", renderScript, args...)
 	cmd.Argv = append([]string{"unshare", "--mount", "--propagation", "private"}, cmd.Argv...)
-	cmd.Stdin, cmd.Stdout = bytes.NewReader(config), &output
-	if err := node.Run(ctx, cmd); err != nil {
+	cmd.Stdin = bytes.NewReader(config)
+	output, err := command.Output(ctx, node, cmd)
+	if err != nil {
 		return nil, err
 	}
-	return parseRendering(output.String())
+	return parseRendering(output)
 }
 
 // Current returns the node's files as they are, with no Next.

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -73,10 +74,7 @@ func (p Pod) Await(ctx context.Context, node infradriver.Node) error {
 
 // Container returns the ID of the pod's running container, or nothing.
 func (p Pod) Container(ctx context.Context, node infradriver.Node) (string, error) {
-	var output strings.Builder
-	cmd := infradriver.Script("static-pod", script, "running", string(p))
-	cmd.Stdout = &output
-	err := node.Run(ctx, cmd)
-	id, _, _ := strings.Cut(output.String(), "\n")
+	output, err := command.Output(ctx, node, infradriver.Script("static-pod", script, "running", string(p)))
+	id, _, _ := strings.Cut(output, "\n")
 	return id, err
 }
