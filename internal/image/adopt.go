@@ -28,9 +28,6 @@ func (w *Writer) AddBlob(content io.Reader) (v1.Descriptor, error) {
 	})
 }
 
-// Open reads a blob, and ends in an error if the content does not match the digest.
-func (w *Writer) Open(blob v1.Descriptor) (io.ReadCloser, error) { return w.store.openBlob(blob) }
-
 // Has reports whether a blob is there and sound, for which it reads it.
 func (w *Writer) Has(blob v1.Descriptor) bool {
 	r, err := w.Open(blob)

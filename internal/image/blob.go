@@ -73,12 +73,7 @@ func (v *verifier) Read(p []byte) (int, error) {
 }
 
 func readDocument[T any](s *Store, blob v1.Descriptor, parse func(io.Reader) (*T, error)) (*T, error) {
-	r, err := s.openBlob(blob)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, maxDocumentSize+1))
+	data, err := ReadUpTo(func() (io.ReadCloser, error) { return s.openBlob(blob) }, maxDocumentSize+1)
 	if err != nil {
 		return nil, err
 	}

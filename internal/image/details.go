@@ -122,7 +122,7 @@ func componentsOf(labels map[string]string) []Component {
 
 // List describes every image, in order of name.
 func (s *Store) List() ([]Summary, error) {
-	lease, err := s.leaseToRead()
+	lease, err := s.NewReader()
 	if err != nil {
 		return nil, err
 	}
@@ -149,13 +149,7 @@ func (s *Store) List() ([]Summary, error) {
 
 // Stat is List for one image. Unlike Inspect, it never reads a layer.
 func (s *Store) Stat(name string) (Summary, error) {
-	lease, err := s.leaseToRead()
-	if err != nil {
-		return Summary{}, err
-	}
-	defer lease.Close()
-
-	img, err := s.find(name)
+	img, err := s.findLeased(name)
 	if err != nil {
 		return Summary{}, err
 	}
@@ -164,7 +158,7 @@ func (s *Store) Stat(name string) (Summary, error) {
 
 // Inspect describes one image and its files. It writes nothing.
 func (s *Store) Inspect(name string) (Details, error) {
-	lease, err := s.leaseToRead()
+	lease, err := s.NewReader()
 	if err != nil {
 		return Details{}, err
 	}
@@ -219,12 +213,7 @@ func (img storedImage) summary() Summary {
 
 // Labels returns an image's labels for each of its architectures, and reads no layer.
 func (s *Store) Labels(name string) (map[string]map[string]string, error) {
-	lease, err := s.leaseToRead()
-	if err != nil {
-		return nil, err
-	}
-	defer lease.Close()
-	img, err := s.find(name)
+	img, err := s.findLeased(name)
 	if err != nil {
 		return nil, err
 	}

@@ -2,10 +2,13 @@ package image
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
+
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
 const (
@@ -29,6 +32,21 @@ type node struct {
 }
 
 func newDir() *node { return &node{kind: kindDir, children: map[string]*node{}} }
+
+// flatten lays the layers over each other.
+func (s *Store) flatten(ctx context.Context, layers []v1.Descriptor, list lister) (*node, error) {
+	found, err := list(ctx, layers)
+	if err != nil {
+		return nil, err
+	}
+	root := newDir()
+	for _, layer := range layers {
+		if err := root.apply(&layerSource{store: s, blob: layer}, found[layer.Digest]); err != nil {
+			return nil, err
+		}
+	}
+	return root, nil
+}
 
 // apply lays a layer over the tree at root.
 func (root *node) apply(layer *layerSource, entries listing) error {

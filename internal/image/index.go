@@ -107,6 +107,16 @@ func (s *Store) find(name string) (storedImage, error) {
 	return s.load(entry)
 }
 
+// findLeased is find for a caller that has no lease, and will read no layer.
+func (s *Store) findLeased(name string) (storedImage, error) {
+	lease, err := s.NewReader()
+	if err != nil {
+		return storedImage{}, err
+	}
+	defer lease.Close()
+	return s.find(name)
+}
+
 func (s *Store) load(entry v1.Descriptor) (storedImage, error) {
 	variants, err := s.variants(entry)
 	if err == nil && len(variants) == 0 {

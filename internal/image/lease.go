@@ -9,25 +9,17 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// A lease keeps the collector away. Readers and writers share the lock behind
-// it, and the collector runs only when it can have that lock to itself.
-type lease struct {
-	lock *flock.Flock
-	// tidy is the store to collect when the lease ends; nil for a reader.
-	tidy *Store
-}
-
-// leaseToRead creates nothing, not even the lock file. Where that is absent,
-// no writer has been, so there is nothing to guard.
-func (s *Store) leaseToRead() (*lease, error) {
+// NewReader creates nothing, not even the lock file. Where that is absent,
+// no writer has been, so there is nothing to guard. Close the result.
+func (s *Store) NewReader() (*Reader, error) {
 	lock := flock.New(s.path(useLock), flock.SetFlag(os.O_RDONLY))
 	if err := lock.RLock(); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("lock the image store: %w", err)
 	}
-	return &lease{lock: lock}, nil
+	return &Reader{store: s, lease: lock}, nil
 }
 
-func (s *Store) leaseToWrite() (*lease, error) {
+func (s *Store) leaseToWrite() (*Reader, error) {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create the image store: %w", err)
 	}
@@ -39,15 +31,15 @@ func (s *Store) leaseToWrite() (*lease, error) {
 		lock.Close()
 		return nil, fmt.Errorf("create the image store: %w", err)
 	}
-	return &lease{lock: lock, tidy: s}, nil
+	return &Reader{store: s, lease: lock, writes: true}, nil
 }
 
 // Close ends the lease. The last writer to leave tidies up for all.
-func (l *lease) Close() error {
-	if err := l.lock.Close(); err != nil || l.tidy == nil {
+func (r *Reader) Close() error {
+	if err := r.lease.Close(); err != nil || !r.writes {
 		return err
 	}
-	if err := l.tidy.collect(); err != nil {
+	if err := r.store.collect(); err != nil {
 		return fmt.Errorf("free unused space in the image store: %w", err)
 	}
 	return nil

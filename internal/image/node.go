@@ -3,10 +3,8 @@ package image
 import (
 	"bufio"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -26,28 +24,12 @@ func (w *Writer) CommitNode(ctx context.Context, from Named, arch string, progre
 	if added, err = w.writeNodeVariant(ctx, added, progress); err != nil {
 		return Summary{}, imageError(name, err)
 	}
-	img := storedImage{name: name, variants: []variant{added}}
-	err = w.store.updateIndex(func(index *v1.IndexManifest) error {
-		if i := slices.IndexFunc(index.Manifests, isNamed(name)); i >= 0 {
-			others, err := w.store.variants(index.Manifests[i])
-			if err != nil && !errors.Is(err, errDamaged) {
-				return err
-			}
-			for _, other := range others {
-				if !other.isNode() && other.manifest.Config.Digest != added.manifest.Config.Digest {
-					return fmt.Errorf("the store has another image of that name; run `slipway image rm %s`, or give the node image another name", name)
-				}
-				if other.arch != arch {
-					img.variants = append(img.variants, other)
-				}
-			}
+	return w.addVariant(name, added, func(other variant) error {
+		if !other.isNode() && other.manifest.Config.Digest != added.manifest.Config.Digest {
+			return fmt.Errorf("the store has another image of that name; run `slipway image rm %s`, or give the node image another name", name)
 		}
-		return w.name(index, &img)
+		return nil
 	})
-	if err != nil {
-		return Summary{}, imageError(name, err)
-	}
-	return img.summary(), nil
 }
 
 // isNode goes by the manifest, since a label would change the image's ID.

@@ -48,6 +48,15 @@ func inParallel(ctx context.Context, sizes []int64, progress func(done, total in
 	return group.Wait()
 }
 
+// StepProgress is the progress of one step of a task, whose own may be nil.
+func StepProgress(task func(step string, done, total int64), step string) func(done, total int64) {
+	return func(done, total int64) {
+		if task != nil {
+			task(step, done, total)
+		}
+	}
+}
+
 type tally struct {
 	report                func(done, total int64)
 	mu                    sync.Mutex

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -33,7 +32,7 @@ type Payload struct {
 	// points at; empty folders, devices and links to nothing are left out.
 	Files []File
 
-	lease *lease
+	lease *Reader
 }
 
 // File is a regular file of an image.
@@ -83,7 +82,7 @@ func (s *Store) Payload(ctx context.Context, name, arch string, progress func(do
 // Peek is Payload without writing anything. What the cache lacks is read from
 // the layers, which is slower. Close the result.
 func (s *Store) Peek(ctx context.Context, name, arch string) (*Payload, error) {
-	lease, err := s.leaseToRead()
+	lease, err := s.NewReader()
 	if err != nil {
 		return nil, err
 	}
@@ -93,7 +92,7 @@ func (s *Store) Peek(ctx context.Context, name, arch string) (*Payload, error) {
 type lister func(ctx context.Context, layers []v1.Descriptor) (listings, error)
 
 // leasedPayload hands the lease to the payload, or ends it.
-func (s *Store) leasedPayload(ctx context.Context, lease *lease, name, arch string, list lister) (*Payload, error) {
+func (s *Store) leasedPayload(ctx context.Context, lease *Reader, name, arch string, list lister) (*Payload, error) {
 	img, err := s.find(name)
 	if err != nil {
 		lease.Close()
@@ -113,15 +112,9 @@ func (s *Store) payload(ctx context.Context, img storedImage, arch string, list 
 	if err != nil {
 		return nil, err
 	}
-	found, err := list(ctx, v.manifest.Layers)
+	root, err := s.flatten(ctx, v.manifest.Layers, list)
 	if err != nil {
 		return nil, imageError(img.name, err)
-	}
-	root := newDir()
-	for _, layer := range v.manifest.Layers {
-		if err := root.apply(&layerSource{store: s, blob: layer}, found[layer.Digest]); err != nil {
-			return nil, imageError(img.name, err)
-		}
 	}
 	p := &Payload{Name: img.name, Digest: v.descriptor.Digest.String(), Arch: arch, Labels: map[string]string{}}
 	maps.Copy(p.Labels, v.config.Labels)
@@ -197,10 +190,5 @@ func (f File) ReadAll(limit int64) ([]byte, error) {
 	if f.Size > limit {
 		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", f.Path, limit>>20)
 	}
-	reader, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(reader)
-	return content, errors.Join(err, reader.Close())
+	return ReadUpTo(f.Open, limit+1) // the digest is checked only at the end
 }

@@ -3,26 +3,19 @@ package image
 import (
 	"io"
 
+	"github.com/gofrs/flock"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
 // Reader takes whole images out of a store. Their blobs stay until it is closed.
 type Reader struct {
 	store *Store
-	lease *lease
+	// lease keeps the collector away. Readers and writers share this lock, and
+	// the collector runs only when it can have it to itself.
+	lease *flock.Flock
+	// writes says that the holder may leave garbage.
+	writes bool
 }
-
-// NewReader writes nothing. Close the result.
-func (s *Store) NewReader() (*Reader, error) {
-	lease, err := s.leaseToRead()
-	if err != nil {
-		return nil, err
-	}
-	return &Reader{store: s, lease: lease}, nil
-}
-
-// Close ends the reading.
-func (r *Reader) Close() error { return r.lease.Close() }
 
 // Image returns an image for archs, or whole if there are none.
 func (r *Reader) Image(name string, archs []string) (Named, error) {

@@ -13,15 +13,9 @@ type Root struct{ top *node }
 // under dir, as in an OCI layout.
 func ReadRoot(ctx context.Context, dir string, layers []v1.Descriptor) (*Root, error) {
 	blobs := &Store{dir: dir}
-	found, err := blobs.scanLayers(ctx, layers)
+	top, err := blobs.flatten(ctx, layers, blobs.scanLayers)
 	if err != nil {
 		return nil, err
-	}
-	top := newDir()
-	for _, layer := range layers {
-		if err := top.apply(&layerSource{store: blobs, blob: layer}, found[layer.Digest]); err != nil {
-			return nil, err
-		}
 	}
 	return &Root{top: top}, nil
 }

@@ -228,14 +228,9 @@ func (w *treeWalk) read(blob v1.Descriptor) ([]byte, error) {
 	if w.tree.documentsSize += blob.Size; blob.Size > maxDocumentSize || w.tree.documentsSize > maxTreeSize {
 		return nil, fmt.Errorf("its manifests and configurations exceed %d MiB each or %d MiB together", maxDocumentSize>>20, maxTreeSize>>20)
 	}
-	r, err := w.Open(blob)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	digester := NewDigester()
-	content, err := io.ReadAll(io.TeeReader(io.LimitReader(r, blob.Size+1), digester))
-	if err == nil && (digester.Digest() != blob.Digest || digester.Size() != blob.Size) {
+	content, err := ReadUpTo(func() (io.ReadCloser, error) { return w.Open(blob) }, blob.Size+1)
+	digest, size, _ := v1.SHA256(bytes.NewReader(content)) // reading memory cannot fail
+	if err == nil && (digest != blob.Digest || size != blob.Size) {
 		err = fmt.Errorf("the document %s does not match its digest and size", blob.Digest)
 	}
 	return content, err

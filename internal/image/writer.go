@@ -14,10 +14,7 @@ import (
 
 // Writer adds images to a store. Its blobs are safe from collection until it
 // is closed, when those that no name has come to use are freed.
-type Writer struct {
-	store *Store
-	lease *lease
-}
+type Writer struct{ *Reader }
 
 // LayerSource produces one layer.
 type LayerSource struct {
@@ -43,11 +40,8 @@ func (s *Store) NewWriter() (*Writer, error) {
 		lease.Close()
 		return nil, fmt.Errorf("write to the image store: %w", err)
 	}
-	return &Writer{store: s, lease: lease}, nil
+	return &Writer{lease}, nil
 }
-
-// Close ends the writing.
-func (w *Writer) Close() error { return w.lease.Close() }
 
 // AddLayers compresses layers into the store, several at a time. Progress may
 // be nil; calls to it do not overlap.
@@ -91,16 +85,33 @@ func (w *Writer) Commit(name, arch string, config v1.Config, layers []Layer) (Su
 		return Summary{}, imageError(name, err)
 	}
 
-	img := storedImage{name: name}
-	err = w.store.updateIndex(func(index *v1.IndexManifest) error {
-		var others []variant
+	// A cluster may mix architectures, so one name must never mean two sets of versions.
+	return w.addVariant(name, added, func(other variant) error {
+		if what := difference(other.config.Labels, added.config.Labels); what != "" && other.arch != added.arch {
+			return fmt.Errorf("the name is taken by an image for %s with %s: remove that first, or choose another name", other.arch, what)
+		}
+		return nil
+	})
+}
+
+// addVariant puts a variant beside the name's other architectures, unless check refuses one that the name has.
+func (w *Writer) addVariant(name string, added variant, check func(other variant) error) (Summary, error) {
+	img := storedImage{name: name, variants: []variant{added}}
+	err := w.store.updateIndex(func(index *v1.IndexManifest) error {
 		if i := slices.IndexFunc(index.Manifests, isNamed(name)); i >= 0 {
-			if others, err = w.otherVariants(index.Manifests[i], added); err != nil {
+			others, err := w.store.variants(index.Manifests[i])
+			if err != nil && !errors.Is(err, errDamaged) {
 				return err
 			}
+			for _, other := range others {
+				if err := check(other); err != nil {
+					return err
+				}
+				if other.arch != added.arch {
+					img.variants = append(img.variants, other)
+				}
+			}
 		}
-		img.variants = append(img.variants, added)
-		img.variants = append(img.variants, others...)
 		return w.name(index, &img)
 	})
 	if err != nil {
@@ -199,22 +210,6 @@ func (w *Writer) writeVariant(arch string, config v1.Config, layers []Layer) (va
 	}
 	descriptor, err := w.store.writeDocument(types.OCIManifestSchema1, manifest)
 	return newVariant(descriptor, manifest, &file), err
-}
-
-// otherVariants returns those that stay beside a new one. A cluster may mix
-// architectures, so one name must never mean two sets of versions.
-func (w *Writer) otherVariants(entry v1.Descriptor, added variant) ([]variant, error) {
-	variants, err := w.store.variants(entry)
-	if err != nil && !errors.Is(err, errDamaged) {
-		return nil, err
-	}
-	variants = slices.DeleteFunc(variants, func(v variant) bool { return v.arch == added.arch })
-	for _, v := range variants {
-		if what := difference(v.config.Labels, added.config.Labels); what != "" {
-			return nil, fmt.Errorf("the name is taken by an image for %s with %s: remove that first, or choose another name", v.arch, what)
-		}
-	}
-	return variants, nil
 }
 
 func difference(old, added map[string]string) string {

@@ -4,11 +4,11 @@ package embedded
 
 import (
 	"fmt"
-	"io"
 
 	"github.com/distribution/reference"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/types"
+
+	"github.com/slipway/slipway/internal/image/archive"
 )
 
 // Image is one container image, with all that a registry needs to serve it.
@@ -28,12 +28,7 @@ type Image struct {
 }
 
 // Blob is a manifest, a configuration or a layer.
-type Blob struct {
-	Digest    v1.Hash
-	Size      int64
-	MediaType types.MediaType
-	Open      func() (io.ReadCloser, error)
-}
+type Blob archive.Blob
 
 // Digest is the one that the image's name leads to.
 func (i Image) Digest() v1.Hash { return i.Manifests[0].Digest }

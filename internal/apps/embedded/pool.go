@@ -2,13 +2,12 @@ package embedded
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/archive"
 )
 
@@ -22,12 +21,7 @@ func (b Blob) ReadAll() ([]byte, error) {
 	if b.Size > MaxManifestSize {
 		return nil, fmt.Errorf("it has %d bytes, and the limit is %d MiB", b.Size, MaxManifestSize>>20)
 	}
-	reader, err := b.Open()
-	if err != nil {
-		return nil, err
-	}
-	content, err := io.ReadAll(reader)
-	return content, errors.Join(err, reader.Close())
+	return image.ReadUpTo(b.Open, MaxManifestSize+1) // the digest may be checked only at the end
 }
 
 // Decode reads a manifest or a configuration as JSON.

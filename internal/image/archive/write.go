@@ -83,9 +83,7 @@ func documentsOf(images []image.Named) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
-	digester := image.NewDigester()
-	_, _ = digester.Write(indexText)
-	formatText, err := json.Marshal(formatRecord{Format: format, Index: digester.Digest().String()})
+	formatText, err := json.Marshal(formatRecord{Format: format, Index: NewBlob(index.MediaType, indexText).Digest.String()})
 	if err != nil {
 		return nil, err
 	}

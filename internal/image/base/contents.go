@@ -118,7 +118,7 @@ func (c contents) labels() (map[string]string, error) {
 		labelRepository:         c.repository,
 		labelProxyModes:         c.proxyModes,
 	}
-	for _, field := range append(c.versions.fields(), c.versions.optionalFields()...) {
+	for _, field := range c.versions.allFields() {
 		if *field.value != "" {
 			labels[image.LabelVersionPrefix+field.key] = *field.value
 		}

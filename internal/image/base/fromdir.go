@@ -15,14 +15,6 @@ type Options struct {
 	Progress func(step string, done, total int64)
 }
 
-func (o Options) progress(step string) func(done, total int64) {
-	return func(done, total int64) {
-		if o.Progress != nil {
-			o.Progress(step, done, total)
-		}
-	}
-}
-
 // FromDir makes a base image from a folder laid out as docs/images.md says. The
 // same files always give the same digest. A folder that will not do gives a
 // *FolderError, before anything is written.
@@ -36,7 +28,7 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 		return image.Summary{}, err
 	}
 	c := contents{arch: f.arch, versions: f.versions, repository: repository, proxyModes: proxyModes, files: f.nodeFiles()}
-	if c.images, err = f.systemImages(ctx, opts.progress("Assembling system images")); err != nil {
+	if c.images, err = f.systemImages(ctx, image.StepProgress(opts.Progress, "Assembling system images")); err != nil {
 		return image.Summary{}, err
 	}
 	for _, tool := range tools() {
@@ -44,5 +36,5 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 			return image.Summary{}, err
 		}
 	}
-	return c.commit(ctx, store, name, opts.progress("Compressing layers"))
+	return c.commit(ctx, store, name, image.StepProgress(opts.Progress, "Compressing layers"))
 }

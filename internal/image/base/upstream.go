@@ -128,7 +128,7 @@ func makeReleases(ctx context.Context, store *image.Store, cache *download.Cache
 	for _, r := range releases {
 		files = append(files, r.downloads()...)
 	}
-	if err := cache.Fetch(ctx, files, opts.progress("Downloading")); err != nil {
+	if err := cache.Fetch(ctx, files, image.StepProgress(opts.Progress, "Downloading")); err != nil {
 		return image.Summary{}, err
 	}
 
@@ -142,7 +142,7 @@ func makeReleases(ctx context.Context, store *image.Store, cache *download.Cache
 		}
 	}
 	for _, c := range all {
-		if summary, err = c.commit(ctx, store, opts.Name, opts.progress("Compressing layers for "+c.arch)); err != nil {
+		if summary, err = c.commit(ctx, store, opts.Name, image.StepProgress(opts.Progress, "Compressing layers for "+c.arch)); err != nil {
 			return image.Summary{}, err
 		}
 	}

@@ -63,6 +63,8 @@ func (v *Versions) optionalFields() []versionField {
 	}
 }
 
+func (v *Versions) allFields() []versionField { return append(v.fields(), v.optionalFields()...) }
+
 // components lists the system images of a base with these versions.
 func (v *Versions) components() []string {
 	if v.LocalPathProvisioner == "" {
@@ -73,17 +75,10 @@ func (v *Versions) components() []string {
 
 // tag returns the tag of a component's system image.
 func (v *Versions) tag(component string) string {
-	switch component {
-	case Etcd:
-		return v.Etcd
-	case CoreDNS:
-		return v.CoreDNS
-	case Pause:
-		return v.Pause
-	case LocalPathProvisioner:
-		return v.LocalPathProvisioner
-	case Busybox:
-		return v.Busybox
+	for _, field := range v.allFields() {
+		if field.key == component {
+			return *field.value
+		}
 	}
 	return v.Kubernetes
 }
@@ -106,7 +101,7 @@ func readVersions(path string, has func(program string) bool) (v Versions, probl
 	if err != nil {
 		return v, []string{fileProblem(versionsFile, err)}
 	}
-	fields := append(v.fields(), v.optionalFields()...)
+	fields := v.allFields()
 	var known, absent []string
 	for _, field := range fields {
 		known = append(known, field.key)

@@ -149,12 +149,7 @@ func (b *builder) readKubefile() error {
 	if b.Kubefile == "" {
 		return b.readDefaultKubefile()
 	}
-	f, err := os.Open(b.Kubefile)
-	if err != nil {
-		return err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, kubefile.MaxSize+1))
+	data, err := image.ReadUpTo(func() (io.ReadCloser, error) { return os.Open(b.Kubefile) }, kubefile.MaxSize+1)
 	if err == nil {
 		b.kubefile, err = kubefile.Parse(filepath.Clean(b.Kubefile), data)
 	}
@@ -187,13 +182,6 @@ func (b *builder) warn(messages ...string) {
 			b.Warn(message)
 		}
 	}
-}
-
-func (b *builder) progress(step string) func(done, total int64) {
-	if b.Progress == nil {
-		return nil
-	}
-	return func(done, total int64) { b.Progress(step, done, total) }
 }
 
 func joinLines(lines []string) error { return errors.New(strings.Join(lines, "\n")) }

@@ -70,12 +70,12 @@ func (b *builder) fetch(ctx context.Context, containers []*container, cache *dow
 	for _, c := range containers {
 		blobs = append(blobs, c.downloads...)
 	}
-	if err := cache.Fetch(ctx, blobs, b.progress("fetching container images")); err == nil {
+	if err := cache.Fetch(ctx, blobs, image.StepProgress(b.Progress, "fetching container images")); err == nil {
 		return nil
 	}
 	// That stopped at the first failure. Going on image by image finds all of them.
 	for _, c := range containers {
-		if c.err = cache.Fetch(ctx, c.downloads, b.progress("fetching "+c.Name)); ctx.Err() != nil {
+		if c.err = cache.Fetch(ctx, c.downloads, image.StepProgress(b.Progress, "fetching "+c.Name)); ctx.Err() != nil {
 			return ctx.Err()
 		}
 	}

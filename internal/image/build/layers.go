@@ -95,7 +95,7 @@ func (b *builder) commit(ctx context.Context, variants []*variant) (image.Summar
 			}
 		}
 	}
-	written, err := b.writer.AddLayers(ctx, sources, b.progress("writing layers"))
+	written, err := b.writer.AddLayers(ctx, sources, image.StepProgress(b.Progress, "writing layers"))
 	if err != nil {
 		return image.Summary{}, err
 	}

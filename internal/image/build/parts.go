@@ -98,12 +98,7 @@ func (p *parts) addImage(from origin, raw []byte, arch string) error {
 }
 
 func readPlatform(from origin, config v1.Descriptor) (*v1.Platform, error) {
-	r, err := from.open(config)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, embedded.MaxManifestSize))
+	data, err := image.ReadUpTo(func() (io.ReadCloser, error) { return from.open(config) }, embedded.MaxManifestSize)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func (b *builder) openParent(ctx context.Context, arch string) (*image.Payload, 
 	}
 	var parent *image.Payload
 	if err == nil {
-		parent, err = b.store.Payload(ctx, name, arch, b.progress("unpacking "+name))
+		parent, err = b.store.Payload(ctx, name, arch, image.StepProgress(b.Progress, "unpacking "+name))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("FROM %s: %w", from, err)

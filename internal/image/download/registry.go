@@ -34,11 +34,7 @@ func (noImageError) Unwrap() error { return ErrNotFound }
 
 // Image finds the image for Linux on arch, with the logins of `docker login`.
 func (c *Client) Image(ctx context.Context, ref name.Reference, arch string) (*Image, error) {
-	var image *Image
-	err := c.retry(ctx, func() (err error) {
-		image, err = c.image(ctx, ref, arch)
-		return err
-	})
+	image, err := retry(ctx, c, func() (*Image, error) { return c.image(ctx, ref, arch) })
 	registry := ref.Context().RegistryStr()
 	switch status := StatusOf(err); {
 	case status == http.StatusNotFound:

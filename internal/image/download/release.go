@@ -24,15 +24,13 @@ var checksumLine = regexp.MustCompile(`^([0-9A-Fa-f]{64})(?:\s+\*?(.+))?$`)
 // of SHA-256 checksums beside it.
 func (c *Client) Release(ctx context.Context, folder *url.URL, name, checksums string) (File, error) {
 	list, file := c.fileAt(folder.JoinPath(checksums)), c.fileAt(folder.JoinPath(name))
-	var text []byte
-	err := c.retry(ctx, func() error {
+	text, err := retry(ctx, c, func() ([]byte, error) {
 		response, err := list.request(ctx, http.MethodGet, 0)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		defer response.Body.Close()
-		text, err = io.ReadAll(io.LimitReader(response.Body, maxChecksumsSize))
-		return err
+		return io.ReadAll(io.LimitReader(response.Body, maxChecksumsSize))
 	})
 	if err != nil {
 		return File{}, fmt.Errorf("download %s: %w", list.Name, err)

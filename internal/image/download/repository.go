@@ -21,12 +21,8 @@ type Repository struct {
 }
 
 // Repository logs in.
-func (c *Client) Repository(ctx context.Context, repository name.Repository, logins authn.Keychain) (found *Repository, err error) {
-	err = c.retry(ctx, func() error {
-		found, err = c.logIn(ctx, repository, logins)
-		return err
-	})
-	return found, err
+func (c *Client) Repository(ctx context.Context, repository name.Repository, logins authn.Keychain) (*Repository, error) {
+	return retry(ctx, c, func() (*Repository, error) { return c.logIn(ctx, repository, logins) })
 }
 
 func (c *Client) logIn(ctx context.Context, repository name.Repository, logins authn.Keychain) (*Repository, error) {
@@ -42,12 +38,10 @@ func (c *Client) logIn(ctx context.Context, repository name.Repository, logins a
 }
 
 // Manifest fetches the manifest or index that a reference into this repository names.
-func (r *Repository) Manifest(ctx context.Context, ref name.Reference) (found *remote.Descriptor, err error) {
-	err = r.client.retry(ctx, func() error {
-		found, err = remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(r.session))
-		return err
+func (r *Repository) Manifest(ctx context.Context, ref name.Reference) (*remote.Descriptor, error) {
+	return retry(ctx, r.client, func() (*remote.Descriptor, error) {
+		return remote.Get(ref, remote.WithContext(ctx), remote.WithTransport(r.session))
 	})
-	return found, err
 }
 
 // Blob is a layer or a configuration.

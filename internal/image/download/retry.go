@@ -76,14 +76,14 @@ func (c *Client) backOff(ctx context.Context, attempt int, err error) error {
 	}
 }
 
-func (c *Client) retry(ctx context.Context, try func() error) error {
+func retry[T any](ctx context.Context, c *Client, try func() (T, error)) (T, error) {
 	for attempt := 1; ; attempt++ {
-		err := try()
+		result, err := try()
 		if err == nil {
-			return nil
+			return result, nil
 		}
 		if err := c.backOff(ctx, attempt, err); err != nil {
-			return err
+			return result, err
 		}
 	}
 }

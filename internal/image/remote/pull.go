@@ -37,7 +37,7 @@ func (c *Client) Pull(ctx context.Context, store *image.Store, name string, arch
 	if err != nil {
 		return image.Summary{}, err
 	}
-	order := pullOrder{store: store, name: stored, archs: archs, report: reporter(progress, "pulling "+stored)}
+	order := pullOrder{store: store, name: stored, archs: archs, report: image.StepProgress(progress, "pulling "+stored)}
 	var failures []error
 	for _, from := range sources {
 		summary, err := c.pull(ctx, from, order)
@@ -54,13 +54,6 @@ type pullOrder struct {
 	name   string
 	archs  []string
 	report func(done, total int64)
-}
-
-func reporter(progress func(what string, done, total int64), what string) func(done, total int64) {
-	if progress == nil {
-		return nil
-	}
-	return func(done, total int64) { progress(what, done, total) }
 }
 
 func (c *Client) pull(ctx context.Context, from source, order pullOrder) (_ image.Summary, err error) {
@@ -92,7 +85,7 @@ func (c *Client) pull(ctx context.Context, from source, order pullOrder) (_ imag
 		}
 		return w.Open(blob)
 	}
-	tree, err := image.ReadTree(root.Descriptor, image.TreeSource{Open: open, Keep: order.keep()})
+	tree, err := image.ReadTree(root.Descriptor, image.TreeSource{Open: open, Keep: order.keep(w.Reader)})
 	if err != nil {
 		return image.Summary{}, err
 	}
@@ -110,13 +103,9 @@ func (c *Client) pull(ctx context.Context, from source, order pullOrder) (_ imag
 }
 
 // keep chooses what was asked for, and what the name has already.
-func (o pullOrder) keep() func(v1.Descriptor) bool {
-	var present image.Named
-	if r, err := o.store.NewReader(); err == nil {
-		// A name that is absent or damaged has nothing to keep.
-		present, _ = r.Image(o.name, nil)
-		_ = r.Close()
-	}
+func (o pullOrder) keep(stored *image.Reader) func(v1.Descriptor) bool {
+	// A name that is absent or damaged has nothing to keep.
+	present, _ := stored.Image(o.name, nil)
 	wanted := image.ForArchitectures(o.archs)
 	return func(entry v1.Descriptor) bool {
 		return wanted(entry) || slices.ContainsFunc(present.Tree.Manifests, func(d image.Document) bool { return d.Descriptor.Digest == entry.Digest })

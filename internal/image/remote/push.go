@@ -39,7 +39,7 @@ func (c *Client) Push(ctx context.Context, store *image.Store, name, destination
 	if err != nil {
 		return image.Summary{}, err
 	}
-	switch err := c.push(ctx, r, stored.Tree, ref, reporter(progress, "pushing "+tagged)); {
+	switch err := c.push(ctx, r, stored.Tree, ref, image.StepProgress(progress, "pushing "+tagged)); {
 	case download.StatusOf(err) == http.StatusNotFound:
 		return image.Summary{}, fmt.Errorf("push %s: the registry has no such repository or project; create it there first: %w", tagged, err)
 	case err != nil:

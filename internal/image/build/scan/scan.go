@@ -12,6 +12,7 @@ import (
 
 	"github.com/distribution/reference"
 
+	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build/text"
 )
 
@@ -128,12 +129,7 @@ func (f File) bytes() ([]byte, error) {
 	if f.Size > maxFileSize {
 		return nil, fmt.Errorf("it is larger than the limit of %d MiB", maxFileSize>>20)
 	}
-	r, err := f.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return io.ReadAll(io.LimitReader(r, maxFileSize))
+	return image.ReadUpTo(f.Open, maxFileSize)
 }
 
 // Text reads the whole file.
