@@ -3,6 +3,7 @@
 package app
 
 import (
+	"cmp"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/json"
@@ -70,14 +71,16 @@ func Prepare(payload *image.Payload, in Inputs) (*Bundle, error) {
 	if err != nil {
 		return nil, in.Env.maskError(fmt.Errorf("image %s: %w", payload.Name, err))
 	}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		bundle.Files = append(bundle.Files, files[path])
-	}
+	bundle.Files = files.sorted()
 	return bundle, nil
 }
 
 // tree holds files by path.
 type tree map[string]image.File
+
+func (t tree) sorted() []image.File {
+	return slices.SortedFunc(maps.Values(t), func(a, b image.File) int { return cmp.Compare(a.Path, b.Path) })
+}
 
 // Commands lists ENTRYPOINT and then CMD, or what replaces it.
 func Commands(payload *image.Payload, replacement []string) []string {

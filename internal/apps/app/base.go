@@ -3,7 +3,6 @@ package app
 import (
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -40,8 +39,6 @@ func Overlay(base *image.Payload, bundles ...*Bundle) {
 	if changes.Len() == 0 {
 		return
 	}
-	base.Digest, base.Files = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(base.Digest+changes.String()))), nil
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		base.Files = append(base.Files, files[path])
-	}
+	base.Digest = fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(base.Digest+changes.String())))
+	base.Files = files.sorted()
 }

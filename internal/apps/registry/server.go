@@ -18,8 +18,9 @@ import (
 
 const (
 	configPath = dir + "/config.yml"
-	certPath   = dir + "/tls.crt"
-	keyPath    = dir + "/tls.key"
+	// CertPath is the registry's certificate on a master.
+	CertPath = dir + "/tls.crt"
+	keyPath  = dir + "/tls.key"
 )
 
 //go:embed assets
@@ -65,7 +66,7 @@ func (s Server) config() []byte {
 }
 
 func (s Server) trusted(found *Storage) bool {
-	return s.Authority.Serves(s.identity(), found.settings[certPath], found.settings[keyPath])
+	return s.Authority.Serves(s.identity(), found.settings[CertPath], found.settings[keyPath])
 }
 
 // Runs reports whether the surveyed master runs this server.
@@ -81,7 +82,7 @@ func (s Server) Start(ctx context.Context, found *Storage, sample []embedded.Ima
 		if err != nil {
 			return fmt.Errorf("issue the registry's certificate: %w", err)
 		}
-		files = append(files, infradriver.NewFile(keyPath, 0o600, key), infradriver.NewFile(certPath, 0o644, cert))
+		files = append(files, infradriver.NewFile(keyPath, 0o600, key), infradriver.NewFile(CertPath, 0o644, cert))
 	}
 	if err := found.node.WriteFiles(ctx, files...); err != nil {
 		return err

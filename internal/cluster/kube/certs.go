@@ -2,7 +2,6 @@ package kube
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -66,15 +65,9 @@ func (a *API) ContainerReady(ctx context.Context, pod, id string) bool {
 // Heartbeat is when a node's kubelet last renewed its lease, by its own clock, or zero if that is not
 // known. Unlike a Node's status, it does not look fresh after an outage.
 func (a *API) Heartbeat(ctx context.Context, node string) time.Time {
-	var lease struct {
-		Spec struct {
-			RenewTime time.Time `json:"renewTime"`
-		} `json:"spec"`
-	}
-	raw, err := a.core.RESTClient().Get().AbsPath("/apis/coordination.k8s.io/v1/namespaces", corev1.NamespaceNodeLease, "leases", node).
-		SetHeader("Accept", "application/json").DoRaw(ctx)
-	if err != nil || json.Unmarshal(raw, &lease) != nil {
+	lease, err := a.clientset.CoordinationV1().Leases(corev1.NamespaceNodeLease).Get(ctx, node, metav1.GetOptions{})
+	if err != nil || lease.Spec.RenewTime == nil {
 		return time.Time{}
 	}
-	return lease.Spec.RenewTime
+	return lease.Spec.RenewTime.UTC()
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	coordinationv1 "k8s.io/api/coordination/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
@@ -53,9 +52,7 @@ func (a *API) HeardSince(ctx context.Context, node *corev1.Node, moment time.Tim
 	// Some kubelets do not repeat a status that a restart left as it was. One that has been
 	// renewing its Lease for this long has had its turn to correct it.
 	const turn = 45 * time.Second
-	var lease coordinationv1.Lease
-	raw, err := a.core.RESTClient().Get().AbsPath("/apis/coordination.k8s.io/v1/namespaces", corev1.NamespaceNodeLease, "leases", node.Name).DoRaw(ctx)
-	return err == nil && json.Unmarshal(raw, &lease) == nil && lease.Spec.RenewTime != nil && lease.Spec.RenewTime.After(moment.Add(turn))
+	return a.Heartbeat(ctx, node.Name).After(moment.Add(turn))
 }
 
 // DNS is where cluster DNS answers, and for which domain.

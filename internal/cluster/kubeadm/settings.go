@@ -62,7 +62,7 @@ func (s Settings) complete() (Settings, error) {
 	}
 	s.CertSANs = slices.Clone(s.CertSANs)
 	for i, name := range s.CertSANs {
-		if s.CertSANs[i] = strings.ToLower(name); !isCertName(s.CertSANs[i]) {
+		if s.CertSANs[i] = strings.ToLower(name); !pki.IsName(s.CertSANs[i]) {
 			faults = append(faults, fmt.Errorf("the certificate name %q is neither an IP address nor a DNS name", name))
 		}
 	}

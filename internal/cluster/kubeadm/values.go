@@ -10,12 +10,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	proxyv1alpha1 "k8s.io/kube-proxy/config/v1alpha1"
 	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
+
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 )
 
 // checkText returns what a text value must be, or "" if it is fine. It covers the values that
 // Slipway reads itself, and those that would otherwise fail only on a half-made node.
 func checkText(t reflect.Type, field, text string) (want string) {
-	if isNameSet(field) && !isCertName(text) {
+	if isNameSet(field) && !pki.IsName(text) {
 		return "an IP address or a lower-case DNS name, which may start with *."
 	}
 	if text == "" {
@@ -83,13 +85,6 @@ func checkMapping(t reflect.Type, o object) string {
 		return "needs " + strings.Join(missing, " and ")
 	}
 	return ""
-}
-
-func isCertName(name string) bool {
-	if addr, err := netip.ParseAddr(name); err == nil {
-		return addr.Zone() == ""
-	}
-	return len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) == 0
 }
 
 // parseSubnets reads one subnet, or one of each family with a comma between.

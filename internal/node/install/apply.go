@@ -44,6 +44,11 @@ func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progre
 	return p.ImportImages(ctx, node, progress)
 }
 
+// RestartMark is the file that asks for a unit's restart. Apply heeds one that another command left.
+func RestartMark(unit string) infradriver.File {
+	return infradriver.NewFile(path.Join(restartDir, unit), 0o644, nil)
+}
+
 func script(name string, args ...string) infradriver.Command {
 	return infradriver.Script(name, string(asset(name+".sh")), args...)
 }
@@ -71,7 +76,7 @@ func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress P
 		}
 	}
 	for _, unit := range p.restart {
-		files = append(files, infradriver.NewFile(path.Join(restartDir, unit), 0o644, nil))
+		files = append(files, RestartMark(unit))
 	}
 	rest := p.files
 	if p.supply != nil {

@@ -27,10 +27,9 @@ type kubeletDropIn struct {
 // kubeletSettings fits kubelet to the node, leaving alone what the user has set.
 func kubeletSettings(config *kubeadm.Config, kubernetes string, keepSwap bool, known *facts.Facts) []byte {
 	settings := kubeletDropIn{APIVersion: "kubelet.config.k8s.io/v1beta1", Kind: "KubeletConfiguration"}
-	no := false
 	// In a container, the swap and the disk that kubelet sees are those of the user's own machine.
 	if (keepSwap || known.SharedKernel) && !config.KubeletSets("failSwapOn") {
-		settings.FailSwapOn = &no
+		settings.FailSwapOn = new(false)
 	}
 	if known.SharedKernel {
 		if !config.KubeletSets("imageGCHighThresholdPercent") {
@@ -44,7 +43,7 @@ func kubeletSettings(config *kubeadm.Config, kubernetes string, keepSwap bool, k
 	}
 	refusesCgroupV1 := version.MustParseGeneric(kubernetes).AtLeast(version.MajorMinor(1, 35))
 	if !known.CgroupV2 && refusesCgroupV1 && !config.KubeletSets("failCgroupV1") {
-		settings.FailCgroupV1 = &no
+		settings.FailCgroupV1 = new(false)
 	}
 
 	// kubelet reports the whole machine as capacity. Reserving all that lies beyond the node's

@@ -128,11 +128,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 			plan.inert = append(plan.inert, file.Path)
 		}
 	}
-	plan.originals = inventory.Replaced[saved:]
-	if encoded := inventory.encode(); !bytes.Equal(encoded, known.Contents[inventoryPath]) {
-		file := infradriver.NewFile(inventoryPath, 0o600, encoded)
-		plan.inventory = &file
-	}
+	plan.takeInventory(inventory, saved, known)
 
 	if slices.ContainsFunc(want.enabled, func(unit string) bool { return !known.Units[unit].Enabled }) {
 		plan.restart = append(plan.restart, systemdItself)
@@ -152,6 +148,14 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 		plan.images = want.store.missing(want.images, known)
 	}
 	return plan, nil
+}
+
+// takeInventory plans to write a changed inventory, and to keep the originals after the first saved ones.
+func (p *Plan) takeInventory(inventory Inventory, saved int, known *facts.Facts) {
+	p.originals = inventory.Replaced[saved:]
+	if encoded := inventory.encode(); !bytes.Equal(encoded, known.Contents[inventoryPath]) {
+		p.inventory = new(infradriver.NewFile(inventoryPath, 0o600, encoded))
+	}
 }
 
 // withChecksums returns the files that the node lacks and, after any large one, the list that
@@ -226,11 +230,7 @@ func AddFiles(files []infradriver.File, known *facts.Facts) (*Plan, error) {
 			plan.files = append(plan.files, file)
 		}
 	}
-	plan.originals = inventory.Replaced[saved:]
-	if encoded := inventory.encode(); !bytes.Equal(encoded, known.Contents[inventoryPath]) {
-		file := infradriver.NewFile(inventoryPath, 0o600, encoded)
-		plan.inventory = &file
-	}
+	plan.takeInventory(inventory, saved, known)
 	return plan, nil
 }
 

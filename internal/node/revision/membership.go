@@ -20,11 +20,11 @@ const (
 func Protected(manifest []byte) bool { return flagOf(manifest, stateFlag) == existing }
 
 // Protect returns etcd's manifest as it is, but for the flag that makes it [Protected].
-func Protect(manifest []byte) []byte { return withFlag(manifest, stateFlag, existing, clusterFlag) }
+func Protect(manifest []byte) []byte { return withFlag(manifest, stateFlag, existing) }
 
 // WithMembership returns a [Protected] manifest whose etcd, if it has no data, joins initialCluster.
 func WithMembership(manifest []byte, initialCluster string) []byte {
-	return Protect(withFlag(manifest, clusterFlag, initialCluster, clusterFlag))
+	return Protect(withFlag(manifest, clusterFlag, initialCluster))
 }
 
 // keepMembership gives a rendering of etcd's manifest the members with which the node first started.
@@ -62,9 +62,9 @@ func flagOf(manifest []byte, name string) (value string) {
 	return value
 }
 
-// withFlag replaces the flag's line, or adds one below that of the flag after, so that all other
+// withFlag replaces the flag's line, or adds one below that of clusterFlag, so that all other
 // lines stay as kubeadm or a person wrote them. Only a manifest of another shape is encoded anew.
-func withFlag(manifest []byte, name, value, after string) []byte {
+func withFlag(manifest []byte, name, value string) []byte {
 	pod := podOf(manifest)
 	if pod == nil || flagOf(manifest, name) == value {
 		return manifest
@@ -75,7 +75,7 @@ func withFlag(manifest []byte, name, value, after string) []byte {
 	}
 	from, to := lineOf(name), lineOf(name)+1
 	if from < 0 {
-		from, to = lineOf(after)+1, lineOf(after)+1
+		from, to = lineOf(clusterFlag)+1, lineOf(clusterFlag)+1
 	}
 	if to > 0 {
 		indent, _, _ := strings.Cut(lines[to-1], "-")

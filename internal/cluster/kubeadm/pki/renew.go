@@ -21,12 +21,18 @@ const apiServerName = "pki/apiserver"
 
 var errForeign = errors.New("the cluster's CA did not sign it")
 
+// IsName reports whether a certificate can be for name: an address, or a DNS name in lower case.
+func IsName(name string) bool {
+	if addr, err := netip.ParseAddr(name); err == nil {
+		return addr.Zone() == ""
+	}
+	return len(validation.IsDNS1123Subdomain(strings.TrimPrefix(name, "*."))) == 0
+}
+
 // CheckNames returns names as a certificate spells them, sorted and each once.
 func CheckNames(names []string) ([]string, error) {
 	for _, name := range names {
-		addr, err := netip.ParseAddr(name)
-		isDNS := len(validation.IsDNS1123Subdomain(strings.TrimPrefix(strings.ToLower(name), "*."))) == 0
-		if !isDNS && (err != nil || addr.Zone() != "") {
+		if !IsName(strings.ToLower(name)) {
 			return nil, fmt.Errorf("%q is neither an IP address nor a DNS name: give one name, with no scheme or port", name)
 		}
 	}
