@@ -3,6 +3,7 @@ package kube
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
@@ -22,6 +24,7 @@ import (
 type API struct {
 	core      corev1client.CoreV1Interface
 	clientset kubernetes.Interface
+	dynamic   dynamic.Interface
 	http      *http.Client
 }
 
@@ -47,11 +50,12 @@ func Connect(authority *pki.Authority, dial func(context.Context) (net.Conn, err
 	if err != nil {
 		return nil, fmt.Errorf("make an API client: %w", err)
 	}
-	clientset, err := kubernetes.NewForConfigAndClient(config, httpClient)
-	if err != nil {
+	clientset, typedErr := kubernetes.NewForConfigAndClient(config, httpClient)
+	untyped, untypedErr := dynamic.NewForConfigAndClient(config, httpClient)
+	if err := errors.Join(typedErr, untypedErr); err != nil {
 		return nil, fmt.Errorf("make an API client: %w", err)
 	}
-	return &API{core: clientset.CoreV1(), clientset: clientset, http: httpClient}, nil
+	return &API{core: clientset.CoreV1(), clientset: clientset, dynamic: untyped, http: httpClient}, nil
 }
 
 // Close ends the client's connections.
