@@ -11,14 +11,16 @@ import (
 
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 const (
 	configPath = dir + "/config.yml"
-	certPath   = dir + "/tls.crt"
-	keyPath    = dir + "/tls.key"
+	// CertPath is the registry's certificate on a master.
+	CertPath = dir + "/tls.crt"
+	keyPath  = dir + "/tls.key"
 )
 
 //go:embed assets
@@ -64,7 +66,7 @@ func (s Server) config() []byte {
 }
 
 func (s Server) trusted(found *Storage) bool {
-	return s.Authority.Serves(s.identity(), found.settings[certPath], found.settings[keyPath])
+	return s.Authority.Serves(s.identity(), found.settings[CertPath], found.settings[keyPath])
 }
 
 // Runs reports whether the surveyed master runs this server.
@@ -80,7 +82,7 @@ func (s Server) Start(ctx context.Context, found *Storage, sample []embedded.Ima
 		if err != nil {
 			return fmt.Errorf("issue the registry's certificate: %w", err)
 		}
-		files = append(files, infradriver.NewFile(keyPath, 0o600, key), infradriver.NewFile(certPath, 0o644, cert))
+		files = append(files, infradriver.NewFile(keyPath, 0o600, key), infradriver.NewFile(CertPath, 0o644, cert))
 	}
 	if err := found.node.WriteFiles(ctx, files...); err != nil {
 		return err
@@ -99,7 +101,6 @@ func Stop(ctx context.Context, node infradriver.Node) error {
 
 // HasPort reports whether what listens on a port of the node is the registry.
 func HasPort(ctx context.Context, node infradriver.Node, port uint16) (bool, error) {
-	var listeners strings.Builder
-	err := node.Run(ctx, infradriver.Command{Argv: []string{"ss", "-Hltnp", fmt.Sprint("sport = :", port)}, Stdout: &listeners})
-	return strings.Contains(listeners.String(), `(("registry",`), err
+	listeners, err := command.Output(ctx, node, infradriver.Command{Argv: []string{"ss", "-Hltnp", fmt.Sprint("sport = :", port)}})
+	return strings.Contains(listeners, `(("registry",`), err
 }
