@@ -21,12 +21,12 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: (^|/)(internal/operations/guard/|internal/drivers/|test/|pkg/processor/session_locks\.go)|_test\.go$
+        path: (^|/)(internal/operations/guard/|internal/drivers/|internal/cluster/kube/|test/|pkg/processor/session_locks\.go)|_test\.go$
   settings:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^(install\.Uninstall|etcd\.SetAside|etcd\.Client\.Remove|kube\.API\.(Drain|DeleteVolume)|backupfile\.Target\.Write|(infra|infradriver)\.Driver\.Remove)$
+        - pattern: ^(install\.Uninstall|etcd\.SetAside|etcd\.Client\.Remove|kube\.API\.(Drain|DeleteVolume|DeleteNode|ForgetNode|ForgetPods)|backupfile\.Target\.Write|(infra|infradriver)\.Driver\.Remove)$
           msg: this destroys, so only package guard may call it
     misspell:
       # The tests misspell these on purpose.

@@ -24,7 +24,7 @@ type Step struct {
 // Steps are done in their order.
 type Steps []Step
 
-// Look finds a task's steps from the real state of things, and changes nothing. Every built-in phase is one.
+// Look finds a task's steps from the real state of things, and changes nothing in the cluster. Every built-in phase is one.
 type Look func(context.Context, *Task) (Steps, error)
 
 // Add adds a change that a look has shown to be needed.

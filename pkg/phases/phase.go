@@ -1,5 +1,5 @@
 // Package phases has Phase, from which pipelines are made, and the phases of apply. Each of those says where
-// and when it runs, and leaves the work to an ordinary function.
+// and when it runs, and leaves the work to a function that lists its steps.
 package phases
 
 import (

@@ -73,7 +73,7 @@ func restorePhases(r *restore.Restoration) []phases.Phase {
 		runner.Doing(restore.Clear, phases.Phase{Name: "Clear", Nodes: where(func(m *run.Member) bool { return m.Intent == plan.Restore })}),
 		runner.Doing(r.Survey, phases.Phase{Name: "Survey", Gate: true}),
 		runner.Doing(run.Concat(bootstrap.Install, bootstrap.Patch), phases.Phase{Name: "Bootstrap", Nodes: phases.EveryNode}),
-		runner.Doing(r.Revive, phases.Phase{Name: "Restore", Nodes: phases.Leader}),
+		runner.Doing(r.StartMaster, phases.Phase{Name: "Restore", Nodes: phases.Leader}),
 		runner.Doing(restore.Unmark, phases.Phase{Name: "Record"}),
 	}
 }

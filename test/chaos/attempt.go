@@ -55,7 +55,7 @@ func (l *link) attempt(ctx, dealing context.Context) (struck []hit, code int, er
 	var ended time.Time
 	done := make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // the exit code is judged below
+		_ = cmd.Wait() // the exit code is checked below
 		ended = time.Now()
 		end()
 		close(done)

@@ -90,7 +90,7 @@ func (s shell) actAt(t *testing.T, words []string, act func(*os.Process), argv .
 			acted = true
 		}
 	}
-	_ = cmd.Wait() // the exit code is the caller's to judge
+	_ = cmd.Wait() // the exit code is the caller's to check
 	if !acted {
 		t.Fatalf("the command never said %q:\n%s", words, &stderr)
 	}

@@ -3,7 +3,9 @@ package command
 
 import (
 	"context"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -14,4 +16,14 @@ func Output(ctx context.Context, node infradriver.Node, cmd infradriver.Command)
 	cmd.Stdout = &output
 	err := node.Run(ctx, cmd)
 	return output.String(), err
+}
+
+// Modified returns when a file on the node was last written, by the node's own clock.
+func Modified(ctx context.Context, node infradriver.Node, path string) (time.Time, error) {
+	output, err := Output(ctx, node, infradriver.Command{Argv: []string{"stat", "-c", "%Y", path}})
+	if err != nil {
+		return time.Time{}, err
+	}
+	seconds, err := strconv.ParseInt(strings.TrimSpace(output), 10, 64)
+	return time.Unix(seconds, 0), err
 }

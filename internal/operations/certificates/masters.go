@@ -14,7 +14,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/nodecerts"
 	"github.com/slipway/slipway/internal/node/staticpod"
-	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -55,7 +55,7 @@ func (r *Renewal) Master(_ context.Context, task *run.Task) (steps run.Steps, _ 
 		steps.Note(step.Kind, step.What)
 	}
 	if r.nodes[task.Member()].down {
-		steps = append(steps, run.Step{What: "wait for the API server", Kind: plan.Wait, Do: controlplane.AwaitPods})
+		steps = append(steps, run.Step{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitPods})
 	}
 	steps.Add("", func(ctx context.Context) error {
 		if !r.turn.TryLock() {
@@ -100,7 +100,7 @@ func (r *Renewal) renewMaster(task *run.Task) run.Steps {
 		})
 	}
 	work.Add("wait for the control plane", func(ctx context.Context) error {
-		if err := controlplane.AwaitPods(ctx, task); err != nil {
+		if err := verify.AwaitPods(ctx, task); err != nil {
 			return err
 		}
 		return awaitPodsReady(ctx, task, readAtStart())

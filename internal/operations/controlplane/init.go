@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
@@ -68,7 +69,7 @@ func configureCluster(ctx context.Context, task *run.Task) error {
 	if err := call.run(ctx, task); err != nil {
 		return err
 	}
-	return AwaitAPI(ctx, task)
+	return verify.AwaitAPI(ctx, task)
 }
 
 // configuration is kubeadm's last phases. kubelet is on its rotated certificate by then, and needs
@@ -98,4 +99,17 @@ func storeRecord(ctx context.Context, task *run.Task) error {
 		state.Operator.Initialised()
 	}
 	return err
+}
+
+// awaitFirstAPI lets kubeadm begin on a new cluster while the default roles are still being written.
+// Elsewhere it may not: the steps that follow take an API server that is not ready for a new one.
+func awaitFirstAPI(ctx context.Context, task *run.Task) error {
+	if task.Member().Started() || task.State().File.Spec.API.Endpoint != "" {
+		return verify.AwaitAPI(ctx, task)
+	}
+	return verify.AwaitAnswer(ctx, task, "the API server", task.Member().Client.ReadyButForRoles)
+}
+
+func apiIsDown(ctx context.Context, task *run.Task) (bool, error) { //nolint:unparam // the shape of a step's test
+	return !task.Member().Serving(ctx), nil
 }

@@ -26,7 +26,7 @@ func JoinMaster(context.Context, *run.Task) (run.Steps, error) {
 		{What: "join etcd", Needed: membershipLeft, Do: joinEtcd},
 		// An API server that starts before its etcd has a vote gives up, and is restarted only slowly.
 		{What: "start the control plane", Needed: joinedControlPlaneLeft, Do: startJoinedControlPlane},
-		{What: "wait for the API server", Kind: plan.Wait, Needed: apiIsDown, Do: AwaitAPI},
+		{What: "wait for the API server", Kind: plan.Wait, Needed: apiIsDown, Do: verify.AwaitAPI},
 		{What: "finish joining", Needed: handoverLeft, Do: finishJoining},
 	}, nil
 }

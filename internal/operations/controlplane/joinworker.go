@@ -10,6 +10,7 @@ import (
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -18,9 +19,7 @@ import (
 // JoinWorker joins a worker into a Node that was made for it.
 func JoinWorker(context.Context, *run.Task) (run.Steps, error) {
 	return run.Steps{
-		{What: "forget the machine that had this name", Needed: predecessorLeft, Do: func(ctx context.Context, task *run.Task) error {
-			return task.State().API.DeleteNode(ctx, task.Member().Name)
-		}},
+		{What: "forget the machine that had this name", Needed: predecessorLeft, Do: guard.DeletePredecessor},
 		writeNodeStep(),
 		{What: "join", Needed: run.IfAPIAnswers(joinLeft), Do: join},
 	}, nil

@@ -9,6 +9,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/node/staticpod"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -41,7 +42,7 @@ func Start(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	task.Await("wait for the API server")
-	if err := AwaitAnswer(ctx, task, "the API server", task.Member().Client.Answers); err != nil {
+	if err := verify.AwaitAnswer(ctx, task, "the API server", task.Member().Client.Answers); err != nil {
 		return err
 	}
 	if err := task.Node().WriteFiles(ctx, revision.Forward(pods.Pod(staticpod.Scheduler))...); err != nil {
@@ -97,5 +98,5 @@ func awaitOwnEtcd(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	defer client.Close()
-	return AwaitAnswer(ctx, task, "etcd", client.Health)
+	return verify.AwaitAnswer(ctx, task, "etcd", client.Health)
 }

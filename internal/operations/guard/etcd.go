@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
-	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 )
@@ -53,7 +53,7 @@ func RemoveEtcdMember(ctx context.Context, task *run.Task, node *run.Member) err
 		return err
 	}
 	// If that member still led, there is an election.
-	return controlplane.AwaitAPI(ctx, task)
+	return verify.AwaitAPI(ctx, task)
 }
 
 // moveLeadership makes the member that client speaks to lead, if the node's does. Only the last of two

@@ -1,19 +1,11 @@
 package guard
 
 import (
-	"cmp"
 	"context"
 	_ "embed"
-	"path"
 	"slices"
-	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
-
-	"github.com/slipway/slipway/internal/apps/storage"
-	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/node/install"
-	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/plan"
@@ -46,69 +38,6 @@ func present(state *run.State, member *run.Member) Present {
 		now.Marked = recorded.Leaving || record.Restoring
 	}
 	return now
-}
-
-// Retire fails unless all has gone well so far, and every node that stays has joined.
-func Retire(ctx context.Context, task *run.Task, member *run.Member) error {
-	state := task.State()
-	now := present(state, member)
-	if err := Check(ActRetire, now); err != nil {
-		return err
-	}
-	nodes, err := state.API.Nodes(ctx)
-	if err != nil {
-		return err
-	}
-	registered := map[string]bool{}
-	for _, node := range nodes {
-		registered[node.Name] = kube.Registered(&node)
-	}
-	for _, staying := range state.Members() {
-		if !registered[staying.Name] || (staying.IsUsableMaster() && !staying.Established() && !staying.Serving(ctx)) {
-			now.Unjoined = cmp.Or(now.Unjoined, staying.Name)
-		}
-	}
-	return Check(ActRetire, now)
-}
-
-// Drain takes the pods off a node that goes. It looks at the volumes before and after: until the cordon, the node can gain one.
-func Drain(ctx context.Context, task *run.Task, member *run.Member) error {
-	state := task.State()
-	check := func() error {
-		now := present(state, member)
-		volumes, err := state.Observer.LostWith(ctx, state.API, state.Record(), state.Plan.Departing())
-		now.Volumes, now.Agreed = slices.DeleteFunc(volumes, func(v storage.Volume) bool { return !v.IsOn(member.Name) }), state.Plan.Volumes
-		return cmp.Or(Check(ActDrain, now), err)
-	}
-	if err := check(); err != nil {
-		return err
-	}
-	node, err := state.API.Node(ctx, member.Name)
-	// Without a kubelet, no pod would ever be seen to end.
-	if err != nil || !kube.Ready(node) || (member.Intent == plan.Remove && !member.RunsKubelet()) {
-		return err
-	}
-	task.Step("drain " + member.Name)
-	drain := kube.Drain{Force: state.Request.Force, Timeout: state.Request.DrainLimit(), Warn: task.Warn, Log: lines.Shared(task.Log)}
-	if err := state.API.Drain(ctx, node, drain); err != nil {
-		return err
-	}
-	return check()
-}
-
-// DeleteVolumes deletes those that went with a node. It passes over the IDs of mere folders.
-func DeleteVolumes(ctx context.Context, task *run.Task, member *run.Member, ids []string) error {
-	for _, id := range slices.DeleteFunc(slices.Clone(ids), path.IsAbs) {
-		if err := Check(ActDeleteVolumes, present(task.State(), member)); err != nil {
-			return err
-		}
-		name, uid, _ := strings.Cut(id, "/")
-		task.Step("delete the volume " + name)
-		if err := task.State().API.DeleteVolume(ctx, name, types.UID(uid)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // WipeHost takes the cluster off a host by its inventory, but for the spared paths.

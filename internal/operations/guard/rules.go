@@ -26,7 +26,9 @@ const (
 	// ActRemoveEtcdMember is for a master that goes, or whose data is lost.
 	ActRemoveEtcdMember Act = "remove the etcd member"
 	ActSetDataAside     Act = "set etcd's data aside"
-	ActDeleteVolumes    Act = "delete the volumes"
+	// ActDeleteNode deletes a Node, or its pods.
+	ActDeleteNode    Act = "delete the Node"
+	ActDeleteVolumes Act = "delete the volumes"
 	// ActWipe takes the cluster off a host, or destroys a container.
 	ActWipe Act = "wipe"
 	// ActClear takes a node out of its cluster for a restore.
@@ -47,6 +49,8 @@ type Present struct {
 	Marked bool
 	// Hook names one that has yet to run on a container, which would be the last chance.
 	Hook string
+	// Orphaned says that the Node is from before a wipe or a restore, so that none of its pods runs.
+	Orphaned bool
 	// Unjoined names a node that is to stay, and has not joined.
 	Unjoined string
 	// Volumes are those that would go with the node now, and Agreed those of the plan.
@@ -66,7 +70,16 @@ func Check(act Act, now Present) error {
 	case ActRetire:
 		return cmp.Or(now.planned(act, plan.Remove, plan.Forget), now.nothingFailed(), now.successorsJoined())
 	case ActDrain:
-		return cmp.Or(now.planned(act, plan.Remove, plan.Forget), now.volumesAgreed())
+		// A Node that the record lacks does not wait for the rest of the run, since nothing reaches its pods.
+		if now.Intent == plan.Forget {
+			return cmp.Or(now.planned(act, plan.Forget), now.volumesAgreed())
+		}
+		return cmp.Or(now.planned(act, plan.Remove), now.nothingFailed(), now.volumesAgreed())
+	case ActDeleteNode:
+		if now.Orphaned {
+			return nil
+		}
+		return now.planned(act, plan.Remove, plan.Forget, plan.Replace)
 	case ActRemoveEtcdMember:
 		return cmp.Or(now.planned(act, plan.Remove, plan.Forget, plan.Rejoin, plan.Replace), etcd.CheckRemoval(now.Members, now.Goes))
 	case ActSetDataAside:

@@ -29,10 +29,10 @@ func TestWhatTheGuardRefuses(t *testing.T) {
 	}
 	w := fake.New(t)
 	allowed := map[Act]plan.Intent{
-		ActRetire: plan.Remove, ActDrain: plan.Remove, ActRemoveEtcdMember: plan.Remove, ActSetDataAside: plan.Rejoin, ActDeleteVolumes: plan.Remove,
+		ActRetire: plan.Remove, ActDrain: plan.Remove, ActRemoveEtcdMember: plan.Remove, ActSetDataAside: plan.Rejoin, ActDeleteVolumes: plan.Remove, ActDeleteNode: plan.Remove,
 		ActWipe: plan.Remove, ActClear: plan.Restore, ActRollBack: plan.Add, ActReplaceBackup: plan.Keep,
 	}
-	ofNodes := []Act{ActRetire, ActDrain, ActRemoveEtcdMember, ActSetDataAside, ActDeleteVolumes, ActWipe, ActClear}
+	ofNodes := []Act{ActDeleteNode, ActRetire, ActDrain, ActRemoveEtcdMember, ActSetDataAside, ActDeleteVolumes, ActWipe, ActClear}
 	for name, test := range map[string]struct {
 		change  func(*Present)
 		refused []Act
@@ -41,8 +41,8 @@ func TestWhatTheGuardRefuses(t *testing.T) {
 		"all is well":                  {change: func(*Present) {}},
 		"the node is to stay":          {func(now *Present) { now.Intent = plan.Keep }, ofNodes, "the plan is to keep"},
 		"the node is not the run's":    {func(now *Present) { now.Intent = plan.Ignore }, ofNodes, "the plan is to ignore"},
-		"nobody has agreed":            {func(now *Present) { now.Confirmed = false }, []Act{ActRetire, ActDrain, ActRemoveEtcdMember, ActDeleteVolumes, ActWipe, ActClear}, "nobody has agreed"},
-		"a phase has failed":           {func(now *Present) { now.Failed = "Verify on new" }, []Act{ActRetire, ActWipe, ActClear}, "Verify on new has failed"},
+		"nobody has agreed":            {func(now *Present) { now.Confirmed = false }, []Act{ActRetire, ActDrain, ActRemoveEtcdMember, ActDeleteNode, ActDeleteVolumes, ActWipe, ActClear}, "nobody has agreed"},
+		"a phase has failed":           {func(now *Present) { now.Failed = "Verify on new" }, []Act{ActRetire, ActDrain, ActWipe, ActClear}, "Verify on new has failed"},
 		"a successor has not joined":   {func(now *Present) { now.Unjoined = "new" }, []Act{ActRetire}, "until new has joined"},
 		"the record is not marked":     {func(now *Present) { now.Marked = false }, []Act{ActWipe, ActClear}, "would not tell a later run"},
 		"a hook has not run":           {func(now *Present) { now.Hook = "hand-back" }, []Act{ActWipe}, "until its hook hand-back has run"},
@@ -57,7 +57,10 @@ func TestWhatTheGuardRefuses(t *testing.T) {
 		"an unrecorded Node":           {func(now *Present) { now.Intent = plan.Forget }, []Act{ActSetDataAside, ActWipe, ActClear}, "refusing"},
 		"a reset that has failed elsewhere": {
 			func(now *Present) { now.Intent, now.Failed, now.Marked = plan.Reset, "Clean on other", false },
-			[]Act{ActRetire, ActDrain, ActRemoveEtcdMember, ActSetDataAside, ActDeleteVolumes, ActClear}, "refusing",
+			[]Act{ActRetire, ActDrain, ActRemoveEtcdMember, ActSetDataAside, ActDeleteNode, ActDeleteVolumes, ActClear}, "refusing",
+		},
+		"a Node from before a wipe": {
+			func(now *Present) { now.Intent, now.Orphaned = plan.Keep, true }, slices.DeleteFunc(slices.Clone(ofNodes), func(act Act) bool { return act == ActDeleteNode }), "refusing",
 		},
 		"a reset, unasked": {func(now *Present) { now.Intent, now.Confirmed = plan.Reset, false }, ofNodes, "refusing"},
 	} {

@@ -14,6 +14,7 @@ import (
 	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/operations/remove"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -95,7 +96,7 @@ func rejoin(ctx context.Context, task *run.Task) error {
 	if err := task.Systemctl(ctx, "start", install.KubeletUnit); err != nil {
 		return err
 	}
-	if err := controlplane.AwaitAnswer(ctx, task, "etcd to catch up", func(ctx context.Context) error { return client.Promote(ctx, learner) }); err != nil {
+	if err := verify.AwaitAnswer(ctx, task, "etcd to catch up", func(ctx context.Context) error { return client.Promote(ctx, learner) }); err != nil {
 		return err
 	}
 	if err := task.Node().Run(ctx, infradriver.Command{Argv: []string{"rm", "-f", etcd.RejoinMark}}); err != nil {
@@ -105,7 +106,7 @@ func rejoin(ctx context.Context, task *run.Task) error {
 	if master.Loss = ""; !master.Has(staticpod.APIServer.Manifest()) {
 		return nil
 	}
-	return controlplane.AwaitAPI(ctx, task)
+	return verify.AwaitAPI(ctx, task)
 }
 
 // etcdManifest prefers the one that the master has, since the run may be about to change its version.

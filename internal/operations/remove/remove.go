@@ -115,7 +115,7 @@ func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error 
 
 // deleteNode deletes a Node, and the volumes that the record says go with it.
 func deleteNode(ctx context.Context, task *run.Task, member *run.Member) error {
-	if err := task.State().API.ForgetNode(ctx, member.Name); err != nil {
+	if err := guard.DeleteNode(ctx, task, member, nil); err != nil {
 		return err
 	}
 	marked, _ := task.State().Record().Node(member.Name)

@@ -32,13 +32,6 @@ func forget(ctx context.Context, task *run.Task, member *run.Member, due func(*c
 	if err := guard.RemoveEtcdMember(ctx, task, member); err != nil {
 		return err
 	}
-	// Only its Node leads a later run to these, so that goes last.
-	if err := state.API.ForgetPods(ctx, node.Name); err != nil {
-		return err
-	}
-	if err := guard.DeleteVolumes(ctx, task, member, volumeIDs(state, node.Name)); err != nil {
-		return err
-	}
 	task.Warn(plan.Uncleaned(node.Name+" is not in the cluster's record", node.IsMaster()))
-	return state.API.ForgetNode(ctx, node.Name)
+	return guard.DeleteNode(ctx, task, member, func() error { return guard.DeleteVolumes(ctx, task, member, volumeIDs(state, node.Name)) })
 }

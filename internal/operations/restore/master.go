@@ -10,13 +10,15 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/guard"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
 )
 
-// Revive founds the cluster again on the first master, with the backup's CA and data.
-func (r *Restoration) Revive(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
+// StartMaster founds the cluster again on the first master, with the backup's CA and data.
+func (r *Restoration) StartMaster(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	if task.Member().Intent != plan.Restore {
 		steps = r.send(task)
 	}
@@ -28,7 +30,7 @@ func (r *Restoration) Revive(_ context.Context, task *run.Task) (steps run.Steps
 	steps = append(steps, run.Steps{
 		{What: "issue certificates from the backup's CA", Do: controlplane.IssueCertificates},
 		{What: "start the control plane", Do: controlplane.Start},
-		{What: "wait for the API server", Kind: plan.Wait, Do: controlplane.AwaitAPI},
+		{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitAPI},
 		{What: "forget the nodes that are gone", Do: r.forgetNodes},
 		{What: "write the Node", Do: controlplane.WriteNode},
 	}...)
@@ -67,8 +69,8 @@ func (r *Restoration) forgetNodes(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	for _, node := range nodes {
-		if !isSucceeded(node, state.Record()) {
-			err = errors.Join(api.ForgetNode(ctx, node.Name), api.DeleteLease(ctx, corev1.NamespaceNodeLease, node.Name))
+		if !hasSuccessor(node, state.Record()) {
+			err = errors.Join(guard.DeleteRestoredNode(ctx, task, node.Name), api.DeleteLease(ctx, corev1.NamespaceNodeLease, node.Name))
 		} else if err = api.Uncordon(ctx, node.Name); err == nil && node.Name != task.Member().Name {
 			err = api.ForgetReport(ctx, node.Name)
 		}
@@ -80,8 +82,8 @@ func (r *Restoration) forgetNodes(ctx context.Context, task *run.Task) error {
 	return errors.Join(api.DeleteLease(ctx, metav1.NamespaceSystem, "kube-controller-manager"), api.DeleteLease(ctx, metav1.NamespaceSystem, "kube-scheduler"))
 }
 
-// isSucceeded reports whether the record has a node that can take this Node over. Pod ranges cannot change.
-func isSucceeded(node corev1.Node, record *records.Record) bool {
+// hasSuccessor reports whether the record has a node that can take this Node over. Pod ranges cannot change.
+func hasSuccessor(node corev1.Node, record *records.Record) bool {
 	recorded, found := record.Node(node.Name)
 	var ranges []string
 	for _, each := range recorded.PodCIDRs {

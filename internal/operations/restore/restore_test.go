@@ -30,7 +30,7 @@ func TestANodeIsKeptOnlyForItsSuccessor(t *testing.T) {
 	for text, want := range map[string]bool{"a 100.64.1.0/24": true, "a": true, "a 100.64.2.0/24": false, "b 100.64.1.0/24": false} {
 		var node corev1.Node
 		node.Name, node.Spec.PodCIDRs = strings.Fields(text)[0], strings.Fields(text)[1:]
-		if got := isSucceeded(node, record); got != want {
+		if got := hasSuccessor(node, record); got != want {
 			t.Errorf("%s: got %v", text, got)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
 	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 )
@@ -35,7 +36,7 @@ func updateObjects(ctx context.Context, task *run.Task) error {
 	if !task.Member().Established() {
 		return nil // Init is still to make the objects
 	}
-	if err := controlplane.AwaitAPI(ctx, task); err != nil {
+	if err := verify.AwaitAPI(ctx, task); err != nil {
 		return err
 	}
 	if err := controlplane.WriteInitFile(ctx, task); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
@@ -44,7 +45,7 @@ func changeMaster(ctx context.Context, t *turn) error {
 		return err
 	}
 	// Docker's restart ends its containers.
-	if err := controlplane.AwaitPods(ctx, task); err != nil {
+	if err := verify.AwaitPods(ctx, task); err != nil {
 		return err
 	}
 	return t.awaitKubelet(ctx)

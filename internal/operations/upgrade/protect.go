@@ -6,7 +6,7 @@ import (
 	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
-	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -31,7 +31,7 @@ func protectEtcd(ctx context.Context, t *turn) (err error) {
 		return err
 	}
 	// The other two pods end by themselves if the API server is away for long.
-	if err := controlplane.AwaitPods(ctx, task); err != nil {
+	if err := verify.AwaitPods(ctx, task); err != nil {
 		return err
 	}
 	return revision.Discard(ctx, task.Node(), revision.WithdrawnDir)

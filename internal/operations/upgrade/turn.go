@@ -11,7 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
-	"github.com/slipway/slipway/internal/operations/controlplane"
+	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
@@ -36,7 +36,7 @@ func turnSteps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 }
 
 func changeWorker(ctx context.Context, t *turn) error {
-	if err := controlplane.AwaitAPI(ctx, t.task.For(t.task.State().Leader)); err != nil {
+	if err := verify.AwaitAPI(ctx, t.task.For(t.task.State().Leader)); err != nil {
 		return err
 	}
 	if err := t.begin(ctx, true); err != nil {

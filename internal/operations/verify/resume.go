@@ -1,20 +1,16 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"time"
 
 	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // Resumed waits until a container that has joined is usable since it last booted. It goes by the
@@ -58,22 +54,12 @@ func nodeIsBack(ctx context.Context, task *run.Task) error {
 	case expectsPodNetwork(task) && !kube.Schedulable(node):
 		return fmt.Errorf("%s is not Ready", name)
 	}
-	booted, err := bootTime(ctx, task.Member().Conn())
+	// A container's uptime is its host's, so this goes by a file that systemd writes as it starts.
+	booted, err := command.Modified(ctx, task.Member().Conn(), "/run/systemd/container")
 	if err == nil && !api.HeardSince(ctx, node, booted) {
 		return fmt.Errorf("the kubelet of %s has not reported since the node started", name)
 	}
 	return err
-}
-
-// bootTime is by the node's own clock, as its heartbeats are. A container's uptime is its host's,
-// so this goes by a file that systemd writes as it starts.
-func bootTime(ctx context.Context, node infradriver.Node) (time.Time, error) {
-	var output bytes.Buffer
-	if err := node.Run(ctx, infradriver.Command{Argv: []string{"stat", "-c", "%Y", "/run/systemd/container"}, Stdout: &output}); err != nil {
-		return time.Time{}, err
-	}
-	seconds, err := strconv.ParseInt(strings.TrimSpace(output.String()), 10, 64)
-	return time.Unix(seconds, 0), err
 }
 
 func dnsIsBack(ctx context.Context, task *run.Task) error {

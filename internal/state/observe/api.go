@@ -1,22 +1,19 @@
 package observe
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
-	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 func (m *Machine) readAPI(ctx context.Context, patience time.Duration) (seen snapshot.Served) {
@@ -32,20 +29,11 @@ func (m *Machine) readAPI(ctx context.Context, patience time.Duration) (seen sna
 		var configured bool
 		if configured, seen.Err = m.Client.Configured(ctx); seen.Err == nil && !configured {
 			seen.Bare = true
-			seen.Joined, seen.Err = modified(ctx, m.Conn(), snapshot.KubeletConf)
+			seen.Joined, seen.Err = command.Modified(ctx, m.Conn(), snapshot.KubeletConf)
 		}
 	}
 	seen.Read = seen.Err == nil
 	return seen
-}
-
-func modified(ctx context.Context, node infradriver.Node, path string) (time.Time, error) {
-	var output bytes.Buffer
-	if err := node.Run(ctx, infradriver.Command{Argv: []string{"stat", "-c", "%Y", path}, Stdout: &output}); err != nil {
-		return time.Time{}, err
-	}
-	seconds, err := strconv.ParseInt(strings.TrimSpace(output.String()), 10, 64)
-	return time.Unix(seconds, 0), err
 }
 
 func (o *Observer) readNodes(ctx context.Context, leaderServes bool) {

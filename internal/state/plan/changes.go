@@ -141,11 +141,12 @@ func (p *Plan) removalOf(node *Node) Change {
 	if node.Host.IsMaster() && p.Kubeadm.ExternalEtcd() == nil {
 		steps = append(steps, "leave etcd")
 	}
-	if node.Disposable && node.Power != infradriver.Absent {
+	switch {
+	case node.Disposable && node.Power != infradriver.Absent:
 		steps = append(steps, "destroy the container")
-	} else if node.Installed() {
+	case node.Installed():
 		steps = append(steps, "clean the host")
-	} else if !node.Disposable && node.Facts == nil {
+	case !node.Disposable && node.Facts == nil:
 		steps = append(steps, "leave the host as it is, since it cannot be reached")
 	}
 	return Change{ActionRemove, node.Label(), slices.Concat(steps, []string{"delete the Node"}, lost)}

@@ -21,7 +21,7 @@ import (
 func Unlisted(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) (unlisted []snapshot.Unlisted, _ error) {
 	p := newPlanner(wanted, snap, request)
 	if snap.Err != nil || snap.Record.Restoring {
-		return nil, nil
+		return nil, nil //nolint:nilerr // Make refuses the run
 	}
 	p.findPrevious()
 	recorded, err := p.unlisted()

@@ -12,7 +12,7 @@ func (p *planner) inheritRecord() (err error) {
 	record, saved, live := p.Record, p.request.Backup.Record, p.snap.Record
 	newest := records.Newer(saved, live)
 	for _, node := range p.Nodes {
-		newest = records.Newer(newest, node.Master.Record)
+		newest = records.Newer(newest, node.Record)
 	}
 	record.Generation, record.Restoring, record.ExtraSANs = newest.Generation+1, true, saved.ExtraSANs
 	// The apply that follows gives the cluster's own objects what they lack.

@@ -81,7 +81,7 @@ func TestARestoredRecordFollowsTheBackups(t *testing.T) {
 	saved := w.Running("hosts: [{roles: [master], container: {}, names: [gone]}, {roles: [node], container: {}, names: [stays]}]", "").Record
 	saved.UID, saved.ExtraSANs, saved.Rollout = "saved", []string{"api.demo.test"}, &records.Rollout{From: "v1.33.4", Backup: "earlier.tar.gz"}
 	c := w.Bare("hosts: [{roles: [master], container: {count: 2}, names: [stays, added]}]", fake.Hook("a", "post-install", "")+fake.Hook("b", "post-init-host", "stays"))
-	c.Request.Backup, c.Nodes[1].Master.Record = &backupfile.Contents{Record: saved}, &records.Record{Generation: 41}
+	c.Request.Backup, c.Nodes[1].Record = &backupfile.Contents{Record: saved}, &records.Record{Generation: 41}
 	got := c.MustPlan().Record
 
 	stays, _ := got.Node("stays")

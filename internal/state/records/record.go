@@ -62,7 +62,7 @@ type Record struct {
 	Restoring bool `json:"restoring,omitempty"`
 	// Removed are the nodes that left last.
 	Removed []Node `json:"removed,omitempty"`
-	// Pending are the hooks that must still run for what a run has begun.
+	// Pending are the hooks that must still run for what a run has begun. Format 1 has them under another word.
 	Pending []PendingHook `json:"owed,omitempty"`
 	// ExtraSANs are the API server's names from `certs renew --san`, which no Clusterfile need have.
 	ExtraSANs []string `json:"extraSANs,omitempty"`

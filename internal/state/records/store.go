@@ -12,7 +12,8 @@ import (
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
-// Store has the record during a run. Nothing else changes the record or writes a copy of it.
+// Store has the record during a run. Nothing else changes it. It writes every copy, but for
+// the one that Bootstrap installs among a master's files.
 type Store struct {
 	// writing lets one change at a time reach the copies.
 	writing sync.Mutex

@@ -1,4 +1,4 @@
-package controlplane
+package verify
 
 import (
 	"context"
@@ -9,19 +9,6 @@ import (
 	"github.com/slipway/slipway/internal/node/nodecerts"
 	"github.com/slipway/slipway/internal/run"
 )
-
-// awaitFirstAPI lets kubeadm begin on a new cluster while the default roles are still being written.
-// Elsewhere it may not: the steps that follow take an API server that is not ready for a new one.
-func awaitFirstAPI(ctx context.Context, task *run.Task) error {
-	if task.Member().Started() || task.State().File.Spec.API.Endpoint != "" {
-		return AwaitAPI(ctx, task)
-	}
-	return AwaitAnswer(ctx, task, "the API server", task.Member().Client.ReadyButForRoles)
-}
-
-func apiIsDown(ctx context.Context, task *run.Task) (bool, error) { //nolint:unparam // the shape of a step's test
-	return !task.Member().Serving(ctx), nil
-}
 
 // AwaitAPI waits for the API server of the task's own master.
 func AwaitAPI(ctx context.Context, task *run.Task) error {
