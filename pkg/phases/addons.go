@@ -9,5 +9,8 @@ import (
 // Addons provides what applications build on: their container images, the default StorageClass, and the
 // RuntimeClass for GPUs. It waits for no pod.
 func Addons() Phase {
-	return doing(run.Concat(provision.Steps, addons.Steps), Phase{Name: "Addons", Nodes: func(task *Task) bool { return Leader(task) || provision.Concerns(task.inner()) }})
+	return doing(run.Concat(provision.Steps, addons.Steps), Phase{
+		Name:  "Addons",
+		Nodes: func(task *Task) bool { return Leader(task) || provision.Concerns(task.inner()) },
+	})
 }
