@@ -148,8 +148,11 @@ func (c team) checkWorkerAway(t *testing.T) {
 	grow := c.scaleArgs("scale-up", "--masters", c.second)
 	c.on(t, worker, "systemctl stop ssh")
 	partly := c.try(t, grow...)
-	wantEqual(t, "the node that failed", decode[failure](t, partly.expect(t, 1)).Error.Node, c.worker)
+	partly.expect(t, 0)
+	wantWords(t, partly.stderr, c.worker+" cannot be reached, so it does not learn of this change")
 	wantChange(t, planned(t, partly), processor.ActionSkip, c.worker)
+	// Unlike scale-up, apply answers for every node.
+	wantEqual(t, "the node that failed", c.applyFails(t, 1).Error.Node, c.worker)
 	health := decode[processor.Health](t, c.try(t, "slipway", "status", "--cluster", c.name, "-o", "json").expect(t, 1))
 	if len(health.Etcd) != 2 || slices.ContainsFunc(health.Problems, func(p processor.Problem) bool { return p.Node != nodeName(t, c.worker) }) {
 		t.Errorf("the masters are not done: %+v", health)
