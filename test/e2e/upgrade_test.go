@@ -182,7 +182,7 @@ func (c upgradedCluster) checkUpgrade(t *testing.T) {
 	}
 	wantEqual(t, "the certificates", certificates(), before)
 	wantEqual(t, "the hooks", c.on(t, c.workers[1], "cat /var/log/hooks"), "pre-upgrade Kubernetes v1.33.4\npost-upgrade Kubernetes v1.34.3")
-	wantEqual(t, "drains", len(regexp.MustCompile(`Upgrade.* drain\n`).FindAllString(resumed.stderr, -1)), 2)
+	wantEqual(t, "drains", len(regexp.MustCompile(`-node-\d+: Upgrade.* drain\n`).FindAllString(resumed.stderr, -1)), 2)
 
 	backups := regexp.MustCompile(`\S+/backups/\S+`).FindAllString(killed.stderr+resumed.stderr, -1)
 	if backups = slices.Compact(backups); len(backups) != 1 {
