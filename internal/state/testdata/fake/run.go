@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"sync"
 
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/observe"
@@ -20,10 +21,14 @@ type Node struct {
 	Disk     map[string][]byte
 	// CutAfter, if it is not nil, is how many more files are written before the connection is lost.
 	CutAfter *int
+
+	mutex sync.Mutex
 }
 
 // Run notes the command.
 func (n *Node) Run(_ context.Context, cmd infradriver.Command) (err error) {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
 	if n.Commands = append(n.Commands, cmd.String()); cmd.Stdout != nil {
 		_, err = io.WriteString(cmd.Stdout, n.Output)
 	}
@@ -32,6 +37,8 @@ func (n *Node) Run(_ context.Context, cmd infradriver.Command) (err error) {
 
 // WriteFiles adds to Disk.
 func (n *Node) WriteFiles(_ context.Context, files ...infradriver.File) error {
+	n.mutex.Lock()
+	defer n.mutex.Unlock()
 	for _, file := range files {
 		if n.CutAfter != nil {
 			if *n.CutAfter--; *n.CutAfter < 0 {

@@ -4,6 +4,7 @@ package fake
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/slipway/slipway/internal/node/install/testdata/fakebase"
@@ -45,12 +46,21 @@ func WantError(t *testing.T, name string, err error, text string) {
 	}
 }
 
-// Reporter keeps the warnings and the steps.
-type Reporter struct{ Warnings, Steps []string }
+// Reporter is a run.Reporter that keeps the warnings.
+type Reporter struct {
+	Warnings []string
+	mutex    sync.Mutex
+}
 
-// Step is as for run.Reporter, like the other methods.
-func (r *Reporter) Step(what string)         { r.Steps = append(r.Steps, what) }
-func (r *Reporter) Warn(message string)      { r.Warnings = append(r.Warnings, message) }
+// Warn adds to Warnings.
+func (r *Reporter) Warn(message string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.Warnings = append(r.Warnings, message)
+}
+
+// Step does nothing, like the other methods.
+func (*Reporter) Step(string)                {}
 func (*Reporter) Await(string)               {}
 func (*Reporter) Log(string)                 {}
 func (*Reporter) Bytes(string, int64, int64) {}
