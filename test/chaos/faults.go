@@ -111,7 +111,8 @@ func unlessGone(ctx context.Context, m machine, err error) error {
 	if err == nil || m.address != "" {
 		return err
 	}
-	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "No such container") {
+	// For a moment after a container's first process has died, the engine still calls it running, and cannot enter it.
+	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
 		return nil
 	}
 	if state, _ := docker(ctx, "inspect", "--format", "{{.State.Status}}", m.container); state != "running" {

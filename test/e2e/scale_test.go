@@ -84,6 +84,11 @@ func TestScalingContainers(t *testing.T) {
 		wantEqual(t, "changed by the current Clusterfile", c.apply(t).Changed, false)
 	})
 	step("back to one master", func(t *testing.T) {
+		// The first node's pods must not move to the others that go.
+		c.signalAt(t, os.Kill, []string{"drain " + master(2)}, c.scaleArgs("scale-down", "--masters", master(2)+","+master(3), "--nodes", "1")...)
+		for node, want := range map[string]string{master(3): "true", c.node("node-2"): "true", worker: ""} {
+			wantEqual(t, node+" is cordoned", c.get(t, "{.spec.unschedulable}", "node", node), want)
+		}
 		c.wantMembers(t, c.scale(t, "scale-down", "--masters", master(2)+","+master(3), "--nodes", "1"), master(4), worker)
 	})
 	step("a disruption budget holds a worker until it is forced", func(t *testing.T) {

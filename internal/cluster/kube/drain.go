@@ -41,6 +41,18 @@ func (a *API) drainer(ctx context.Context, how Drain) *drain.Helper {
 	}
 }
 
+// Cordon keeps new pods off a node, or lets them on again. It reports whether that is a change.
+func (a *API) Cordon(ctx context.Context, name string, on bool) (changed bool, _ error) {
+	node, err := a.Node(ctx, name)
+	if err != nil || node == nil || node.Spec.Unschedulable == on {
+		return false, err
+	}
+	if err := drain.RunCordonOrUncordon(a.drainer(ctx, Drain{}), node, on); err != nil {
+		return false, fmt.Errorf("cordon %s: %w", name, err)
+	}
+	return true, nil
+}
+
 // Drain cordons a node that goes for good, and evicts all its pods. If time runs out, the error
 // names those that stay.
 func (a *API) Drain(ctx context.Context, node *corev1.Node, how Drain) error {

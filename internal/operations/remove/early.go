@@ -39,6 +39,12 @@ func Dead(task *run.Task) (steps run.Steps) {
 			if err := guard.RemoveEtcdMember(ctx, task, member); err != nil {
 				return err
 			}
+			// Its workloads are about to get new volumes.
+			if marked, _ := state.Record().Node(member.Name); len(marked.Volumes) > 0 {
+				if _, err := cordon(ctx, task, state.With(plan.Remove, plan.Forget)); err != nil {
+					return err
+				}
+			}
 			return deleteNode(ctx, task, member)
 		})
 	}

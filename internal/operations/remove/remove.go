@@ -34,12 +34,17 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 func removeAll(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	state := task.State()
 	roster, leaving := state.Plan.Roster, state.With(plan.Remove)
-	for i, member := range slices.Concat(state.With(plan.Forget), leaving) {
+	all := slices.Concat(state.With(plan.Forget), leaving)
+	var waiting []*run.Member
+	for i, member := range all {
 		what := "remove " + member.Name
 		steps.Add(what, func(ctx context.Context) (err error) {
 			if i == 0 {
-				err = guard.Retire(ctx, task, member)
+				if err = guard.Retire(ctx, task, member); err == nil {
+					waiting, err = cordon(ctx, task, all[1:])
+				}
 			}
+			waiting = slices.DeleteFunc(waiting, func(m *run.Member) bool { return m == member })
 			if err == nil && member.Intent == plan.Forget {
 				err = forget(ctx, task, member, func(*corev1.Node) bool { return true })
 			} else if err == nil {
@@ -50,6 +55,7 @@ func removeAll(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 				err = leave(ctx, task, member, roster)
 			}
 			if err != nil {
+				uncordon(ctx, task, waiting)
 				return fmt.Errorf("%s: %w", what, err)
 			}
 			return nil
