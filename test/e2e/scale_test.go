@@ -85,8 +85,8 @@ func TestScalingContainers(t *testing.T) {
 	})
 	step("back to one master", func(t *testing.T) {
 		// The first node's pods must not move to the others that go.
-		c.signalAt(t, os.Kill, []string{"drain " + master(2)}, c.scaleArgs("scale-down", "--masters", master(2)+","+master(3), "--nodes", "1")...)
-		for node, want := range map[string]string{master(3): "true", c.node("node-2"): "true", worker: ""} {
+		c.signalAt(t, os.Kill, []string{"drain " + c.node("node-2")}, c.scaleArgs("scale-down", "--masters", master(2)+","+master(3), "--nodes", "1")...)
+		for node, want := range map[string]string{master(2): "true", master(3): "true", worker: ""} {
 			wantEqual(t, node+" is cordoned", c.get(t, "{.spec.unschedulable}", "node", node), want)
 		}
 		c.wantMembers(t, c.scale(t, "scale-down", "--masters", master(2)+","+master(3), "--nodes", "1"), master(4), worker)
