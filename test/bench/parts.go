@@ -60,7 +60,7 @@ func fillParts(ctx context.Context, checkout, dir string) (release, error) {
 		}
 	}
 
-	assets := filepath.Join(checkout, "internal/install/assets")
+	assets := filepath.Join(checkout, "internal/node/install/assets")
 	if err := os.CopyFS(filepath.Join(dir, "assets"), os.DirFS(assets)); err != nil {
 		return release{}, err
 	}
