@@ -43,7 +43,7 @@ func RemoveEtcdMember(ctx context.Context, task *run.Task, node *run.Member) err
 		return err
 	}
 	defer client.Close()
-	if err := moveLeadership(ctx, task, client, node, members); err != nil {
+	if err := moveLeadership(ctx, task, client, node, members[i], members); err != nil {
 		return err
 	}
 	if err := client.Remove(ctx, members[i]); err != nil {
@@ -58,9 +58,8 @@ func RemoveEtcdMember(ctx context.Context, task *run.Task, node *run.Member) err
 
 // moveLeadership makes the member that client speaks to lead, if the node's does. Only the last of two
 // depends on that; more members just elect another.
-func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, node *run.Member, members []etcd.Member) error {
+func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, node *run.Member, leaver etcd.Member, members []etcd.Member) error {
 	state := task.State()
-	leaver := members[slices.IndexFunc(members, plan.EtcdMemberOf(state.Record(), node.Name))]
 	// A master that has lost its data may lead a cluster of its own, so it is not the one to ask.
 	staying, err := client.Status(ctx)
 	if err != nil || staying.Leader != leaver.ID || leaver.Err != nil {
