@@ -1,13 +1,12 @@
 package app
 
 import (
-	"cmp"
-	"encoding/base64"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/output/mask"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -42,25 +41,7 @@ func (e Env) all() clusterfile.Env {
 	return all
 }
 
-// masker hides the secrets, line by line and in the encoding of a Kubernetes Secret.
-func (e Env) masker() *strings.Replacer {
-	var forms []string
-	for _, value := range e.Secrets {
-		forms = append(forms, base64.StdEncoding.EncodeToString([]byte(value)))
-		for line := range strings.Lines(value) {
-			forms = append(forms, strings.TrimSpace(line))
-		}
-	}
-	// The longest goes first, or one secret that starts another would leave the rest showing.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, form := range forms {
-		if form != "" {
-			pairs = append(pairs, form, "***")
-		}
-	}
-	return strings.NewReplacer(pairs...)
-}
+func (e Env) masker() *mask.Masker { return mask.New(slices.Collect(maps.Values(e.Secrets)), 1) }
 
 type maskedError struct {
 	message string
@@ -70,4 +51,4 @@ type maskedError struct {
 func (e maskedError) Error() string { return e.message }
 func (e maskedError) Unwrap() error { return e.cause }
 
-func (e Env) maskError(err error) error { return maskedError{e.masker().Replace(err.Error()), err} }
+func (e Env) maskError(err error) error { return maskedError{e.masker().Text(err.Error()), err} }

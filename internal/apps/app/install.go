@@ -50,7 +50,7 @@ func (b *Bundle) Install(ctx context.Context, node infradriver.Node, progress Pr
 		}
 	}
 	for _, command := range b.Commands {
-		shown := b.Env.masker().Replace(command)
+		shown := b.Env.masker().Text(command)
 		progress.Step("run " + shown)
 		if err := Run(ctx, node, dir, expand(command, b.Env.all()), b.Env, progress.Log); err != nil {
 			return fmt.Errorf("image %s: `%s` %w", b.Name, shown, err)

@@ -34,17 +34,17 @@ func Run(ctx context.Context, node infradriver.Node, dir, program string, env En
 		}
 	}
 	var end []string
-	masker := env.masker()
-	output := lines.NewWriter(func(line string) {
-		line = masker.Replace(line)
+	masked := env.masker().Stream(func(line string) {
 		log(line)
 		end = append(end[max(0, len(end)-shownLines+1):], line)
 	})
+	output := lines.NewWriter(masked.Line)
 	cmd := infradriver.Script("run-program", runScript, args...)
 	cmd.Stdin, cmd.Stdout = strings.NewReader(stdin.String()), output
 	cmd.Independent = true // the user's program may not be safe to cut off
 	err := node.Run(ctx, cmd)
 	output.Flush()
+	masked.Flush()
 	if failed, ok := errors.AsType[*infradriver.CommandError](err); ok && failed.Stderr == "" {
 		err = fmt.Errorf("exited with %d", failed.ExitCode)
 	}

@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -86,4 +87,11 @@ func TestVariablesBeatOursWhicheverShellTheNodeHas(t *testing.T) {
 			t.Errorf("%s: got %q, %v", sh, got, err)
 		}
 	}
+}
+
+func TestASecretWithinWrappedBase64ReachesNeitherLogNorError(t *testing.T) {
+	env := Env{Secrets: clusterfile.Env{"S": "correct horse battery staple"}}
+	logged, err := output(t, "/", `echo "u:$S" | base64; printf '%055d%s' 0 "$S" | base64; exit 1`, env)
+	same(t, "log", logged, "***\n***\n***")
+	same(t, "error", fmt.Sprint(err), "exited with 1:\n"+logged)
 }

@@ -60,5 +60,5 @@ func (e Env) showsIn(source, result string) bool {
 			return true
 		}
 	}
-	return e.masker().Replace(result) != result
+	return e.masker().Text(result) != result
 }

@@ -168,3 +168,34 @@ spec:
 		t.Error("the Clusterfile was altered")
 	}
 }
+
+func TestAValueWithinBase64IsHiddenAcrossTheLinesOfALog(t *testing.T) {
+	encoded := base64.URLEncoding.EncodeToString([]byte("someone:swordfish???"))
+	got := NewScrubber([]string{"swordfish"}).Scrub("T kubelet: " + encoded[:16] + "\nT kubelet: " + encoded[16:] + "\n")
+	if got != "T kubelet: ***\nT kubelet: ***\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestTheKeyForSecretsIsInNoBundle(t *testing.T) {
+	random := rand.NewChaCha8([32]byte{})
+	for range 20 {
+		raw := make([]byte, 32)
+		_, _ = random.Read(raw)
+		key := base64.StdEncoding.EncodeToString(raw)
+		config := "keys:\n- name: one\n  secret: " + key + "\n"
+		var archive bytes.Buffer
+		bundle := New(&archive, "demo", NewScrubber(nil))
+		bundle.AddFacts("one", &facts.Facts{Contents: map[string][]byte{"/etc/kubernetes/pki/encryption/config.yaml": []byte(config)}})
+		bundle.Add("a.log", fmt.Sprintf("%s%q\nbad key %s\n", config, config, key))
+		bundle.Miss("b.log", errors.New(config))
+		if _, err := bundle.Close(); err != nil {
+			t.Fatal(err)
+		}
+		for name, content := range unpack(t, &archive) {
+			if strings.Contains(content, key[8:24]) || strings.Contains(content, base64.StdEncoding.EncodeToString([]byte(config))) {
+				t.Fatalf("%s:\n%s", name, content)
+			}
+		}
+	}
+}
