@@ -64,7 +64,14 @@ func Prepare(payload *image.Payload, in Inputs) (*Bundle, error) {
 		}
 	}
 	bundle := &Bundle{Name: payload.Name, Commands: Commands(payload, in.Command), Env: in.Env.over(payload.Env)}
-	err := files.overlay(payload.Name, in.Configs)
+	var err error
+	if image.TypeOf(payload.Labels) != image.TypeBase || len(bundle.Commands) > 0 {
+		// This comes first, so that the Clusterfile's values arrive byte for byte.
+		err = files.convertScripts(bundle.Commands)
+	}
+	if err == nil {
+		err = files.overlay(payload.Name, in.Configs)
+	}
 	if err == nil {
 		bundle.Private, err = files.render(bundle.Env)
 	}

@@ -23,7 +23,7 @@ const shownLines = 20
 // No secret shows there or in the error.
 func Run(ctx context.Context, node infradriver.Node, dir, program string, env Env, log func(string)) error {
 	var stdin strings.Builder
-	fmt.Fprintln(&stdin, base64.StdEncoding.EncodeToString([]byte(program)))
+	fmt.Fprintln(&stdin, base64.StdEncoding.EncodeToString(UnixText([]byte(program))))
 	args := []string{dir}
 	for _, entry := range env.all().List() {
 		name, _, _ := strings.Cut(entry, "=")

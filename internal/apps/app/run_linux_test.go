@@ -95,3 +95,9 @@ func TestASecretWithinWrappedBase64ReachesNeitherLogNorError(t *testing.T) {
 	same(t, "log", logged, "***\n***\n***")
 	same(t, "error", fmt.Sprint(err), "exited with 1:\n"+logged)
 }
+
+func TestAProgramFromWindowsRuns(t *testing.T) {
+	if logged, err := output(t, "/", "\uFEFF#!/bin/sh\r\nset -e\r\necho ran\r\n", Env{}); err != nil || logged != "ran" {
+		t.Errorf("got %q, %v", logged, err)
+	}
+}

@@ -45,7 +45,9 @@ func (s *Store) Resolve(ctx context.Context, report Reporter, file *clusterfile.
 	c := &Cluster{File: file, bases: map[string]*base.Base{}}
 	var secretsErr, copiesErr error
 	c.Secrets, secretsErr = file.Secrets()
-	c.Copies, copiesErr = ReadCopies(file.Spec.Files)
+	if c.Copies, copiesErr = ReadCopies(file.Spec.Files); copiesErr == nil {
+		copiesErr = convertScripts(c.Copies, file)
+	}
 	if err := errors.Join(secretsErr, copiesErr); err != nil {
 		return nil, problem.Invalid{Err: err}
 	}
