@@ -45,6 +45,12 @@ type Facts struct {
 	Addresses       []Address
 	// Routes leaves out Slipway's own. Default routes have a prefix of length zero.
 	Routes []Route
+	// Gateways are the next hops of those routes.
+	Gateways []netip.Addr
+	// Resolved has the addresses of the Names, and of the node's own proxies. A node with an inventory gives none.
+	Resolved map[string][]netip.Addr
+	// NFTVersion is that of the host's own nft, if it has one.
+	NFTVersion string
 	// Listening has the TCP ports that are taken.
 	Listening []uint16
 	// Proxy has the proxy variables of the node's environment, by upper-case name.
@@ -127,6 +133,8 @@ type Unit struct{ Active, Enabled bool }
 type Questions struct {
 	// Trees are folders, all of whose entries count as Files.
 	Files, Trees, Contents, Units, Programs, Disks, Sysctls []string
+	// Names are host names to resolve.
+	Names []string
 	// ListTop lists a path and what is directly in it; ListAll, all that is below it.
 	ListTop, ListAll []string
 	Modules          []Module
@@ -149,6 +157,7 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 	ask("program", questions.Programs)
 	ask("disk", questions.Disks)
 	ask("sysctl", questions.Sysctls)
+	ask("name", questions.Names)
 	ask("top", questions.ListTop)
 	ask("all", questions.ListAll)
 	for _, module := range questions.Modules {

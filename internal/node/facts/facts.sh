@@ -40,7 +40,9 @@ done
 # Protocol 171 marks Slipway's own routes.
 { ip -o -4 route show; ip -o -6 route show; } 2>/dev/null | grep -v ' proto 171' | sed 's/^/route /'
 ss -Hltn 2>/dev/null | awk '{ print "listening " $4 }'
-{ cat /etc/environment; env; } 2>/dev/null | sed 's/^export //' | grep -iE '^(https?|no)_proxy=' | sed 's/^/proxy /'
+proxies=$({ cat /etc/environment; env; } 2>/dev/null | sed 's/^export //' | grep -iE '^(https?|no)_proxy=')
+[ -z "$proxies" ] || printf '%s\n' "$proxies" | sed 's/^/proxy /'
+/usr/sbin/nft --version 2>/dev/null | sed -n 's/^nftables v\([0-9.]*\).*/nft \1/p'
 
 options=$({ gzip -dc /proc/config.gz || cat "/boot/config-$release"; } 2>/dev/null | grep -e '=y$' -e '^# CONFIG_NFT_.* is not set$')
 printf '%s\n' "$options" | awk '$1 == "#" { print "unset-option " $2 }'
@@ -84,7 +86,7 @@ nvidia_traits() {
 	od -An -j4 -tu1 /sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c | grep -q 1 && echo secure-boot
 } 2>/dev/null
 
-files='' units=''
+files='' units='' names=''
 for question; do
 	subject=${question#*:}
 	case $question in
@@ -92,6 +94,7 @@ for question; do
 	tree:*) [ -d "$subject" ] && files=$files$newline$(find "$subject") ;;
 	read:*) [ -f "$subject" ] && echo "content $(base64 -w0 <"$subject") $subject" ;;
 	unit:*) units=$units$newline$subject ;;
+	name:*) names=$names$newline$subject ;;
 	program:*) command -v "$subject" >/dev/null && echo "program $subject" ;;
 	module:*) has_module "${subject%=*}" "${subject#*=}" && echo "module ${subject%=*}" ;;
 	disk:*) free_space "$subject" ;;
@@ -104,6 +107,14 @@ for question; do
 	esac
 done
 IFS=$newline
+
+# The names are asked side by side and briefly, since a closed network may leave each unanswered.
+if [ -n "$names$proxies" ] && [ ! -e /etc/slipway/inventory.json ]; then
+	names=$names$newline$(printf '%s\n' "$proxies" | grep -i '^http' | sed -E 's,^[^=]*=[^[:alnum:]]*([a-z0-9]+://)?(.*@)?,,; s,[^[:alnum:]._-].*,,' | sort -u)
+	for name in $names; do
+		timeout 2 getent ahosts "$name" 2>/dev/null | NAME=$name awk '$2 == "STREAM" { print "resolved", $1, ENVIRON["NAME"] }' &
+	done | cat
+fi
 
 # Hashing every program on each run would be slow, so a large file that is older than the list
 # of checksums written after it is taken at the list's word.

@@ -73,6 +73,10 @@ func (p *parser) take(key, value string) (understood bool) {
 		p.Controllers = strings.Fields(value)
 	case "route":
 		p.takeRoute(strings.Fields(value))
+	case "resolved":
+		p.takeResolved(value)
+	case "nft":
+		p.NFTVersion = value
 	case "listening":
 		if port, err := strconv.ParseUint(value[strings.LastIndex(value, ":")+1:], 10, 16); err == nil {
 			p.Listening = append(p.Listening, uint16(port))
@@ -187,8 +191,23 @@ func parsePrefix(text string) (netip.Prefix, bool) {
 	return prefix, err == nil
 }
 
+func (p *parser) takeResolved(value string) {
+	text, name, _ := strings.Cut(value, " ")
+	if address, err := netip.ParseAddr(text); err == nil {
+		if p.Resolved == nil {
+			p.Resolved = map[string][]netip.Addr{}
+		}
+		p.Resolved[name] = append(p.Resolved[name], address)
+	}
+}
+
 // takeRoute leaves out the routes that lead nowhere, such as blackholes.
 func (p *parser) takeRoute(words []string) {
+	for i, word := range words {
+		if gateway, err := netip.ParseAddr(word); err == nil && i > 0 && words[i-1] == "via" && !slices.Contains(p.Gateways, gateway) {
+			p.Gateways = append(p.Gateways, gateway)
+		}
+	}
 	link := slices.Index(words, "dev") + 1
 	if link == 0 || link == len(words) {
 		return

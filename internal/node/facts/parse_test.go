@@ -19,7 +19,7 @@ func check(t *testing.T, err error) {
 
 func same[T any](t *testing.T, want, got T) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Prefix{})); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty(), cmpopts.EquateComparable(netip.Prefix{}, netip.Addr{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -49,6 +49,8 @@ route default via 192.0.2.1 dev eth0 proto dhcp
 route default via fe80::1 dev eth1 proto ra pref medium
 route 198.51.100.9 dev tun0 scope link
 route blackhole 203.0.113.0/24
+resolved 192.0.2.8 proxy.test
+nft 1.1.3
 listening [::]:22
 listening 127.0.0.53%lo:53
 firewall firewalld 1.3.4
@@ -62,9 +64,11 @@ end
 		Addresses: []Address{
 			{netip.MustParsePrefix("192.0.2.5/24"), "eth0", 1400}, {netip.MustParsePrefix("198.51.100.1/32"), "tun0", 1420},
 		},
-		Proxy:  map[string]string{"HTTPS_PROXY": "http://proxy.test:3128/?a=b"},
-		Units:  map[string]Unit{"a.service": {Active: true}, "b.service": {Enabled: true}},
-		Images: map[string]string{"example/pause:3": "sha256:aa"},
+		Proxy:    map[string]string{"HTTPS_PROXY": "http://proxy.test:3128/?a=b"},
+		Units:    map[string]Unit{"a.service": {Active: true}, "b.service": {Enabled: true}},
+		Images:   map[string]string{"example/pause:3": "sha256:aa"},
+		Gateways: []netip.Addr{netip.MustParseAddr("192.0.2.1"), netip.MustParseAddr("fe80::1")},
+		Resolved: map[string][]netip.Addr{"proxy.test": {netip.MustParseAddr("192.0.2.8")}}, NFTVersion: "1.1.3",
 		Routes: []Route{
 			{netip.MustParsePrefix("0.0.0.0/0"), "eth0"}, {netip.MustParsePrefix("::/0"), "eth1"}, {netip.MustParsePrefix("198.51.100.9/32"), "tun0"},
 		},

@@ -24,10 +24,13 @@ const (
 	BridgeFilterModule = "br_netfilter"
 	TunnelModule       = "vxlan"
 	IPVSModule         = "ip_vs"
+	// IPTablesModule stands for the extensions of iptables, which some systems no longer install.
+	IPTablesModule = "xt_comment"
 )
 
 func moduleQuestions(users []string) []facts.Module {
-	modules := append(NeededModules(), facts.Module{Name: BridgeFilterModule, Option: "BRIDGE_NETFILTER"})
+	modules := append(NeededModules(), facts.Module{Name: BridgeFilterModule, Option: "BRIDGE_NETFILTER"},
+		facts.Module{Name: IPTablesModule, Option: "NETFILTER_XT_MATCH_COMMENT"})
 	for _, name := range append([]string{TunnelModule, IPVSModule}, users...) {
 		modules = append(modules, facts.Module{Name: name, Option: strings.ToUpper(strings.ReplaceAll(name, "-", "_"))})
 	}

@@ -134,7 +134,7 @@ func Questions(spec Spec) facts.Questions {
 		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir},
 		Contents: []string{inventoryPath, resolvConf, resolvedConf},
 		Units:    append(slices.Concat(units(), spec.Runtime.units()), RegistryUnit),
-		Programs: []string{"nft", "conntrack"},
+		Programs: []string{"nft", "conntrack", "iptables"},
 		Modules:  moduleQuestions(spec.Host.Modules),
 		ListTop:  data,
 		ListAll:  shared,

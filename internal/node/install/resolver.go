@@ -45,3 +45,15 @@ func podResolver(known *facts.Facts, self Peer) resolver {
 	// With no resolver at all, this still gives CoreDNS the one upstream that it needs to start.
 	return resolver{config: []byte("nameserver " + node.String() + "\n" + search), stub: stub}
 }
+
+// Nameservers lists the DNS servers that the host asks, by itself or through systemd-resolved.
+func Nameservers(known *facts.Facts) (servers []netip.Addr) {
+	for line := range strings.Lines(string(known.Contents[resolvConf]) + "\n" + string(known.Contents[resolvedConf])) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "nameserver" {
+			if address, err := netip.ParseAddr(fields[1]); err == nil {
+				servers = append(servers, address)
+			}
+		}
+	}
+	return servers
+}

@@ -32,6 +32,7 @@ func nodeChecks() []nodeCheck {
 		{"kernel", checkProxyMode},
 		{"ports", checkPorts},
 		{"subnets", checkSubnets},
+		{"subnets", checkOutsiders},
 		{"firewall", checkFirewall},
 		{"gpu", checkGPU},
 	}

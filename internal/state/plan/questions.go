@@ -27,6 +27,7 @@ func Questions(wanted *desired.Cluster) facts.Questions {
 		[]string{snapshot.KubeletConf, snapshot.BootstrapConf, install.RootKubeconfig, containerdSocket})
 	asked.Contents = append(asked.Contents, snapshot.CACertPath, revision.Path, snapshot.KubeadmFile, staticpod.Etcd.Manifest())
 	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"ethtool"})
+	asked.Names = outsideNames(wanted)
 	asked.Disks = slices.Sorted(maps.Keys(spaceNeeded(wanted)))
 	for _, host := range wanted.File.Hosts() {
 		asked.Sysctls = append(asked.Sysctls, slices.Collect(maps.Keys(host.Sysctls))...)

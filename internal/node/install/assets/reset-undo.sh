@@ -27,13 +27,14 @@ if command -v nft >/dev/null; then
 		nft delete table $table 2>/dev/null
 	done
 fi
-# kubelet keeps a few chains of its own wherever the host has iptables.
-for tool in iptables ip6tables; do
+# kubelet keeps a few chains of its own wherever the host has iptables, and portmap and slipway-host may have rules there.
+for tool in iptables ip6tables iptables-nft ip6tables-nft iptables-legacy ip6tables-legacy; do
 	edits=$($tool-save 2>/dev/null | awk '
-		/^\*/ { table = $0; jumps = flushes = removals = "" }
-		/^:KUBE-/ { flushes = flushes "-F " substr($1, 2) "\n"; removals = removals "-X " substr($1, 2) "\n" }
-		/^-A / && $2 !~ /^KUBE-/ && / -[jg] KUBE-/ { jumps = jumps "-D" substr($0, 3) "\n" }
-		/^COMMIT/ && removals { print table "\n" jumps flushes removals "COMMIT" }')
+		BEGIN { ours = "(KUBE-|CNI-(HOSTPORT|DN)-)" }
+		/^\*/ { table = $0; rules = flushes = removals = "" }
+		$1 ~ "^:" ours { flushes = flushes "-F " substr($1, 2) "\n"; removals = removals "-X " substr($1, 2) "\n" }
+		/^-A / && $2 !~ "^" ours && ($0 ~ " -[jg] " ours || / --comment slipway-pods /) { rules = rules "-D" substr($0, 3) "\n" }
+		/^COMMIT/ && (rules || removals) { print table "\n" rules flushes removals "COMMIT" }')
 	[ -z "$edits" ] || printf '%s\n' "$edits" | $tool-restore --noflush || status=1
 done
 
