@@ -9,42 +9,69 @@ import (
 	"k8s.io/apimachinery/pkg/api/validate/content"
 )
 
-// parseAddresses expands an entry of ips into hosts, each in one canonical
-// spelling. The port is 0 unless the entry names one.
-func parseAddresses(entry string) (hosts []string, port uint16, err error) {
-	host, port, err := splitPort(strings.TrimSpace(entry))
-	if err != nil {
-		return nil, 0, err
+// addressRange is an entry of ips: a DNS name, or the addresses from first to last.
+type addressRange struct {
+	name        string
+	first, last netip.Addr
+	// port is 0 unless the entry names one.
+	port uint16
+}
+
+// parseRange reads an entry. Only checkedRange looks at the addresses in it.
+func parseRange(entry string) (r addressRange, err error) {
+	var host string
+	if host, r.port, err = splitPort(strings.TrimSpace(entry)); err != nil {
+		return r, err
 	}
 	// Names have dashes too, so only an address starts a range.
 	from, to, isRange := strings.Cut(host, "-")
-	first, err := parseIP(strings.TrimSpace(from))
+	if r.first, err = parseIP(strings.TrimSpace(from)); err != nil {
+		if r.name = strings.ToLower(strings.TrimSuffix(host, ".")); !isDNSName(r.name) {
+			return r, fmt.Errorf("%s is not an address, a DNS name, host:port or a range such as 192.0.2.10-192.0.2.12", quote(entry))
+		}
+		return r, nil
+	}
+	if r.last = r.first; isRange {
+		if r.last, err = parseIP(strings.TrimSpace(to)); err != nil || r.last.Is4() != r.first.Is4() {
+			return r, fmt.Errorf("the range %s must have a whole address of the same family at each end", quote(entry))
+		}
+		if r.last.Less(r.first) {
+			return r, fmt.Errorf("the range %s runs backwards; put the lower address first", quote(entry))
+		}
+	}
+	return r, nil
+}
+
+func (r addressRange) contains(ip netip.Addr) bool {
+	return ip.IsValid() && !ip.Less(r.first) && !r.last.Less(ip)
+}
+
+// checkedRange also refuses an entry with too many addresses, or with one that no host can have.
+func checkedRange(entry string) (addressRange, error) {
+	r, err := parseRange(entry)
+	for count, ip := 0, r.first; err == nil && r.contains(ip); count, ip = count+1, ip.Next() {
+		if count == maxRangeHosts {
+			err = fmt.Errorf("the range %s exceeds the limit of %d hosts", quote(entry), maxRangeHosts)
+		} else if ip.IsUnspecified() || ip.IsMulticast() {
+			err = fmt.Errorf("%s cannot be the address of a host", ip)
+		}
+	}
+	return r, err
+}
+
+// parseAddresses expands an entry of ips into hosts, each in one canonical
+// spelling. The port is 0 unless the entry names one.
+func parseAddresses(entry string) (hosts []string, port uint16, err error) {
+	r, err := checkedRange(entry)
 	if err != nil {
-		name := strings.ToLower(strings.TrimSuffix(host, "."))
-		if !isDNSName(name) {
-			return nil, 0, fmt.Errorf("%s is not an address, a DNS name, host:port or a range such as 192.0.2.10-192.0.2.12", quote(entry))
-		}
-		return []string{name}, port, nil
+		return nil, 0, err
+	} else if r.name != "" {
+		return []string{r.name}, r.port, nil
 	}
-	last := first
-	if isRange {
-		if last, err = parseIP(strings.TrimSpace(to)); err != nil || last.Is4() != first.Is4() {
-			return nil, 0, fmt.Errorf("the range %s must have a whole address of the same family at each end", quote(entry))
-		}
-		if last.Less(first) {
-			return nil, 0, fmt.Errorf("the range %s runs backwards; put the lower address first", quote(entry))
-		}
-	}
-	for ip := first; ip.IsValid() && !last.Less(ip); ip = ip.Next() {
-		if len(hosts) == maxRangeHosts {
-			return nil, 0, fmt.Errorf("the range %s exceeds the limit of %d hosts", quote(entry), maxRangeHosts)
-		}
-		if ip.IsUnspecified() || ip.IsMulticast() {
-			return nil, 0, fmt.Errorf("%s cannot be the address of a host", ip)
-		}
+	for ip := r.first; r.contains(ip); ip = ip.Next() {
 		hosts = append(hosts, ip.String())
 	}
-	return hosts, port, nil
+	return hosts, r.port, nil
 }
 
 // parseHostPort reads one address or DNS name, with an optional port.

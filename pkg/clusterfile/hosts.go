@@ -47,59 +47,61 @@ func (h Host) IsMaster() bool { return slices.Contains(h.Roles, RoleMaster) }
 // IsWorker reports whether the host has the node role, which a master may have too.
 func (h Host) IsWorker() bool { return slices.Contains(h.Roles, RoleNode) }
 
-// Hosts returns every node in file order, with ranges and counts expanded. They
-// are copies, which the caller may change.
+// Hosts returns every node in file order, with ranges and counts expanded. Changing one leaves the
+// file as it is, but hosts share the maps and lists that they have in common: clone one to change it.
 func (c *Clusterfile) Hosts() []Host { return slices.Concat(c.HostsByGroup()...) }
 
 // HostsByGroup is [Clusterfile.Hosts] with one list for each entry of spec.hosts.
 func (c *Clusterfile) HostsByGroup() [][]Host {
 	hosts := make([][]Host, len(c.Spec.Hosts))
-	prefixes := c.namePrefixes()
+	prefixes, ipv6First := c.namePrefixes(), c.Spec.Network.ipv6First()
+	env, sysctls, login := Env{}, maps.Clone(c.Spec.Sysctls), c.Spec.SSH.clone()
+	maps.Copy(env, c.Spec.Env)
 	for i, group := range c.Spec.Hosts {
-		members := group.sshHosts(&c.Spec)
 		if group.counted() != nil {
-			members = group.countedHosts(prefixes[i])
+			hosts[i] = group.countedHosts(prefixes[i])
+		} else {
+			hosts[i] = group.sshHosts(group.SSH.clone().over(login), ipv6First)
 		}
-		for index, h := range members {
-			h.Index = index
+		shared := Host{
+			Roles: distinct(group.Roles), Labels: maps.Clone(group.Labels), Taints: slices.Clone(group.Taints),
+			KubeletArgs: maps.Clone(group.KubeletExtraArgs), Env: overlaid(env, group.Env), Sysctls: overlaid(sysctls, group.Sysctls),
+		}
+		for index := range hosts[i] {
+			h := &hosts[i][index]
+			h.Index, h.GPU, h.Roles, h.Labels, h.Taints = index, group.GPU, shared.Roles, shared.Labels, shared.Taints
+			h.KubeletArgs, h.Env, h.Sysctls = shared.KubeletArgs, shared.Env, shared.Sysctls
 			if index < len(group.Names) {
 				h.Name = strings.ToLower(group.Names[index])
 			}
-			hosts[i] = append(hosts[i], c.member(h, group))
 		}
 	}
 	return hosts
 }
 
-// member gives a host what its group and the cluster say of every kind of node.
-func (c *Clusterfile) member(h Host, group HostGroup) Host {
-	h.Roles = distinct(group.Roles)
-	h.Labels = maps.Clone(group.Labels)
-	h.Taints = slices.Clone(group.Taints)
-	h.KubeletArgs = maps.Clone(group.KubeletExtraArgs)
-	h.GPU, h.Env = group.GPU, Env{}
-	maps.Copy(h.Env, c.Spec.Env)
-	maps.Copy(h.Env, group.Env)
-	if len(c.Spec.Sysctls)+len(group.Sysctls) > 0 {
-		h.Sysctls = map[string]string{}
-		maps.Copy(h.Sysctls, c.Spec.Sysctls)
-		maps.Copy(h.Sysctls, group.Sysctls)
+// overlaid returns under itself if there is nothing to lay over it.
+func overlaid[M ~map[string]string](under, over M) M {
+	if len(over) == 0 {
+		return under
 	}
-	return h
+	both := M{}
+	maps.Copy(both, under)
+	maps.Copy(both, over)
+	return both
 }
 
-func (g HostGroup) sshHosts(spec *Spec) []Host {
+func (g HostGroup) sshHosts(login SSH, ipv6First bool) []Host {
 	// Loading has refused bad entries, and lists of the wrong length.
 	var hosts []Host
 	for _, entry := range g.IPs {
 		addresses, port, _ := parseAddresses(entry)
 		for _, address := range addresses {
-			hosts = append(hosts, sshHost(address, port, g.SSH.Over(spec.SSH)))
+			hosts = append(hosts, sshHost(address, port, login))
 		}
 	}
 	var nodeIPs [][]netip.Addr
 	for _, entry := range g.NodeIPs {
-		nodes, _ := parseNodeIPs(entry, spec.Network.ipv6First())
+		nodes, _ := parseNodeIPs(entry, ipv6First)
 		nodeIPs = append(nodeIPs, nodes...)
 	}
 	for i := range hosts {

@@ -12,6 +12,10 @@ const (
 	maxTextBytes = 4 << 20
 	maxDepth     = 64
 
+	// These two count a setting once for each host that it applies to.
+	maxHostSettings     = 500_000
+	maxHostSettingBytes = 64 << 20
+
 	maxRangeHosts = 1024
 	maxContainers = 250 // they share one /24
 

@@ -38,12 +38,16 @@ func (h Host) hasLabel(key, value string) bool {
 
 // isAt reports whether an entry such as those of ips covers the host.
 func (h Host) isAt(entry string) bool {
-	addresses, port, _ := parseAddresses(entry)
-	if port != 0 {
-		return int(port) == h.Port && slices.Contains(addresses, h.Address)
+	r, err := parseRange(entry)
+	if err != nil {
+		return false
 	}
-	return slices.Contains(addresses, h.Address) ||
-		slices.ContainsFunc(h.NodeIPs, func(ip netip.Addr) bool { return slices.Contains(addresses, ip.String()) })
+	ip, _ := netip.ParseAddr(h.Address) // a name is in no range
+	listed := r.contains(ip) || (r.name != "" && r.name == h.Address)
+	if r.port != 0 {
+		return listed && int(r.port) == h.Port
+	}
+	return listed || slices.ContainsFunc(h.NodeIPs, r.contains)
 }
 
 // validate refuses only what is clearly a mistake: a name that the file does not know may be
@@ -72,7 +76,7 @@ func checkScopeEntry(entry string, nodeNames []string) error {
 	if role, ok := misspeltRole(word); ok {
 		return fmt.Errorf("unknown role %s; did you mean %q? If it is a host's name, give its address instead", quote(entry), role)
 	}
-	_, _, err := parseAddresses(entry)
+	_, err := checkedRange(entry)
 	return err
 }
 

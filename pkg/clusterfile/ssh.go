@@ -41,7 +41,9 @@ func (c *Clusterfile) OverrideSSH(user, key string, port uint16) {
 
 // Over returns a copy of s with its gaps filled from base. The three sources of a
 // password count as one field.
-func (s SSH) Over(base SSH) SSH {
+func (s SSH) Over(base SSH) SSH { return s.over(base).clone() }
+
+func (s SSH) over(base SSH) SSH {
 	s.User = cmp.Or(s.User, base.User)
 	s.Port = cmp.Or(s.Port, base.Port)
 	if s.PK == "" && s.PKData == "" {
@@ -61,6 +63,10 @@ func (s SSH) Over(base SSH) SSH {
 	if s.Bastion == nil {
 		s.Bastion = base.Bastion
 	}
+	return s
+}
+
+func (s SSH) clone() SSH {
 	s.HostKeys, s.Bastion = slices.Clone(s.HostKeys), slices.Clone(s.Bastion)
 	for i := range s.Bastion {
 		s.Bastion[i].HostKeys = slices.Clone(s.Bastion[i].HostKeys)

@@ -48,13 +48,15 @@ func (c *Clusterfile) Summary() Summary {
 			Port:    h.Port,
 			User:    h.SSH.User,
 			Roles:   append([]Role{}, h.Roles...),
-			Labels:  map[string]string{},
+			Labels:  h.Labels,
 			Taints:  []string{},
 		}
 		if h.Driver == DriverSSH {
 			host.User = cmp.Or(host.User, defaultSSHUser)
 		}
-		maps.Copy(host.Labels, h.Labels)
+		if host.Labels == nil {
+			host.Labels = map[string]string{}
+		}
 		for _, taint := range h.Taints {
 			host.Taints = append(host.Taints, taint.String())
 		}

@@ -23,6 +23,7 @@ type census struct {
 	reserved []reservation
 
 	hosts, containers       int
+	shared, settings        tally
 	addresses, names, fqdns map[string]string
 	nodeIPs                 map[string]string
 	ports                   publishedPorts
@@ -35,7 +36,7 @@ func (c *Clusterfile) validateHosts(reserved []reservation, r *report) {
 		return
 	}
 	s := census{
-		report: r, spec: &c.Spec, reserved: reserved,
+		report: r, spec: &c.Spec, reserved: reserved, shared: c.sharedSettings(),
 		addresses: map[string]string{}, names: map[string]string{}, fqdns: map[string]string{}, ports: publishedPorts{},
 		nodeIPs: map[string]string{},
 	}
@@ -45,7 +46,9 @@ func (c *Clusterfile) validateHosts(reserved []reservation, r *report) {
 	prefixes := c.namePrefixes()
 	hasMaster := false
 	for i, group := range c.Spec.Hosts {
+		before := s.hosts
 		s.group(group, prefixes[i], groupPath(i))
+		s.admitSettings(group, s.hosts-before, groupPath(i))
 		hasMaster = hasMaster || s.mayHaveMaster(group, groupPath(i))
 	}
 	if !hasMaster {

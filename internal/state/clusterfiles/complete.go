@@ -21,12 +21,14 @@ func CompletedBy(c, local *clusterfile.Clusterfile) (*clusterfile.Clusterfile, e
 	}
 	spec.Env = withProxyLoginsOf(spec.Env, local.Spec.Env)
 	spec.Hosts = slices.Clone(spec.Hosts)
+	groups := groupsByHost(local)
 	for i, hosts := range c.HostsByGroup() {
 		group := &spec.Hosts[i]
-		if mine := groupWith(local, hosts); mine >= 0 {
+		mine := groups.with(hosts)
+		if mine >= 0 {
 			group.Env = withProxyLoginsOf(group.Env, local.Spec.Hosts[mine].Env)
 		}
-		group.SSH = loginOf(local, *group, hosts)
+		group.SSH = loginOf(local, *group, mine)
 	}
 
 	spec.Registries = slices.Clone(spec.Registries)
@@ -59,18 +61,33 @@ func CompletedBy(c, local *clusterfile.Clusterfile) (*clusterfile.Clusterfile, e
 	return &result, nil
 }
 
-// groupWith returns the index of a group that has one of the hosts, or -1.
-func groupWith(c *clusterfile.Clusterfile, hosts []clusterfile.Host) int {
-	return slices.IndexFunc(c.HostsByGroup(), func(own []clusterfile.Host) bool {
-		return slices.ContainsFunc(own, func(o clusterfile.Host) bool {
-			return slices.ContainsFunc(hosts, func(h clusterfile.Host) bool { return h.Address == o.Address && h.Name == o.Name })
-		})
-	})
+// groupIndex has the index of each host's first group, by its address and name.
+type groupIndex map[[2]string]int
+
+func groupsByHost(c *clusterfile.Clusterfile) groupIndex {
+	groups := groupIndex{}
+	for i, hosts := range slices.Backward(c.HostsByGroup()) {
+		for _, host := range hosts {
+			groups[[2]string{host.Address, host.Name}] = i
+		}
+	}
+	return groups
 }
 
-// loginOf returns c's SSH settings for a group of another Clusterfile.
-func loginOf(c *clusterfile.Clusterfile, group clusterfile.HostGroup, hosts []clusterfile.Host) clusterfile.SSH {
-	if mine := groupWith(c, hosts); mine >= 0 {
+// with returns the index of the first group that has one of the hosts, or -1.
+func (g groupIndex) with(hosts []clusterfile.Host) int {
+	first := -1
+	for _, host := range hosts {
+		if i, found := g[[2]string{host.Address, host.Name}]; found && (first < 0 || i < first) {
+			first = i
+		}
+	}
+	return first
+}
+
+// loginOf returns c's SSH settings for a group of another Clusterfile. mine is c's group with one of its hosts, or -1.
+func loginOf(c *clusterfile.Clusterfile, group clusterfile.HostGroup, mine int) clusterfile.SSH {
+	if mine >= 0 {
 		return c.Spec.Hosts[mine].SSH
 	}
 	// Hosts that were added to a group, or taken out of one, are like it but for their keys.

@@ -33,12 +33,13 @@ func With(c, other, logins *clusterfile.Clusterfile, stays func(clusterfile.Host
 	result := *c
 	result.Spec.Hosts = slices.Clone(c.Spec.Hosts)
 	named := Without(other, func(h clusterfile.Host) bool { return !stays(h) })
+	groups := groupsByHost(logins)
 	for i, hosts := range named.HostsByGroup() {
 		if len(hosts) == 0 {
 			continue
 		}
 		group := named.Spec.Hosts[i]
-		if group.SSH = loginOf(logins, group, hosts); isCounted(group) {
+		if group.SSH = loginOf(logins, group, groups.with(hosts)); isCounted(group) {
 			group.Names = namesOf(hosts)
 		} else {
 			group.SSH.Port = hosts[0].SSH.Port

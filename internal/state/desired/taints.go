@@ -28,9 +28,13 @@ func (c *Cluster) Taints(host clusterfile.Host) []corev1.Taint {
 	}) {
 		taints = []corev1.Taint{{Key: ControlPlaneRole, Effect: corev1.TaintEffectNoSchedule}}
 	}
-	for _, given := range host.Taints {
-		taint := corev1.Taint{Key: given.Key, Value: given.Value, Effect: corev1.TaintEffect(given.Effect)}
-		taints = append(slices.DeleteFunc(taints, func(t corev1.Taint) bool { return taint.MatchTaint(&t) }), taint)
+	given := map[corev1.Taint]bool{}
+	for _, taint := range host.Taints {
+		given[corev1.Taint{Key: taint.Key, Effect: corev1.TaintEffect(taint.Effect)}] = true
+	}
+	taints = slices.DeleteFunc(taints, func(t corev1.Taint) bool { return given[corev1.Taint{Key: t.Key, Effect: t.Effect}] })
+	for _, taint := range host.Taints {
+		taints = append(taints, corev1.Taint{Key: taint.Key, Value: taint.Value, Effect: corev1.TaintEffect(taint.Effect)})
 	}
 	return taints
 }
