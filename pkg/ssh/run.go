@@ -18,8 +18,10 @@ const (
 	drainTimeout = time.Second
 )
 
-// Run runs a command as root, in /, with LC_ALL=C, umask 022 and the sbin folders on the PATH. It
-// returns when the command has ended and its output is closed, whether or not Stdin has ended. A
+// Run runs a command as root, in /, with LC_ALL=C, umask 022 and the sbin folders on the PATH. Only
+// the login shell reads start-up files, and what they print is dropped.
+//
+// Run returns when the command has ended and its output is closed, whether or not Stdin has ended. A
 // non-zero exit is an [*ExitError]. Cancelling ctx stops the command and its children, and so does
 // an error from one of the streams. Stdout and Stderr may be the same writer.
 func (c *Client) Run(ctx context.Context, cmd Command) error {

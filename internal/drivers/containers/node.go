@@ -45,8 +45,10 @@ func (n *containerNode) run(ctx context.Context, cmd infra.Command) error {
 }
 
 func (n *containerNode) exec(ctx context.Context, cmd infra.Command, env ...string) error {
+	// An image's variables may name start-up files, and bash reads ~/.bashrc on a socket if SHLVL is low.
+	env = append(env, "LC_ALL=C", "BASH_ENV=", "ENV=", "SHLVL=2")
 	created, err := n.engine.ExecCreate(ctx, n.id, client.ExecCreateOptions{
-		User: "0", Cmd: cmd.Argv, Env: append(env, "LC_ALL=C"),
+		User: "0", Cmd: cmd.Argv, Env: env,
 		AttachStdin: cmd.Stdin != nil, AttachStdout: true, AttachStderr: true,
 	})
 	if err != nil {

@@ -26,7 +26,7 @@ echo "listening"
 # A POSIX shell cannot open a connection; bash can.
 connect() {
 	# shellcheck disable=SC2016 # for bash to expand
-	heard=$(timeout 5 bash -c 'exec 3<>"/dev/tcp/$0/$1" && if [ "$2" = - ]; then echo -; else head -n 1 <&3; fi' "$@" 2>&1)
+	heard=$(timeout 5 bash --norc -p -c 'exec 3<>"/dev/tcp/$0/$1" && if [ "$2" = - ]; then echo -; else head -n 1 <&3; fi' "$@" 2>&1)
 	case $?:$heard in
 	"0:$3") ;;
 	124:*) echo "failed $1 $2 no answer" ;;

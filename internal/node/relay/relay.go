@@ -18,7 +18,7 @@ func Dial(node infradriver.Node, port string, addresses ...string) net.Conn {
 	near, far := net.Pipe()
 	go func() {
 		// A failure shows as the end of the connection.
-		_ = node.Run(context.Background(), infradriver.Command{Argv: append([]string{"bash", "-c", script, "relay", port}, addresses...), Stdin: far, Stdout: far})
+		_ = node.Run(context.Background(), infradriver.Command{Argv: append([]string{"bash", "--norc", "-p", "-c", script, "relay", port}, addresses...), Stdin: far, Stdout: far})
 		_ = far.Close()
 	}()
 	return near

@@ -1,4 +1,4 @@
-#!/bin/bash
+# shellcheck shell=bash
 # Joins stdin and stdout to port $1 of the first of the further addresses that answers.
 for address in "${@:2}" ''; do
 	[ -n "$address" ] || exit

@@ -1,11 +1,12 @@
 // Package spread gets large files to many nodes while the operator sends each only once: nodes that
-// have a file pass it on. A node keeps what it is sent only if its digest is the one that the operator
-// has named, and gets from the operator whatever no other node could give it.
+// have a file pass it on. A node takes a file only from one to which the operator has given a ticket,
+// and keeps it only if its digest is right. It gets from the operator whatever no other node could give it.
 package spread
 
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"net/netip"
 	"path"
 	"slices"
@@ -31,7 +32,7 @@ const (
 // Path is where a node has its copy of a file.
 func Path(file infradriver.File) string { return path.Join(Dir, file.SHA256) }
 
-// Blob is a file that any node may see. Its Path is not used.
+// Blob is a file that anyone may see, since it travels unencrypted. Its Path is not used.
 type Blob struct {
 	infradriver.File
 	// Passed, which may be nil, is called if the file came from another node, and so was not opened.
@@ -88,7 +89,7 @@ func (s *Swarm) Deliver(ctx context.Context, to *Peer, blobs []Blob) *Delivery {
 	ctx, d.cancel = context.WithCancel(ctx)
 	go func() {
 		defer close(d.ended)
-		door := &door{peer: to, blobs: distinct}
+		door := &door{peer: to, blobs: distinct, secret: rand.Text()}
 		defer door.close()
 		group, groupCtx := errgroup.WithContext(ctx)
 		group.SetLimit(receives)
@@ -123,7 +124,8 @@ func (d *Delivery) Close() {
 }
 
 func (s *Swarm) fetch(ctx context.Context, to *door, blob Blob) error {
-	for {
+	// Each attempt has another sender, so after letDowns of them the operator is chosen.
+	for attempt := 0; ; attempt++ {
 		from, err := s.choose(ctx, to.peer, blob)
 		if err != nil {
 			return err
@@ -138,7 +140,7 @@ func (s *Swarm) fetch(ctx context.Context, to *door, blob Blob) error {
 		err = to.open(ctx)
 		deaf := err != nil
 		if !deaf {
-			err = send(ctx, from, to.peer, blob)
+			err = send(ctx, from, to.peer, blob, to.ticket(blob, attempt))
 		}
 		if s.settle(blob, from, to.peer, err, deaf); err == nil {
 			if blob.Passed != nil {

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Reads a SHA-256, a line end and a file from a connection, and keeps the file in the folder $1 if it
-# has that digest. Anybody may connect, so it takes only the files in its further arguments, each
-# DIGEST:SIZE, one copy at a time and no more than their sizes.
+# Reads a ticket of 64 characters and a file from a connection, and keeps the file in the folder $1.
+# Each further argument is HASH:DIGEST:SIZE: the ticket whose SHA-256 is HASH is good, once, for the
+# file of that digest and size. From a connection without such a ticket, no more is read.
 set -eu
 
 # digest_of prefers programs that use the processor's SHA instructions, which sha256sum often does not.
@@ -22,12 +22,14 @@ for slot in 1 2 3 4 5 6 7 8 9 10 11 12 none; do
 	exec 9>>".slot-$slot"
 	! flock -n 9 || break
 done
-digest=$(timeout 10 dd bs=1 count=65 2>/dev/null)
-size=''
+hash=$(timeout 10 dd bs=1 count=64 2>/dev/null | sha256sum)
+hash=${hash%% *} file=''
 for wanted; do
-	[ "${wanted%:*}" != "$digest" ] || size=${wanted#*:}
+	[ "${wanted%%:*}" != "$hash" ] || file=${wanted#*:}
 done
-[ -n "$size" ]
+[ -n "$file" ]
+mkdir ".used-$hash"
+digest=${file%:*} size=${file#*:}
 
 mkdir "$digest.partial"
 trap 'rm -rf "$digest.partial"' EXIT

@@ -4,11 +4,15 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"crypto/hmac"
+	"crypto/sha256"
 	_ "embed"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,6 +32,8 @@ var (
 type door struct {
 	peer  *Peer
 	blobs []Blob
+	// secret is what the tickets are made from. It never leaves the operator.
+	secret string
 
 	opening sync.Once
 	err     error
@@ -35,11 +41,21 @@ type door struct {
 	running sync.WaitGroup
 }
 
+// ticket lets its bearer send the blob to the node, once. The sender gets it from the operator, and
+// the receiver only its hash.
+func (d *door) ticket(blob Blob, attempt int) string {
+	mac := hmac.New(sha256.New, []byte(d.secret))
+	fmt.Fprintln(mac, blob.SHA256, attempt)
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
 func (d *door) open(ctx context.Context) error {
 	d.opening.Do(func() {
 		args := []string{d.peer.Listen.String(), takeScript, Dir}
 		for _, blob := range d.blobs {
-			args = append(args, fmt.Sprint(blob.SHA256, ":", blob.Size))
+			for attempt := range letDowns {
+				args = append(args, fmt.Sprintf("%x:%s:%d", sha256.Sum256([]byte(d.ticket(blob, attempt))), blob.SHA256, blob.Size))
+			}
 		}
 		stdin, input := io.Pipe()
 		output, stdout := io.Pipe()
@@ -69,10 +85,12 @@ func (d *door) close() {
 	d.running.Wait()
 }
 
-func send(ctx context.Context, from, to *Peer, blob Blob) error {
+func send(ctx context.Context, from, to *Peer, blob Blob, ticket string) error {
 	// Nodes that are slower than this to each other are better served by the operator.
 	const bytesPerSecond = 1 << 20
 	ctx, cancel := context.WithTimeout(ctx, time.Minute+time.Duration(blob.Size/bytesPerSecond)*time.Second)
 	defer cancel()
-	return from.Node.Run(ctx, infradriver.Script("pass-file-on", sendScript, to.Listen.Addr().String(), strconv.Itoa(int(to.Listen.Port())), Path(blob.File)))
+	cmd := infradriver.Script("pass-file-on", sendScript, to.Listen.Addr().String(), strconv.Itoa(int(to.Listen.Port())), Path(blob.File))
+	cmd.Stdin = strings.NewReader(ticket)
+	return from.Node.Run(ctx, cmd)
 }
