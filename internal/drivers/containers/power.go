@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/moby/moby/client"
 
@@ -25,11 +26,22 @@ func (d *Driver) Stop(ctx context.Context, machine *infra.Machine) error {
 	if err != nil {
 		return err
 	}
+	d.orderShutdown(ctx, id)
 	if _, err := d.engine.ContainerStop(ctx, id, client.ContainerStopOptions{Timeout: new(shutdownSeconds)}); err != nil {
 		return fmt.Errorf("stop the container: %w", err)
 	}
 	machine.State, machine.Node = infra.Stopped, nil
 	return nil
+}
+
+// orderShutdown has the node's next shutdown end its pods in order. Left alone, systemd ends etcd
+// and containerd together with the API server, which then hangs until it is killed.
+func (d *Driver) orderShutdown(ctx context.Context, id string) {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+	defer cancel()
+	node := &containerNode{engine: d.engine, id: id}
+	// A node that does not answer must still be stopped.
+	_ = node.exec(ctx, infra.Script("order-shutdown", orderShutdownScript, endPodsScript))
 }
 
 // stoppable returns the ID of the machine's container. It asks the engine about autoRemove, as
