@@ -84,6 +84,7 @@ func (root *node) apply(layer *layerSource, entries listing) error {
 		}
 		dir, name := path.Split(e.Path)
 		added.parent = root.makeDirs(dir)
+		added.file.Overlaid = added.parent.children[name] != nil
 		added.parent.children[name] = &added
 	}
 	return nil
@@ -170,7 +171,7 @@ func (root *node) files() ([]File, error) {
 			case n == nil:
 			case n.kind == kindFile:
 				file := n.file
-				file.Path = prefix + name
+				file.Path, file.Overlaid = prefix+name, file.Overlaid || child.file.Overlaid
 				files = append(files, file)
 			// One link to a folder in a path is enough for real images, and cannot loop.
 			case n.kind == kindDir && (!viaLink || !isLink):

@@ -44,6 +44,8 @@ type File struct {
 	Size int64       `json:"size"`
 	// SHA256 is in hexadecimal.
 	SHA256 string `json:"sha256"`
+	// Overlaid says that the file has replaced that of a lower layer, or has been laid over the image.
+	Overlaid bool `json:"-"`
 
 	layer  *layerSource
 	member int // its place in the layer's archive

@@ -195,3 +195,13 @@ func TestCancelledUnpacking(t *testing.T) {
 	}
 	wantContents(t, unpack(t, s, "shop").Files, "a=1")
 }
+
+func TestAFileThatReplacesAnotherIsOverlaid(t *testing.T) {
+	s := newStore(t)
+	put(t, s, "shop", tarOf(t, "kept=1", "replaced=1", "linked=1"), tarOf(t, "replaced=2", "new=2", "linked->new"))
+	for _, file := range unpack(t, s, "shop").Files {
+		if want := file.Path == "replaced" || file.Path == "linked"; file.Overlaid != want {
+			t.Errorf("%s: got %v", file.Path, file.Overlaid)
+		}
+	}
+}

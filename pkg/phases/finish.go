@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"github.com/slipway/slipway/internal/apps/provision"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
 	"github.com/slipway/slipway/internal/operations/upgrade"
 	"github.com/slipway/slipway/internal/operations/verify"
@@ -9,13 +10,14 @@ import (
 )
 
 // Finish does what had to wait for all the rest: it removes the copies of the base that new hosts have kept for
-// each other, verifies a pod network that an application has brought, and closes an upgrade.
+// each other, restricts a registry that serves anyone, verifies a pod network that an application has brought,
+// and closes an upgrade.
 func Finish() Phase {
-	return doing(run.Concat(bootstrap.Tidy, verify.Network, upgrade.Finish), Phase{
+	return doing(run.Concat(bootstrap.Tidy, provision.Restrict, verify.Network, upgrade.Finish), Phase{
 		Name: "Finish",
 		Nodes: func(public *Task) bool {
 			task := public.inner()
-			return bootstrap.MayHaveCopy(task) || verify.AwaitsNetwork(task) || upgrade.Finishes(task)
+			return bootstrap.MayHaveCopy(task) || provision.MayBeOpen(task) || verify.AwaitsNetwork(task) || upgrade.Finishes(task)
 		},
 		Start:     AfterAll,
 		Always:    true,

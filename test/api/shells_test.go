@@ -10,12 +10,11 @@ import (
 )
 
 var (
-	// A first line that names bash can give it no more than one option, and -p alone does.
 	bashFirstLine = regexp.MustCompile(`^#!.*\bbash$`)
 	bashCall      = regexp.MustCompile(`\bbash +[-"'$/<].*`)
 	loginShell    = regexp.MustCompile(`\b((ba|da)?sh( +-\S+)* +(-[a-z]*[il][a-z]*|--login)|(su|runuser) +(-|-l|--login)|sudo +(-i|-s|--login))( |$)`)
 	// goArguments makes a list of Go strings read like a command line.
-	goArguments = strings.NewReplacer(`", "-`, " -", `", "`, ` "`, `", `, ` "`)
+	goArguments = strings.NewReplacer(`", "`, " ", `", `, ` "`)
 )
 
 // readsStartUpFiles reports whether a line starts a shell that may read the host's start-up files.
@@ -44,6 +43,7 @@ func TestShellsThatReadStartUpFilesAreRecognised(t *testing.T) {
 		`[]string{"bash", "--norc", "-p", "-c", one}`: false,
 		`bash --norc -p -ec true`:                     false,
 		`command -v bash >/dev/null`:                  false,
+		`[]string{"sh", "bash", "dash"}`:              false,
 		`sh -ec true`:                                 false,
 		`# bash -c would`:                             false,
 	} {

@@ -201,4 +201,7 @@ func TestOverlayChangesOnlyWhatTheBaseUses(t *testing.T) {
 	if runc, _ := base.File("bin/runc"); base.Digest == "sha256:1" || runc.Mode != 0o755 {
 		t.Errorf("digest %s, mode %o", base.Digest, runc.Mode)
 	}
+	for _, file := range base.Files {
+		same(t, file.Path+" is overlaid", file.Overlaid, file.Path != "bin/ctr")
+	}
 }

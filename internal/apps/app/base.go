@@ -31,6 +31,7 @@ func Overlay(base *image.Payload, bundles ...*Bundle) {
 				file.Mode = 0o755
 			}
 			if old := files[file.Path]; OverlaysBase(file.Path) && old.SHA256 != file.SHA256 {
+				file.Overlaid = true
 				files[file.Path] = file
 				fmt.Fprintln(&changes, file.SHA256, file.Mode, file.Path)
 			}

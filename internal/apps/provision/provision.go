@@ -24,7 +24,6 @@ type Provision struct {
 
 // OnMaster stores the images on the task's master, and starts its registry.
 func (p Provision) OnMaster(ctx context.Context, task *run.Task) (run.Steps, error) {
-	state := task.State()
 	storage, err := registry.Survey(ctx, task.Node())
 	if err != nil {
 		return nil, err
@@ -40,12 +39,18 @@ func (p Provision) OnMaster(ctx context.Context, task *run.Task) (run.Steps, err
 	if surplus := storage.Surplus(images); len(surplus) > 0 && p.Recorded && len(copied) == len(lacking) {
 		work.Add("remove replaced images", func(ctx context.Context) error { return storage.Remove(ctx, surplus) })
 	}
-	self, _ := state.Record().Node(task.Member().Name)
-	server := registry.Server{Address: registry.AddressOf(p.File, self), Authority: state.Authority, Validity: p.File.Spec.PKI.Validity.Duration()}
+	server := serverOn(task, p.File)
+	server.Open = storage.Open() // until Restrict
 	if !server.Runs(storage) {
 		work.Add("start the registry", func(ctx context.Context) error { return server.Start(ctx, storage, images) })
 	}
 	return work, nil
+}
+
+func serverOn(task *run.Task, file *clusterfile.Clusterfile) registry.Server {
+	state := task.State()
+	self, _ := state.Record().Node(task.Member().Name)
+	return registry.Server{Address: registry.AddressOf(file, self), Authority: state.Authority, Validity: file.Spec.PKI.Validity.Duration()}
 }
 
 // InExternal pushes the images that the user's own registry lacks.

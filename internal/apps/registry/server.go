@@ -21,6 +21,10 @@ const (
 	// CertPath is the registry's certificate on a master.
 	CertPath = dir + "/tls.crt"
 	keyPath  = dir + "/tls.key"
+	// caPath is a copy, because the registry is not root.
+	caPath = dir + "/ca.crt"
+	// clientCheck is the line of the configuration by which the registry asks for a certificate.
+	clientCheck = "    clientcas: [" + caPath + "]\n"
 )
 
 //go:embed assets
@@ -55,6 +59,8 @@ type Server struct {
 	Authority *pki.Authority
 	// Validity is the life of a new certificate.
 	Validity time.Duration
+	// Open has it serve anyone, for as long as some node may not present a certificate.
+	Open bool
 }
 
 func (s Server) identity() pki.Server {
@@ -62,7 +68,24 @@ func (s Server) identity() pki.Server {
 }
 
 func (s Server) config() []byte {
-	return []byte(strings.ReplaceAll(asset("config.yml"), "@ADDRESS@", s.Address.String()))
+	config := strings.ReplaceAll(asset("config.yml"), "@ADDRESS@", s.Address.String())
+	if s.Open {
+		config = strings.Replace(config, clientCheck, "", 1)
+	}
+	return []byte(config)
+}
+
+func isOpen(config []byte) bool {
+	return len(config) > 0 && !bytes.Contains(config, []byte(clientCheck))
+}
+
+// Open reports whether the surveyed master has a registry that is set to serve anyone.
+func (s *Storage) Open() bool { return isOpen(s.settings[configPath]) }
+
+// IsOpen is Storage.Open without the cost of a survey.
+func IsOpen(ctx context.Context, node infradriver.Node) (bool, error) {
+	config, err := command.Output(ctx, node, script("registry-config"))
+	return isOpen([]byte(config)), err
 }
 
 func (s Server) trusted(found *Storage) bool {
@@ -71,12 +94,13 @@ func (s Server) trusted(found *Storage) bool {
 
 // Runs reports whether the surveyed master runs this server.
 func (s Server) Runs(found *Storage) bool {
-	return found.current && s.trusted(found) && bytes.Equal(found.settings[configPath], s.config())
+	return found.current && s.trusted(found) && bytes.Equal(found.settings[configPath], s.config()) &&
+		(s.Open || bytes.Equal(found.settings[caPath], s.Authority.CACert()))
 }
 
 // Start returns once the server gives out sample, or one that has nothing once it listens.
 func (s Server) Start(ctx context.Context, found *Storage, sample []embedded.Image) error {
-	files := []infradriver.File{infradriver.NewFile(configPath, 0o644, s.config())}
+	files := []infradriver.File{infradriver.NewFile(caPath, 0o644, s.Authority.CACert()), infradriver.NewFile(configPath, 0o644, s.config())}
 	if !s.trusted(found) {
 		cert, key, err := s.Authority.IssueServer(s.identity(), s.Validity)
 		if err != nil {

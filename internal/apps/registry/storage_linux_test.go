@@ -141,5 +141,25 @@ func TestTheCertificateIsKeptWhileItFits(t *testing.T) {
 	wantSame(t, "runs on another port or under another CA", runs(moved) || runs(foreign), false)
 	node.written = nil
 	check(t, moved.Start(t.Context(), node.survey(), nil))
-	wantSame(t, "written for another port", node.written, []string{configPath})
+	wantSame(t, "written for another port", node.written, []string{caPath, configPath})
+}
+
+func TestAnOpenRegistryIsRecognisedUntilItIsRestricted(t *testing.T) {
+	node := newMaster(t)
+	restricted := Server{Address: netip.MustParseAddrPort("192.0.2.1:5001"), Authority: must(pki.NewAuthority(pki.Options{}))}
+	open := restricted
+	open.Open = true
+	state := func() []bool {
+		found := node.survey()
+		found.current = true
+		return []bool{must(IsOpen(t.Context(), node)), found.Open(), open.Runs(found), restricted.Runs(found)}
+	}
+	wantSame(t, "without a registry", state(), []bool{false, false, false, false})
+	check(t, open.Start(t.Context(), node.survey(), nil))
+	check(t, os.Remove(node.local(caPath)))
+	wantSame(t, "open", state(), []bool{true, true, true, false})
+	check(t, restricted.Start(t.Context(), node.survey(), nil))
+	wantSame(t, "restricted", state(), []bool{false, false, false, true})
+	check(t, os.WriteFile(node.local(caPath), must(pki.NewAuthority(pki.Options{})).CACert(), 0o644))
+	wantSame(t, "trusting another CA", state(), []bool{false, false, false, false})
 }

@@ -122,7 +122,7 @@ func (p *Plan) ImportImages(ctx context.Context, node infradriver.Node, progress
 }
 
 func (p *Plan) importImage(ctx context.Context, node infradriver.Node, image base.SystemImage, archive infradriver.File) error {
-	if p.delivery != nil && len(p.spreadImages()) > 0 {
+	if p.delivery != nil && slices.Contains(p.spreadImages(), image) {
 		return p.importSupplied(ctx, node, image)
 	}
 	content, err := archive.Open()

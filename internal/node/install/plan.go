@@ -28,8 +28,8 @@ type Plan struct {
 	files    []infradriver.File
 	// inert are the paths of those files that Stage may write.
 	inert []string
-	// ofBase are the paths of the large ones that come from the base. supply may be nil.
-	ofBase   []string
+	// stock are the paths of the large ones that are upstream's programs. supply may be nil.
+	stock    []string
 	supply   Supply
 	delivery *spread.Delivery
 	// restart has the units whose files change.
@@ -121,8 +121,8 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 		inventory.claim(file.Path, known)
 		plan.files = append(plan.files, file.File)
 		plan.restart = append(plan.restart, file.restarts...)
-		if file.ofBase && file.Size >= largeFile {
-			plan.ofBase = append(plan.ofBase, file.Path)
+		if file.stock && file.Size >= largeFile {
+			plan.stock = append(plan.stock, file.Path)
 		}
 		if isInert(file) {
 			plan.inert = append(plan.inert, file.Path)

@@ -20,6 +20,7 @@ type hostSettings struct {
 	Server       string   `toml:"server,omitempty"`
 	Capabilities []string `toml:"capabilities,omitempty"`
 	CA           string   `toml:"ca,omitempty"`
+	Client       string   `toml:"client,omitempty"`
 	SkipVerify   bool     `toml:"skip_verify,omitempty"`
 	OverridePath bool     `toml:"override_path,omitempty"`
 	DialTimeout  string   `toml:"dial_timeout,omitempty"`

@@ -27,6 +27,9 @@ type Mirror struct {
 	Hosts []string
 	// Masters are asked in this order.
 	Masters []netip.AddrPort
+	// ClientCert is the file with the certificate and the key by which they know the node. It is
+	// kubelet's, which kubelet renews, and which containerd reads at each pull.
+	ClientCert string
 	// External is the user's own registry, as host[:port][/path], and takes the place of Masters.
 	External string
 }
@@ -62,7 +65,7 @@ func (m Mirror) endpoints(host string, registries []clusterfile.Registry) []endp
 		}
 		for _, master := range m.Masters {
 			all = append(all, endpoint{"https://" + master.String() + "/v2/" + prefix, hostSettings{
-				Capabilities: pullOnly(), CA: pki.Dir + "/pki/ca.crt", OverridePath: true, DialTimeout: masterDialTimeout,
+				Capabilities: pullOnly(), CA: pki.Dir + "/pki/ca.crt", Client: m.ClientCert, OverridePath: true, DialTimeout: masterDialTimeout,
 			}})
 		}
 	}

@@ -17,7 +17,7 @@ func TestTheClustersOwnImagesAreLookedForFirst(t *testing.T) {
 	}
 	var got strings.Builder
 	for _, mirror := range []Mirror{
-		{Hosts: []string{AnyHost, "docker.io"}, Masters: []netip.AddrPort{netip.MustParseAddrPort("[2001:db8::2]:5001"), netip.MustParseAddrPort("[2001:db8::1]:5001")}},
+		{Hosts: []string{AnyHost, "docker.io"}, Masters: []netip.AddrPort{netip.MustParseAddrPort("[2001:db8::2]:5001"), netip.MustParseAddrPort("[2001:db8::1]:5001")}, ClientCert: "/kubelet.pem"},
 		{Hosts: []string{"a.test:5000", "docker.io"}, External: "own.test/team"},
 	} {
 		files, err := MirrorFiles(registries, mirror)

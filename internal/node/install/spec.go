@@ -49,7 +49,8 @@ type wanted struct {
 	infradriver.File
 	// restarts names the units that read it.
 	restarts []string
-	ofBase   bool
+	// stock says that it is one of upstream's programs, which hosts may pass on to each other.
+	stock bool
 }
 
 func text(path string, mode fs.FileMode, content []byte, restarts ...string) wanted {
@@ -58,7 +59,7 @@ func text(path string, mode fs.FileMode, content []byte, restarts ...string) wan
 
 // fromImage is a file of the base, to be installed at path.
 func fromImage(file image.File, path string, mode fs.FileMode, restarts ...string) wanted {
-	return wanted{infradriver.File{Path: path, Mode: mode, Size: file.Size, SHA256: file.SHA256, Open: file.Open}, restarts, true}
+	return wanted{infradriver.File{Path: path, Mode: mode, Size: file.Size, SHA256: file.SHA256, Open: file.Open}, restarts, base.IsStock(file)}
 }
 
 // sharedFiles are those that depend on neither the cluster nor the node's place in it.

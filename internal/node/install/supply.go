@@ -13,24 +13,24 @@ import (
 // Supply starts to bring files to the plan's node.
 type Supply func(context.Context, []spread.Blob) *spread.Delivery
 
-// SupplyBy has Apply get the base's large files and its images by way of supply. It reports whether
-// there are any.
+// SupplyBy has Apply get the base's large programs and its images by way of supply, but nothing that
+// is the user's own. It reports whether there are any.
 func (p *Plan) SupplyBy(supply Supply) bool {
-	if len(p.ofBase) > 0 || (!p.imagesUnknown && len(p.spreadImages()) > 0) {
+	if len(p.stock) > 0 || (!p.imagesUnknown && len(p.spreadImages()) > 0) {
 		p.supply = supply
 	}
 	return p.supply != nil
 }
 
 // IsLarge reports whether the plan installs programs of the base.
-func (p *Plan) IsLarge() bool { return len(p.ofBase) > 0 }
+func (p *Plan) IsLarge() bool { return len(p.stock) > 0 }
 
 // spreadImages leaves out Docker's, which the operator converts as it sends them.
 func (p *Plan) spreadImages() []base.SystemImage {
 	if _, direct := p.store.(containerdStore); !direct {
 		return nil
 	}
-	return p.images
+	return slices.DeleteFunc(slices.Clone(p.images), func(image base.SystemImage) bool { return !base.IsStock(image.File) })
 }
 
 func archiveOf(image base.SystemImage) infradriver.File {
@@ -40,7 +40,7 @@ func archiveOf(image base.SystemImage) infradriver.File {
 // placeSupplied installs the base's large files, and returns the plan's others. The images go on
 // arriving meanwhile.
 func (p *Plan) placeSupplied(ctx context.Context, node infradriver.Node, progress Progress) ([]infradriver.File, error) {
-	isSupplied := func(file infradriver.File) bool { return slices.Contains(p.ofBase, file.Path) }
+	isSupplied := func(file infradriver.File) bool { return slices.Contains(p.stock, file.Path) }
 	supplied := slices.DeleteFunc(slices.Clone(p.files), func(file infradriver.File) bool { return !isSupplied(file) })
 	var archives []infradriver.File
 	for _, image := range p.spreadImages() {

@@ -49,14 +49,19 @@ func (d *door) ticket(blob Blob, attempt int) string {
 	return hex.EncodeToString(mac.Sum(nil))
 }
 
+// admissions tell take.sh which ticket is good for which file.
+func (d *door) admissions() (list []string) {
+	for _, blob := range d.blobs {
+		for attempt := range letDowns {
+			list = append(list, fmt.Sprintf("%x:%s:%d", sha256.Sum256([]byte(d.ticket(blob, attempt))), blob.SHA256, blob.Size))
+		}
+	}
+	return list
+}
+
 func (d *door) open(ctx context.Context) error {
 	d.opening.Do(func() {
-		args := []string{d.peer.Listen.String(), takeScript, Dir}
-		for _, blob := range d.blobs {
-			for attempt := range letDowns {
-				args = append(args, fmt.Sprintf("%x:%s:%d", sha256.Sum256([]byte(d.ticket(blob, attempt))), blob.SHA256, blob.Size))
-			}
-		}
+		args := append([]string{d.peer.Listen.String(), takeScript, Dir}, d.admissions()...)
 		stdin, input := io.Pipe()
 		output, stdout := io.Pipe()
 		d.input = input

@@ -20,8 +20,11 @@ func Install(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 		return run.Steps{{What: whole}}, nil
 	}
 	installation, err := Plan(ctx, task)
-	if err != nil || len(installation.Left()) == 0 {
+	if err != nil {
 		return nil, err
+	} else if len(installation.Left()) == 0 {
+		run.Shared[upToDate](task).Store(member, true)
+		return nil, nil
 	}
 	if member.Installed() {
 		steps.Note(plan.Alter, installation.Left()...)
@@ -39,6 +42,7 @@ func Install(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 		joinSpread(task, installation)
 		if err = installation.Apply(ctx, task.Node(), task); err == nil {
 			member.MarkInstalled()
+			run.Shared[upToDate](task).Store(member, true)
 		}
 		return err
 	})

@@ -2,6 +2,7 @@
 package loadimage
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
@@ -9,10 +10,13 @@ import (
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/apps/provision"
 	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -79,7 +83,7 @@ func (l *Load) Import(ctx context.Context, task *run.Task) (run.Steps, error) {
 		return provision.Provision{Catalog: registry.Catalog{AtHand: l.images}}.InDocker(ctx, task, func(string) bool { return false })
 	}
 	member := task.Member()
-	files, err := install.MirrorFiles(l.applied.Spec.Registries, registry.MirrorFor(l.applied, task.State().Record(), l.served, member.Name))
+	files, err := l.mirrorFiles(ctx, task)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +107,17 @@ func (l *Load) Import(ctx context.Context, task *run.Task) (run.Steps, error) {
 	}
 	tidying, err := provision.Provision{File: l.applied, Catalog: registry.NewCatalog(l.served, l.images), Recorded: true}.OnMaster(ctx, task)
 	return append(work, tidying...), err
+}
+
+// mirrorFiles asks the node where kubelet keeps its certificate, since kubeadm's settings are not at hand.
+func (l *Load) mirrorFiles(ctx context.Context, task *run.Task) ([]infradriver.File, error) {
+	known, err := facts.Gather(ctx, task.Node(), facts.Questions{Contents: []string{snapshot.KubeletConf}})
+	if err != nil {
+		return nil, err
+	}
+	mirror := registry.MirrorFor(l.applied, task.State().Record(), l.served, task.Member().Name)
+	mirror.ClientCert = cmp.Or(pki.CredentialPath(known.Contents[snapshot.KubeletConf]), kubeadm.UsualKubeletClientCert)
+	return install.MirrorFiles(l.applied.Spec.Registries, mirror)
 }
 
 // addFiles writes what Bootstrap would, so that the next apply finds it done.

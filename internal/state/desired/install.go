@@ -36,6 +36,7 @@ func (c *Cluster) Spec(node *snapshot.Node, record *records.Record) install.Spec
 		}
 	}
 	spec.Runtime.Mirror = registry.MirrorFor(c.File, record, record.Served, node.Name)
+	spec.Runtime.Mirror.ClientCert = c.Kubeadm.KubeletClientCert(spec.Self.Master, host.KubeletArgs)
 	return spec
 }
 

@@ -15,3 +15,4 @@ http:
     certificate: /var/lib/slipway/registry/tls.crt
     key: /run/slipway-registry/tls.key
     minimumtls: tls1.2
+    clientcas: [/var/lib/slipway/registry/ca.crt]

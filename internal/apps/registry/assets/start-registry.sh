@@ -4,11 +4,13 @@
 set -eu
 address=$1 image=${2-}
 dir=/var/lib/slipway/registry
+pki=/etc/kubernetes/pki
 unit=slipway-registry.service
 
 answers() {
 	if [ -n "$image" ]; then
-		NO_PROXY='*' timeout 10 /usr/local/bin/ctr content fetch-object --tlscacert /etc/kubernetes/pki/ca.crt "$address/$image" >/dev/null
+		NO_PROXY='*' timeout 10 /usr/local/bin/ctr content fetch-object --tlscacert $pki/ca.crt \
+			--tlscert $pki/apiserver-kubelet-client.crt --tlskey $pki/apiserver-kubelet-client.key "$address/$image" >/dev/null
 	else
 		ss -Hltn src "$address" | grep -q .
 	fi

@@ -5,7 +5,7 @@ dir=/var/lib/slipway/registry
 storage=$dir/docker/registry/v2
 unit=slipway-registry.service
 
-for file in $dir/config.yml $dir/tls.crt $dir/tls.key; do
+for file in $dir/config.yml $dir/tls.crt $dir/tls.key $dir/ca.crt; do
 	[ ! -f "$file" ] || echo "setting $(base64 -w0 <"$file") $file"
 done
 

@@ -1,0 +1,45 @@
+package base
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/slipway/slipway/internal/image"
+)
+
+// stockLibraries are the large ones that HAProxy and nft load, by their names up to the first dot.
+func stockLibraries() []string {
+	return []string{
+		"libc", "libcrypto", "libgcrypt", "libgmp", "liblua5", "libm", "libnftables", "libpcre2-8", "libssl", "libstdc++", "libsystemd", "libzstd",
+	}
+}
+
+// stockPlugins are the others in the CNI project's release.
+func stockPlugins() []string {
+	return []string{
+		"bandwidth", "bridge", "dhcp", "dummy", "firewall", "host-device", "ipvlan", "macvlan", "sbr", "static", "tap", "tuning", "vlan", "vrf",
+	}
+}
+
+// IsStock reports whether a file of a base is one of upstream's programs, as `image base` stored it.
+// Any other counts as the user's own, which may be secret.
+func IsStock(file image.File) bool {
+	if file.Overlaid {
+		return false
+	}
+	switch folder, name := path.Split(file.Path); folder {
+	case "bin/":
+		return slices.Contains(append(nodePrograms(), HelmProgram, RegistryProgram), file.Path)
+	case "cni/":
+		return slices.Contains(append(cniPlugins(), stockPlugins()...), name)
+	case "tools/":
+		return slices.Contains(tools(), name)
+	case "tools/lib/", "tools/lib/haproxy/":
+		library, _, _ := strings.Cut(name, ".")
+		return slices.Contains(stockLibraries(), library)
+	case "images/":
+		return slices.Contains(append(systemComponents(), storageComponents()...), strings.TrimSuffix(name, ".tar"))
+	}
+	return false
+}
