@@ -15,7 +15,8 @@ import (
 const (
 	labScript = "../../hack/lab"
 	// hostTag tells the SSH hosts of these tests from others in the same lab.
-	hostTag = "e2e"
+	hostTag      = "e2e"
+	noisyStartUp = "echo Welcome; echo no such program >&2; export BASH_ENV=/root/.bashrc ENV=/root/.bashrc\n"
 )
 
 // startHosts starts SSH hosts, which go when the test ends, and returns their IPv4 addresses.
@@ -33,6 +34,10 @@ func startHosts(t *testing.T, n int, flags ...string) []string {
 			t.Error(err)
 		}
 	})
+	// Every test on these hosts then shows that no inner shell reads start-up files.
+	for _, container := range containers {
+		shell{}.feed(t, noisyStartUp, "docker", "exec", "--interactive", container, "tee", "--append", "/root/.bashrc").expect(t, 0)
+	}
 	return addresses
 }
 

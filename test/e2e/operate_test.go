@@ -15,6 +15,7 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/pkg/processor"
+	"github.com/slipway/slipway/test/internal/busybox"
 )
 
 // Every value that must stay out of a bundle has the word planted in it.
@@ -181,6 +182,10 @@ func (c operated) checkStopAndStart(t *testing.T) {
 		return c.must(t, "docker", "inspect", "--format", "{{.State."+field+"}}", container)
 	}
 	c.kubectl(t, "create", "configmap", "kept")
+	c.loadBusybox(t, c.worker)
+	c.kubectl(t, "run", "tidy", "--image", busybox.Name, "--image-pull-policy", "Never", "--overrides", `{"spec": {"nodeName": "`+c.worker+`"}}`,
+		"--", "sh", "-c", `trap 'trap - TERM; sleep 2; echo has saved; exit' TERM; echo at work; while :; do sleep 1; done`)
+	c.eventually(t, []string{"at work"}, "kubectl", "logs", "tidy")
 	wantEqual(t, "when the engine restarts", c.must(t, "docker", "inspect", "--format", "{{.HostConfig.RestartPolicy.Name}}", c.master), "unless-stopped")
 	wantEqual(t, "stop changed", power("stop").Changed, true)
 	wantEqual(t, "a second stop changed", power("stop").Changed, false)
@@ -202,6 +207,14 @@ func (c operated) checkStopAndStart(t *testing.T) {
 		wantEqual(t, "the address", node.Address, c.created.Nodes[i].Address)
 	}
 	c.kubectl(t, "get", "configmap", "kept")
+	wantWords(t, c.on(t, c.worker, "cat /var/log/pods/default_tidy_*/*/*.log"), "has saved")
+	wantWords(t, c.on(t, c.master, "grep -h closed /var/log/pods/kube-system_etcd-*/*/*.log"), "closed etcd server")
+	for _, node := range []string{c.worker, c.master} {
+		journal := c.on(t, node, "journalctl --output cat _PID=1")
+		if wantWords(t, journal, "Stopping slipway-end-pods"); strings.Contains(journal, "timed out") {
+			t.Errorf("systemd on %s has waited in vain:\n%s", node, journal)
+		}
+	}
 	wantEqual(t, "a second start changed", power("start").Changed, false)
 	c.health(t, 0)
 }

@@ -132,6 +132,10 @@ func TestImagesReachTheNodes(t *testing.T) {
 		c.wantVersion(t, worker, web, "IfNotPresent", "version 3")
 		c.wantVersion(t, worker, tool, "IfNotPresent", "version of the tool")
 	})
+	t.Run("only nodes are served", func(t *testing.T) {
+		wantWords(t, c.askRegistry(t, master), "certificate required")
+		c.wantRegistryRefusesPods(t, master, worker, web)
+	})
 
 	source := testregistry.Start(t, testregistry.Options{})
 	source.PushBusyboxIndex(t, "web:dev", []string{"amd64", "arm64"}, testregistry.File{Path: "version", Content: "version of the application\n"})
