@@ -28,7 +28,7 @@ func (c crashLoop) Error() string {
 }
 
 // Watch runs await under a deadline. When time runs out, or a program on the node keeps dying,
-// the error says what was awaited and shows the logs that may explain it.
+// the error says what was awaited and shows the evidence about the units and system pods in logs.
 func (t *Task) Watch(ctx context.Context, what string, logs []string, await func(context.Context) error) error {
 	timed, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("%w after %s", context.DeadlineExceeded, patience))
 	defer cancel()
@@ -42,11 +42,21 @@ func (t *Task) Watch(ctx context.Context, what string, logs []string, await func
 	}
 	cause := context.Cause(watched)
 	if crash := (crashLoop{}); errors.As(cause, &crash) {
-		logs = []string{crash.source}
+		return fmt.Errorf("waiting for %s: %w\n%s", what, cause, t.Logs(ctx, crash.source))
 	} else if !errors.Is(cause, context.DeadlineExceeded) {
 		return cause
 	}
-	return fmt.Errorf("waiting for %s: %w\n%s", what, cause, t.Logs(ctx, logs...))
+	return fmt.Errorf("waiting for %s: %w\n%s", what, cause, t.evidence(ctx, logs))
+}
+
+// evidence is what the API says against the sources, if it answers, and the logs that bear on that.
+func (t *Task) evidence(ctx context.Context, sources []string) string {
+	var seen diagnose.Cluster
+	if t.state != nil && t.state.API != nil && len(sources) > 0 {
+		seen = diagnose.Ask(ctx, t.state.API, t.member.Name)
+	}
+	findings, sources := seen.Explain(t.member.Name, sources)
+	return strings.TrimSpace(findings + t.Logs(ctx, sources...))
 }
 
 func (t *Task) watchCrashes(ctx context.Context, stop context.CancelCauseFunc) {

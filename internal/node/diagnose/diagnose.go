@@ -1,4 +1,4 @@
-// Package diagnose reads the logs on a node that explain why something does not come up.
+// Package diagnose finds the logs and events that explain why something does not come up.
 package diagnose
 
 import (
@@ -20,8 +20,13 @@ var (
 	restartsScript string
 )
 
-// Everything stands for the whole journal and all system pods, as a source of Logs.
-const Everything = "all"
+// Sources of Logs besides units and containers.
+const (
+	// Everything stands for the whole journal and all system pods.
+	Everything = "all"
+	// PodNetwork lists the CNI files.
+	PodNetwork = "cni"
+)
 
 // Logs returns the last lines of each source: a systemd unit or a system pod's container. It
 // works after ctx has ended, since that is when it is needed.

@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"io/fs"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/slipway/slipway/internal/node/command"
@@ -53,6 +54,9 @@ type Facts struct {
 	NFTVersion string
 	// Listening has the TCP ports that are taken.
 	Listening []uint16
+	// Sockets has those and the UDP ports, with what holds them.
+	Sockets []Socket
+	Inotify Inotify
 	// Proxy has the proxy variables of the node's environment, by upper-case name.
 	Proxy map[string]string
 
@@ -66,6 +70,11 @@ type Facts struct {
 	Disks            map[string]Disk
 	// Entries are the paths that the listings found. A node with an inventory gives none.
 	Entries []string
+	// Matches are the paths that the Patterns found. Those that are drop-ins of systemd have their
+	// Contents too. A node with an inventory gives none.
+	Matches []string
+	// Restrictions has what each path of Writable and Executable forbids.
+	Restrictions map[string][]Restriction
 
 	// Images has the digest of each pinned image in containerd, by name.
 	Images map[string]string
@@ -87,6 +96,28 @@ type NVIDIA struct {
 	Headers, Compiler   bool
 	Nouveau, SecureBoot bool
 }
+
+// Socket is a port that is taken. Program is empty if the kernel holds it, or a process that the node cannot see.
+type Socket struct {
+	UDP     bool
+	Port    uint16
+	Program string
+}
+
+// Inotify is the kernel's limits for one user. They are zero if unknown.
+type Inotify struct{ Instances, Watches int64 }
+
+// Restriction keeps a path from being used.
+type Restriction string
+
+// The values of Restriction.
+const (
+	// ReadOnly is on a read-only mount, or immutable.
+	ReadOnly Restriction = "read-only"
+	NoExec   Restriction = "noexec"
+	// Blocked is a link that leads nowhere, or lies below such a link or below a file.
+	Blocked Restriction = "blocked"
+)
 
 // Resources is an amount of CPU and memory.
 type Resources struct{ MilliCPUs, MemoryBytes int64 }
@@ -137,7 +168,9 @@ type Questions struct {
 	Names []string
 	// ListTop lists a path and what is directly in it; ListAll, all that is below it.
 	ListTop, ListAll []string
-	Modules          []Module
+	// Patterns are those of the shell. Writable and Executable are paths, which need not exist yet.
+	Patterns, Writable, Executable []string
+	Modules                        []Module
 	// DockerImages and NVIDIA ask for the Facts of those names.
 	DockerImages, NVIDIA bool
 }
@@ -160,6 +193,9 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 	ask("name", questions.Names)
 	ask("top", questions.ListTop)
 	ask("all", questions.ListAll)
+	ask("match", questions.Patterns)
+	ask("write", questions.Writable)
+	ask("execute", questions.Executable)
 	for _, module := range questions.Modules {
 		args = append(args, "module:"+module.Name+"="+module.Option)
 	}
@@ -182,6 +218,11 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 func (f *Facts) Has(path string) bool {
 	_, found := f.Files[path]
 	return found
+}
+
+// Restricts reports whether the node has that restriction on a path.
+func (f *Facts) Restricts(path string, restriction Restriction) bool {
+	return slices.Contains(f.Restrictions[path], restriction)
 }
 
 // Holds reports whether the file is installed exactly as given.

@@ -39,8 +39,11 @@ ip -o address show scope global 2>/dev/null | grep -vE ' (temporary|deprecated) 
 done
 # Protocol 171 marks Slipway's own routes.
 { ip -o -4 route show; ip -o -6 route show; } 2>/dev/null | grep -v ' proto 171' | sed 's/^/route /'
-ss -Hltn 2>/dev/null | awk '{ print "listening " $4 }'
-proxies=$({ cat /etc/environment; env; } 2>/dev/null | sed 's/^export //' | grep -iE '^(https?|no)_proxy=')
+ss -Hltunp 2>/dev/null | awk '{ split($0, quoted, "\""); print "socket", $1, $5, quoted[2] }'
+echo "inotify-instances $(cat /proc/sys/fs/inotify/max_user_instances 2>/dev/null)"
+echo "inotify-watches $(cat /proc/sys/fs/inotify/max_user_watches 2>/dev/null)"
+# Every unit inherits systemd's own variables.
+proxies=$({ systemctl show-environment; cat /etc/environment; env; } 2>/dev/null | sed 's/^export //' | grep -iE '^(https?|no)_proxy=')
 [ -z "$proxies" ] || printf '%s\n' "$proxies" | sed 's/^/proxy /'
 /usr/sbin/nft --version 2>/dev/null | sed -n 's/^nftables v\([0-9.]*\).*/nft \1/p'
 
@@ -51,6 +54,8 @@ printf '%s\n' "$options" | awk '$1 == "#" { print "unset-option " $2 }'
 has_module() {
 	[ ! -d "/sys/module/$1" ] || return 0
 	case $newline$options$newline in *"${newline}CONFIG_$2=y$newline"*) return 0 ;; esac
+	# Hardening guides turn a module off by giving it a command that does nothing.
+	! modprobe -nv "$1" | grep -qE '^install [^ ]*(true|false) *$' || return 1
 	[ -d "/lib/modules/$release" ] &&
 		{ modprobe -qn "$1" || grep -qE "/$(echo "$1" | sed 's/[-_]/[-_]/g')\.ko" "/lib/modules/$release/modules.builtin"; }
 } 2>/dev/null
@@ -60,6 +65,38 @@ free_space() {
 	while [ ! -e "$existing" ]; do existing=$(dirname "$existing"); done
 	echo "disk $(stat -f -c '%S %b %a' "$existing") $1"
 }
+
+# Tells of the path $1, or of the nearest folder above it that exists, if it forbids anything.
+restrictions() {
+	existing=$1
+	while [ ! -e "$existing" ] && [ ! -L "$existing" ]; do
+		existing=${existing%/*}
+		existing=${existing:-/}
+	done
+	if [ ! -e "$existing" ] || { [ "$existing" != "$1" ] && [ ! -d "$existing" ]; }; then
+		echo "restriction blocked $1"
+		return
+	fi
+	[ -w "$existing" ] || echo "restriction read-only $1"
+}
+
+forbids_programs() {
+	existing=$1
+	while [ ! -e "$existing" ]; do existing=$(dirname "$existing"); done
+	# Of several mounts on one folder, the last counts.
+	findmnt -no OPTIONS -T "$existing" 2>/dev/null | tail -n 1 | grep -qw noexec
+}
+
+# Prints the paths that match the pattern $1.
+matches() {
+	set +f
+	for match in $1; do
+		if [ -e "$match" ] || [ -L "$match" ]; then echo "$match"; fi
+	done
+	set -f
+}
+
+content() { [ -f "$1" ] && echo "content $(base64 -w0 <"$1") $1"; }
 
 # listing KEY COMMAND... prints the command's lines, and says if they are all. A busy program
 # that gives no answer in time must not look like one that has nothing.
@@ -86,13 +123,16 @@ nvidia_traits() {
 	od -An -j4 -tu1 /sys/firmware/efi/efivars/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c | grep -q 1 && echo secure-boot
 } 2>/dev/null
 
-files='' units='' names=''
+files='' units='' names='' patterns=''
 for question; do
 	subject=${question#*:}
 	case $question in
 	file:*) [ -e "$subject" ] || [ -L "$subject" ] && files=$files$newline$subject ;;
-	tree:*) [ -d "$subject" ] && files=$files$newline$(find "$subject") ;;
-	read:*) [ -f "$subject" ] && echo "content $(base64 -w0 <"$subject") $subject" ;;
+	tree:*) [ -d "$subject" ] && files=$files$newline$(find -H "$subject") ;;
+	read:*) content "$subject" ;;
+	match:*) [ -e /etc/slipway/inventory.json ] || patterns=$patterns$newline$subject ;;
+	write:*) restrictions "$subject" ;;
+	execute:*) forbids_programs "$subject" && echo "restriction noexec $subject" ;;
 	unit:*) units=$units$newline$subject ;;
 	name:*) names=$names$newline$subject ;;
 	program:*) command -v "$subject" >/dev/null && echo "program $subject" ;;
@@ -115,6 +155,11 @@ if [ -n "$names$proxies" ] && [ ! -e /etc/slipway/inventory.json ]; then
 		timeout 2 getent ahosts "$name" 2>/dev/null | NAME=$name awk '$2 == "STREAM" { print "resolved", $1, ENVIRON["NAME"] }' &
 	done | cat
 fi
+
+for pattern in $patterns; do matches "$pattern"; done | while read -r match; do
+	echo "match $match"
+	case $match in */systemd/*.d/*.conf) content "$match" ;; esac
+done
 
 # Hashing every program on each run would be slow, so a large file that is older than the list
 # of checksums written after it is taken at the list's word.

@@ -33,10 +33,10 @@ func newNode(t *testing.T) rootedNode {
 		"sys/class/net/eth0/mtu": "1450\n",
 		"bin/uname":              "#!/bin/sh\ncase $1 in -n) echo web ;; -m) echo x86_64 ;; -r) echo 6.1.0 ;; esac\n",
 		"bin/ip":                 "#!/bin/sh\n[ $2 != address ] || echo '2: eth0    inet 192.0.2.5/24 brd 192.0.2.255 scope global eth0'\n",
-		"bin/ss":                 "#!/bin/sh\necho 'LISTEN 0 128 0.0.0.0:22 0.0.0.0:*'\n",
+		"bin/ss":                 "#!/bin/sh\necho 'tcp LISTEN 0 128 0.0.0.0:22 0.0.0.0:* users:((\"sshd\",pid=7,fd=3))'\n",
 		"etc/machine-id":         "0123\n",
 		"proc/self/cgroup":       "2:cpu:/\n1:memory:/\n",
-		"bin/systemctl":          "#!/bin/sh\nshift 3\nprintf 'Id=%s\\nActiveState=active\\nUnitFileState=enabled\\n\\n' \"$@\"\n",
+		"bin/systemctl":          "#!/bin/sh\n[ $1 = show ] || exec echo https_proxy=http://units.test\nshift 3\nprintf 'Id=%s\\nActiveState=active\\nUnitFileState=enabled\\n\\n' \"$@\"\n",
 	} {
 		node.write(name, content)
 	}
@@ -51,7 +51,7 @@ func (n rootedNode) write(name, content string) infradriver.File {
 }
 
 func (n rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr|etc|boot)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
+	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr|etc|boot|lib)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
 	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
 	shell.Dir, shell.Stdout = n.root, cmd.Stdout
 	shell.Env = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
@@ -76,10 +76,10 @@ func TestGatherDescribesTheMachine(t *testing.T) {
 		}
 		same(t, &Facts{
 			Hostname: "web", Arch: "amd64", Kernel: "6.1.0", Systemd: true, CgroupV2: version == 2, CanProtectFromOOM: true,
-			MachineID: "0123", Controllers: []string{"cpu", "memory"}, Listening: []uint16{22},
+			MachineID: "0123", Controllers: []string{"cpu", "memory"}, Listening: []uint16{22}, Sockets: []Socket{{Port: 22, Program: "sshd"}},
 			Capacity: Resources{2000, 4 << 30}, Limit: Resources{500, 1 << 30},
 			Addresses: []Address{{netip.MustParsePrefix("192.0.2.5/24"), "eth0", 1450}},
-			Proxy:     map[string]string{"HTTP_PROXY": "http://proxy.test"},
+			Proxy:     map[string]string{"HTTP_PROXY": "http://proxy.test", "HTTPS_PROXY": "http://units.test"},
 			Units:     map[string]Unit{"a.service": {true, true}, "b.timer": {true, true}},
 			Programs:  map[string]bool{"ip": true},
 		}, node.gather(Questions{Units: []string{"a.service", "b.timer"}, Programs: []string{"ip", "no-such-program"}}))
@@ -180,4 +180,34 @@ func TestGatherFindsGPUsAndWhatTheirDriverNeeds(t *testing.T) {
 	want(NVIDIA{Compiler: true, Device: true, Nouveau: true, SecureBoot: true, Loaded: true, Works: true}, map[string]string{
 		"bin/nvidia-smi": "#!/bin/sh\necho GPU 0", "sys/module/nvidia/refcnt": "",
 	})
+}
+
+func TestPatternsAreMatchedOnlyOnABareNode(t *testing.T) {
+	node := newNode(t)
+	dropIn, plugin := node.write("etc/systemd/system/a.service.d/my own.conf", "[Service]"), node.write("plugins/one", "large")
+	asked := Questions{Patterns: []string{node.root + "/etc/systemd/*/a.service.d/*.conf", node.root + "/plugins/*", node.root + "/absent/*"}}
+	known := node.gather(asked)
+	same(t, []string{dropIn.Path, plugin.Path}, known.Matches)
+	same(t, map[string][]byte{dropIn.Path: []byte("[Service]")}, known.Contents)
+	node.write("etc/slipway/inventory.json", "{}")
+	same(t, nil, node.gather(asked).Matches)
+}
+
+func TestGatherFindsWhatIsInTheWayOfAFolder(t *testing.T) {
+	node := newNode(t)
+	file, link := node.write("file", "").Path, node.root+"/link"
+	check(t, os.Symlink("nowhere", link))
+	node.write("locked/a", "")
+	node.write("bin/findmnt", "#!/bin/sh\necho rw,noexec\ncase $4 in */locked) ;; *) echo rw ;; esac\n")
+	same(t, map[string][]Restriction{file + "/bin": {Blocked}, link: {Blocked}, link + "/bin": {Blocked}, node.root + "/locked/new/bin": {NoExec}}, node.gather(Questions{
+		Writable:   []string{file, file + "/bin", link, link + "/bin", node.root + "/new/bin"},
+		Executable: []string{node.root + "/locked/new/bin", node.root + "/new/bin"},
+	}).Restrictions)
+}
+
+func TestAModuleThatIsTurnedOffIsMissing(t *testing.T) {
+	node := newNode(t)
+	node.write("bin/modprobe", "#!/bin/sh\n[ $2 = veth ] && echo insmod veth.ko || echo 'install /bin/true '\n")
+	node.write("lib/modules/6.1.0/modules.builtin", "")
+	same(t, map[string]bool{"veth": true}, node.gather(Questions{Modules: []Module{{"veth", "VETH"}, {"overlay", "OVERLAY_FS"}}}).Modules)
 }

@@ -77,10 +77,20 @@ func (p *parser) take(key, value string) (understood bool) {
 		p.takeResolved(value)
 	case "nft":
 		p.NFTVersion = value
-	case "listening":
-		if port, err := strconv.ParseUint(value[strings.LastIndex(value, ":")+1:], 10, 16); err == nil {
-			p.Listening = append(p.Listening, uint16(port))
+	case "socket":
+		p.takeSocket(value)
+	case "inotify-instances":
+		p.Inotify.Instances = number(value)
+	case "inotify-watches":
+		p.Inotify.Watches = number(value)
+	case "match":
+		p.Matches = append(p.Matches, value)
+	case "restriction":
+		if p.Restrictions == nil {
+			p.Restrictions = map[string][]Restriction{}
 		}
+		kind, path, _ := strings.Cut(value, " ")
+		p.Restrictions[path] = append(p.Restrictions[path], Restriction(kind))
 	case "module":
 		p.Modules[value] = true
 	case "sysctl":
@@ -172,6 +182,19 @@ func (p *parser) take(key, value string) (understood bool) {
 func number(text string) int64 {
 	n, _ := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	return max(n, 0)
+}
+
+func (p *parser) takeSocket(value string) {
+	protocol, rest, _ := strings.Cut(value, " ")
+	address, program, _ := strings.Cut(rest, " ")
+	port, err := strconv.ParseUint(address[strings.LastIndex(address, ":")+1:], 10, 16)
+	if err != nil {
+		return
+	}
+	socket := Socket{UDP: protocol == "udp", Port: uint16(port), Program: program}
+	if p.Sockets = append(p.Sockets, socket); !socket.UDP {
+		p.Listening = append(p.Listening, socket.Port)
+	}
 }
 
 func (p *parser) takeAddress(value string) {

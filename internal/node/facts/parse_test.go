@@ -51,8 +51,11 @@ route 198.51.100.9 dev tun0 scope link
 route blackhole 203.0.113.0/24
 resolved 192.0.2.8 proxy.test
 nft 1.1.3
-listening [::]:22
-listening 127.0.0.53%lo:53
+socket tcp [::]:22 sshd
+socket tcp 127.0.0.53%lo:53
+socket udp 0.0.0.0:8472
+inotify-instances 128
+inotify-watches 8192
 firewall firewalld 1.3.4
 disk 4096 100 25 /my disk
 drift packet rules
@@ -72,6 +75,7 @@ end
 		Routes: []Route{
 			{netip.MustParsePrefix("0.0.0.0/0"), "eth0"}, {netip.MustParsePrefix("::/0"), "eth1"}, {netip.MustParsePrefix("198.51.100.9/32"), "tun0"},
 		},
+		Sockets: []Socket{{false, 22, "sshd"}, {false, 53, ""}, {true, 8472, ""}}, Inotify: Inotify{128, 8192},
 		Listening: []uint16{22, 53}, Firewall: Firewalld, FirewallVersion: "1.3.4", Disks: map[string]Disk{"/my disk": {409600, 102400}},
 		Drift: []string{"packet rules"},
 	}, got)

@@ -27,7 +27,7 @@ type Inventory struct {
 	Node string `json:"node,omitempty"`
 	// Files were written by Slipway.
 	Files []string `json:"files"`
-	// Replaced lists the Files that took the place of someone else's, whose copies are kept.
+	// Replaced lists the Files that were someone else's, whose copies are kept. Ours took their place, or none did.
 	Replaced []string `json:"replaced,omitempty"`
 	// Folders were made to hold Files and Trees.
 	Folders []string `json:"folders"`

@@ -85,6 +85,8 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 			// The kernel overwrites this whenever forwarding changes, so it is noted first.
 			fmt.Fprintln(&lines, "net/ipv4/conf/all/accept_redirects", "-")
 			set("net/ipv4/ip_forward", "1")
+			// Pods' links take this from the default, which the host's sysctl.d may turn off on its own.
+			set("net/ipv4/conf/default/forwarding", "1")
 			continue
 		}
 		own, _ := known.Link(address.Addr())
@@ -117,6 +119,9 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 			set("net/bridge/bridge-nf-call-iptables", "1")
 			set("net/bridge/bridge-nf-call-ip6tables", "1")
 		}
+		// Root's containers share these with kubelet and containerd, and distributions size them for a desktop.
+		set("fs/inotify/max_user_instances", "at-least-8192")
+		set("fs/inotify/max_user_watches", "at-least-524288")
 		for _, key := range []string{"vm/overcommit_memory", "vm/panic_on_oom", "kernel/panic", "kernel/panic_on_oops", "net/netfilter/nf_conntrack_max"} {
 			set(key, "-")
 		}

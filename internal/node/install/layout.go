@@ -41,7 +41,9 @@ const (
 	inventoryPath  = ConfigDir + "/inventory.json"
 	checksumsPath  = privateDir + "/checksums"
 	containerdPath = "/etc/containerd/config.toml"
-	cniConfigPath  = "/etc/cni/net.d/10-slipway.conflist"
+	cniConfigDir   = "/etc/cni/net.d"
+	cniConfigPath  = cniConfigDir + "/10-slipway.conflist"
+	hostsPath      = "/etc/hosts"
 	manifestsKeep  = "/etc/kubernetes/manifests/.slipway"
 	resolvConf     = "/etc/resolv.conf"
 	resolvedConf   = "/run/systemd/resolve/resolv.conf"
@@ -108,7 +110,7 @@ func place(inBase string) (placement, bool) {
 func Questions(spec Spec) facts.Questions {
 	files := []string{
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
-		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir,
+		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, hostsPath, flexVolumeDir,
 	}
 	files = append(files, path.Join(unitDir, RegistryUnit))
 	files = append(files, madeOnDemand()...)
@@ -131,13 +133,17 @@ func Questions(spec Spec) facts.Questions {
 	slices.Sort(files)
 	return facts.Questions{
 		Files:    slices.Compact(files),
-		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir},
+		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir, cniConfigDir},
 		Contents: []string{inventoryPath, resolvConf, resolvedConf},
 		Units:    append(slices.Concat(units(), spec.Runtime.units()), RegistryUnit),
 		Programs: []string{"nft", "conntrack", "iptables"},
 		Modules:  moduleQuestions(spec.Host.Modules),
 		ListTop:  data,
 		ListAll:  shared,
+		Patterns: foreignPatterns(spec.Runtime),
+
+		Writable:   append(spec.WrittenFolders(true), slices.Concat(madeOnDemand(), []string{hostsPath, flexVolumeDir})...),
+		Executable: append(ProgramFolders(), StateDir),
 
 		DockerImages: spec.Runtime.Docker(),
 		NVIDIA:       len(spec.Base.Under(nvidiaFolder)) > 0,

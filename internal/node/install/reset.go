@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -17,6 +18,10 @@ func InventoryQuestions() facts.Questions { return facts.Questions{Contents: []s
 // the result. It leaves the spared paths whole, and no other volume. The inventory goes last, so it
 // can be cut off and repeated.
 func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, spared []string, progress Progress) error {
+	spared, err := withOtherSpellings(ctx, node, inventory.Trees, spared)
+	if err != nil {
+		return err
+	}
 	files := slices.DeleteFunc(slices.Clone(inventory.Files), func(file string) bool { return file == inventoryPath })
 	trees := script("reset-trees", inventory.Trees...)
 	staying := slices.Clone(inventory.Kept)
@@ -32,9 +37,11 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 		what     string
 		commands []infradriver.Command
 	}{
-		{"stopping Kubernetes", inventory.stopCommands()},
+		{"stopping Kubernetes", append(inventory.stopCommands(), inventory.endProcesses("end"))},
 		{"restoring the network and the kernel's settings", []infradriver.Command{script("nvidia-driver", "remove"), script("reset-undo")}},
 		{"removing data", []infradriver.Command{trees}},
+		// A process that waits for a dead volume can end only now that this is unmounted.
+		{"checking that no process is left", []infradriver.Command{inventory.endProcesses("check")}},
 		{"removing files", []infradriver.Command{
 			script("remove-files", append([]string{originalsDir}, files...)...), script("slipway-firewall", "remove"),
 		}},
@@ -64,6 +71,38 @@ func (i *Inventory) stopCommands() []infradriver.Command {
 		return []infradriver.Command{script("reset-docker", i.ProxyCleaner), script("reset-stop", "")}
 	}
 	return []infradriver.Command{script("reset-stop", i.ProxyCleaner)}
+}
+
+func (i *Inventory) endProcesses(verb string) infradriver.Command {
+	groups := append(units(), RegistryUnit, "cri-containerd-*.scope", "slipway-found-*.scope")
+	if i.hasDocker() {
+		groups = slices.Concat(groups, dockerUnits(), []string{"docker-*.scope"})
+	}
+	return script("reset-processes", append([]string{verb}, groups...)...)
+}
+
+// withOtherSpellings adds to paths how each is reached through a tree, where a link leads from one to the other.
+func withOtherSpellings(ctx context.Context, node infradriver.Node, trees, paths []string) ([]string, error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	output, err := command.Output(ctx, node, infradriver.Command{Argv: slices.Concat([]string{"readlink", "-mz", "--"}, trees, paths)})
+	if err != nil {
+		return nil, err
+	}
+	resolved := strings.Split(strings.TrimSuffix(output, "\x00"), "\x00")
+	if len(resolved) != len(trees)+len(paths) {
+		return nil, fmt.Errorf("the links in %s cannot be followed", strings.Join(paths, ", "))
+	}
+	all := slices.Clone(paths)
+	for _, path := range resolved[len(trees):] {
+		for i, tree := range trees {
+			if spelt := tree + strings.TrimPrefix(path, resolved[i]); within(path, resolved[i]) && !slices.Contains(all, spelt) {
+				all = append(all, spelt)
+			}
+		}
+	}
+	return all, nil
 }
 
 func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventory, files, spared []string) error {

@@ -21,7 +21,7 @@ func isInert(file wanted) bool {
 // Stage does the part of the plan that disturbs nothing, and takes it out of the plan: the images,
 // kubeadm, and the files that no unit reads.
 func (p *Plan) Stage(ctx context.Context, node infradriver.Node, progress Progress) error {
-	early := &Plan{inventory: p.inventory, originals: p.originals, obsolete: p.obsolete}
+	early := &Plan{inventory: p.inventory, originals: p.originals, obsolete: p.obsolete, aside: p.aside}
 	var late []infradriver.File
 	for _, file := range p.files {
 		if slices.Contains(p.inert, file.Path) {
@@ -39,7 +39,7 @@ func (p *Plan) Stage(ctx context.Context, node infradriver.Node, progress Progre
 			return err
 		}
 	}
-	p.inventory, p.originals, p.obsolete, p.files = nil, nil, nil, late
+	p.inventory, p.originals, p.obsolete, p.aside, p.files = nil, nil, nil, nil, late
 	if slices.Contains(p.stopped, p.store.unit()) {
 		return nil
 	}

@@ -106,6 +106,27 @@ func checkKernel(p *planner, node *Node) []error {
 	return problems
 }
 
+// checkInotify is for containers, whose limits are their machine's. Bootstrap raises those of other nodes.
+func checkInotify(p *planner, node *Node) (problems []error) {
+	// What a node uses with only the system's pods, and a little more.
+	const instancesEach, watchesEach = 16, 512
+	if !node.Facts.SharedKernel || node.Started() {
+		return nil
+	}
+	sharing := int64(1)
+	if node.Disposable {
+		sharing = int64(len(slices.DeleteFunc(p.Members(), func(other *Node) bool { return !other.Disposable })))
+	}
+	need := func(name string, limit, needed int64) {
+		if limit > 0 && limit < needed {
+			problems = append(problems, fmt.Errorf("fs.inotify.%s is %d, which a container cannot raise: set it to at least %d on the machine that runs it", name, limit, needed))
+		}
+	}
+	need("max_user_instances", node.Facts.Inotify.Instances, sharing*instancesEach)
+	need("max_user_watches", node.Facts.Inotify.Watches, sharing*watchesEach)
+	return problems
+}
+
 // ClusterPorts are those on which other nodes reach this one.
 func (p *Plan) ClusterPorts(host clusterfile.Host) []uint16 {
 	switch {
@@ -115,26 +136,6 @@ func (p *Plan) ClusterPorts(host clusterfile.Host) []uint16 {
 		return []uint16{install.KubeletPort, install.APIPort}
 	}
 	return []uint16{install.KubeletPort, install.APIPort, install.EtcdClientPort, install.EtcdPeerPort}
-}
-
-func checkPorts(p *planner, node *Node) []error {
-	if node.Claimed {
-		return nil
-	}
-	// kubelet's and kube-proxy's health and metrics, and then the control plane's or HAProxy's.
-	ports := append(p.ClusterPorts(node.Host), 10248, 10249, 10256)
-	if node.Host.IsMaster() {
-		ports = append(ports, 10257, 10259)
-	} else if p.File.Spec.API.VIP.IsValid() {
-		ports = append(ports, install.APIPort)
-	}
-	var problems []error
-	for _, port := range ports {
-		if slices.Contains(node.Facts.Listening, port) {
-			problems = append(problems, fmt.Errorf("port %d is taken: stop what listens there", port))
-		}
-	}
-	return problems
 }
 
 func checkSubnets(p *planner, node *Node) []error {

@@ -84,6 +84,10 @@ func checkName(_ *planner, node *Node) []error {
 	if faults := validation.IsDNS1123Subdomain(node.Name); len(faults) > 0 || strings.HasPrefix(node.Name+".", "localhost.") {
 		return []error{fmt.Errorf("the host name %q cannot be a node's name: give it one with `names`", node.Name)}
 	}
+	// kubelet puts the name in the label kubernetes.io/hostname.
+	if limit := validation.LabelValueMaxLength; len(node.Name) > limit {
+		return []error{fmt.Errorf("the host name %q is longer than the %d characters of a node's name: give it one with `names`", node.Name, limit)}
+	}
 	return nil
 }
 

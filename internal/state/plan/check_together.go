@@ -46,16 +46,23 @@ func checkDistinct(p *planner) problem.List {
 	return problems
 }
 
-// checkTunnels finds nodes that need VXLAN, being in different subnets, and cannot have it.
+// checkTunnels finds nodes that need VXLAN and cannot have it.
 func checkTunnels(p *planner) problem.List {
 	var problems problem.List
 	network := p.Network(p.Record)
 	for _, node := range p.Members() {
-		if node.Facts == nil || node.Facts.SharedKernel || node.Facts.Modules[install.TunnelModule] {
+		if node.Facts == nil {
 			continue
 		}
+		lacksModule, portTaken := !node.Facts.SharedKernel && !node.Facts.Modules[install.TunnelModule], install.CheckTunnelPort(node.Facts)
 		self := install.Peer{Name: node.Name, Addresses: node.Addresses}
-		if slices.ContainsFunc(network.Nodes, func(other install.Peer) bool { return network.Tunnelled(self, other) }) {
+		if (!lacksModule && portTaken == nil) || !slices.ContainsFunc(network.Nodes, func(other install.Peer) bool { return network.Tunnelled(self, other) }) {
+			continue
+		}
+		if portTaken != nil {
+			problems.Add(node.Label(), p.request.Waivable("ports", portTaken))
+		}
+		if lacksModule {
 			problems.Add(node.Label(), p.request.Waivable("kernel", errors.New("the kernel lacks vxlan, which nodes in different subnets need: install its modules")))
 		}
 	}

@@ -22,7 +22,10 @@ if [ -e $markers/systemd ]; then
 	rm $markers/systemd
 fi
 run() {
-	systemctl "$1" "$2" || { journalctl --no-pager --output cat --lines 15 --unit "$2" >&2 || true; exit 1; }
+	systemctl "$1" "$2" && return
+	journalctl --no-pager --output cat --lines 15 --unit "$2" >&2 || true
+	systemctl show --value -p DropInPaths "$2" | sed -n "s|^/|$2 has these drop-ins: /|p" >&2
+	exit 1
 }
 later=''
 for unit; do

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Ends all that runs for Kubernetes on this node. $1 is kube-proxy's image, if it is known.
 set -u
-PATH=$PATH:/usr/local/bin
+PATH=/usr/local/bin:$PATH
 
 for unit in slipway-host.timer slipway-host.service kubelet.service slipway-haproxy.service slipway-registry.service containerd.service; do
 	systemctl disable --quiet --no-reload $unit 2>/dev/null
@@ -28,9 +28,4 @@ fi
 rm -f /etc/kubernetes/pki/ca.crt
 
 systemctl stop containerd.service kubepods.slice 2>/dev/null
-for process in /proc/[0-9]*; do
-	case $(readlink "$process/exe" 2>/dev/null) in
-	/usr/local/bin/containerd-shim-runc-v2* | /usr/local/bin/kubeadm*) kill -s KILL "${process#/proc/}" 2>/dev/null ;;
-	esac
-done
 exit 0

@@ -9,7 +9,7 @@ kept=$newline$(cat)$newline
 status=0
 
 mounts_below() {
-	TREE=$1/ awk '{ gsub(/\\040/, " ", $5) } index($5, ENVIRON["TREE"]) == 1 { print $5 }' /proc/self/mountinfo
+	TREE=$1/ awk '{ gsub(/\\040/, " ", $5); gsub(/\\011/, "\t", $5) } index($5, ENVIRON["TREE"]) == 1 { print $5 }' /proc/self/mountinfo
 }
 
 remove() {

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Keeps a copy, under the folder $1, of each further path, which is about to be replaced. The
-# inventory does not list it yet, so it is still the user's, whatever an earlier run has copied.
+# Keeps a copy, under the folder $1, of each further path, which is about to be replaced or set aside.
+# The inventory does not list it yet, so it is still the user's, whatever an earlier run has copied.
 set -eu
 store=$1
 shift
