@@ -115,3 +115,16 @@ case $* in *MESSAGE_ID*) echo "1000.52 host systemd[1]: kubelet.service: Main pr
 		t.Errorf("got:\n%s", got)
 	}
 }
+
+func TestAUnitsDropInsAreShownWithoutTheirValues(t *testing.T) {
+	node := newNode(t)
+	node.write("old.conf", "[Service]\nEnvironment=TOKEN=planted\nExecStart=\nExecStart=/usr/bin/kubelet\n")
+	node.write("bin/systemctl", "#!/bin/sh\n[ $2 = --value ] && echo "+node.root+"/old.conf || printf 'ActiveState=activating\\nExecMainStatus=203\\n'\n")
+	node.write("etc/cni/net.d/05-old.conflist", "")
+	got := Logs(t.Context(), node, 8, "kubelet.service", PodNetwork)
+	for text, shown := range map[string]bool{"old.conf sets: Environment ExecStart\n": true, "ExecMainStatus=203": true, "05-old.conflist": true, "planted": false} {
+		if strings.Contains(got, text) != shown {
+			t.Errorf("%q in:\n%s", text, got)
+		}
+	}
+}
