@@ -3,7 +3,8 @@
 # first line of stdin is the program, and each further one a NAME=value, all in base64. So no
 # process has any of it as an argument. Only variables that a shell may refuse to set follow $1.
 set -eu
-PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
+# The base's kubectl and helm come before any that the host had.
+PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 state=/var/lib/slipway
 exec 2>&1
 cd "$1"

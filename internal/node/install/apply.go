@@ -66,13 +66,18 @@ func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress P
 	}
 	var files []infradriver.File
 	if p.inventory != nil {
-		// A cut-off transfer leaves staged files behind, so a long one is announced on its own.
-		if p.supply == nil && slices.ContainsFunc(p.files, func(f infradriver.File) bool { return f.Size >= largeFile }) {
+		// A cut-off transfer leaves staged files behind, so a long one is announced on its own. So is a removal.
+		if len(p.aside) > 0 || p.supply == nil && slices.ContainsFunc(p.files, func(f infradriver.File) bool { return f.Size >= largeFile }) {
 			if err := node.WriteFiles(ctx, *p.inventory); err != nil {
 				return err
 			}
 		} else {
 			files = append(files, *p.inventory)
+		}
+	}
+	if len(p.aside) > 0 {
+		if err := node.Run(ctx, infradriver.Command{Argv: append([]string{"rm", "-f", "--"}, p.aside...)}); err != nil {
+			return err
 		}
 	}
 	for _, unit := range p.restart {

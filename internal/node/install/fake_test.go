@@ -153,6 +153,10 @@ func (n *fakeNode) Run(_ context.Context, cmd infradriver.Command) error {
 				n.files[name] = original
 			}
 		}
+	case "rm":
+		for _, name := range args[2:] {
+			delete(n.files, name)
+		}
 	case "import-image":
 		i := slices.IndexFunc(n.spec.Base.SystemImages, func(image base.SystemImage) bool { return image.Ref == args[0] })
 		n.images[args[0]] = n.spec.Base.SystemImages[i].Digest

@@ -13,8 +13,8 @@ const flexVolumeDir = "/usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 // ProgramFolders are those from which every node runs programs.
 func ProgramFolders() []string { return []string{programDir, privateDir, cniDir} }
 
-// WrittenFolders are those in which Slipway, or a program that it starts, writes on a master or a worker.
-func (s Spec) WrittenFolders(master bool) []string {
+// writtenFolders are those in which Slipway, or a program that it starts, writes on a master or a worker.
+func (s Spec) writtenFolders(master bool) []string {
 	folders := slices.Concat(ProgramFolders(), DataTrees(s.Kubeadm, s.Runtime), []string{
 		ConfigDir, unitDir, path.Dir(containerdPath), cniConfigDir, StaticsDir, StateDir, "/var/lib/cni", "/var/log/pods", "/var/log/containers", "/run",
 	})
@@ -33,9 +33,9 @@ func (s Spec) WrittenFolders(master bool) []string {
 	return slices.Compact(folders)
 }
 
-// WrittenPaths adds what depends on the node: the folders that it lacks and system pods mount, and /etc/hosts.
+// WrittenPaths are all that must be writable on the node, with the folders that it lacks and system pods mount.
 func (s Spec) WrittenPaths(known *facts.Facts) []string {
-	paths := s.WrittenFolders(s.Self.Master)
+	paths := s.writtenFolders(s.Self.Master)
 	if !known.Has(modulesDir) && !s.Kubeadm.Cluster.Proxy.Disabled {
 		paths = append(paths, modulesDir)
 	}

@@ -44,6 +44,8 @@ const (
 	cniConfigDir   = "/etc/cni/net.d"
 	cniConfigPath  = cniConfigDir + "/10-slipway.conflist"
 	hostsPath      = "/etc/hosts"
+	modulesDir     = "/lib/modules"
+	trustDir       = "/etc/ssl/certs"
 	manifestsKeep  = "/etc/kubernetes/manifests/.slipway"
 	resolvConf     = "/etc/resolv.conf"
 	resolvedConf   = "/run/systemd/resolve/resolv.conf"
@@ -110,7 +112,7 @@ func place(inBase string) (placement, bool) {
 func Questions(spec Spec) facts.Questions {
 	files := []string{
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
-		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, hostsPath, flexVolumeDir,
+		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, flexVolumeDir,
 	}
 	files = append(files, path.Join(unitDir, RegistryUnit))
 	files = append(files, madeOnDemand()...)
@@ -142,7 +144,7 @@ func Questions(spec Spec) facts.Questions {
 		ListAll:  shared,
 		Patterns: foreignPatterns(spec.Runtime),
 
-		Writable:   append(spec.WrittenFolders(true), slices.Concat(madeOnDemand(), []string{hostsPath, flexVolumeDir})...),
+		Writable:   append(spec.writtenFolders(true), modulesDir, trustDir, hostsPath, flexVolumeDir),
 		Executable: append(ProgramFolders(), StateDir),
 
 		DockerImages: spec.Runtime.Docker(),

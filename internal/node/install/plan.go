@@ -23,6 +23,8 @@ type Plan struct {
 	inventory *infradriver.File
 	// originals are someone else's files that will be replaced.
 	originals []string
+	// aside are someone else's files that go until reset.
+	aside []string
 	// obsolete are files of ours that the Clusterfile no longer asks for.
 	obsolete []string
 	files    []infradriver.File
@@ -51,7 +53,7 @@ type goal struct {
 	owner              Owner
 	node, proxyCleaner string
 	files              []wanted
-	dataTrees          []string
+	dataTrees, aside   []string
 	// enabled are the units that start at boot.
 	enabled, running []string
 	images           []base.SystemImage
@@ -69,6 +71,7 @@ func NewPlan(spec Spec, known *facts.Facts) (*Plan, error) {
 		owner: spec.Owner, node: spec.Self.Name, files: files, dataTrees: append(DataTrees(spec.Kubeadm, spec.Runtime), spec.Runtime.trees()...),
 		enabled: append(units(), spec.Runtime.units()...), running: slices.Concat([]string{ContainerdUnit}, spec.Runtime.units(), []string{hostTimer}),
 		images: systemImages(spec.Base, spec.Self.Master), store: spec.Runtime.store(), driver: spec.missingDriver(known),
+		aside: spec.outrankingNetworks(known),
 	}
 	if spec.Kubeadm.Proxy.Mode != "nftables" {
 		want.proxyCleaner = spec.Base.Image(base.KubeProxy).Ref
@@ -104,7 +107,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	inventory.claim(inventoryPath, known)
 
 	running := want.running
-	plan := &Plan{units: append([]string{hostUnit}, running...), drift: known.Drift, store: want.store, driver: want.driver}
+	plan := &Plan{units: append([]string{hostUnit}, running...), drift: known.Drift, store: want.store, driver: want.driver, aside: want.aside}
 	inventory.Files = slices.DeleteFunc(inventory.Files, func(path string) bool {
 		if !optional(path) || slices.ContainsFunc(want.files, func(file wanted) bool { return file.Path == path }) {
 			return false
@@ -117,6 +120,9 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 		plan.restart = append(plan.restart, firewallItself)
 	}
 	saved := len(inventory.Replaced)
+	for _, path := range want.aside {
+		inventory.claim(path, known)
+	}
 	for _, file := range withChecksums(want.files, known) {
 		inventory.claim(file.Path, known)
 		plan.files = append(plan.files, file.File)
@@ -198,6 +204,7 @@ func (p *Plan) Left() []string {
 	for _, image := range p.images {
 		images = append(images, image.Component)
 	}
+	left = append(left, p.SetsAside()...)
 	add("remove", p.obsolete)
 	add("write", paths)
 	if p.driver != nil {
@@ -212,6 +219,14 @@ func (p *Plan) Left() []string {
 		add("import", images)
 	}
 	return left
+}
+
+// SetsAside describes the part of the plan that takes away files of the host's own.
+func (p *Plan) SetsAside() (lines []string) {
+	for _, path := range p.aside {
+		lines = append(lines, "set "+path+" aside until reset")
+	}
+	return lines
 }
 
 // AddFiles plans to put files on an installed node, and into its inventory. known must answer

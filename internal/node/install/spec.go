@@ -103,7 +103,7 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 	}
 	dns := podResolver(known, s.Self)
 	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime,
-		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known),
+		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known), s.flexVolumePatch(known),
 		[]wanted{
 			containerd,
 			text(ConfigDir+"/kubelet.d/10-slipway.conf", 0o644, kubeletSettings(s.Kubeadm, s.Base.Versions.Kubernetes, s.Host.KeepSwap, known), KubeletUnit),

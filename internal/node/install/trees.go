@@ -42,7 +42,7 @@ func sharedTrees() []string {
 
 // madeOnDemand are folders that containerd and the system pods make, empty, on a host that lacks them.
 func madeOnDemand() []string {
-	return append(parents(cniConfigPath), "/run/netns", "/lib/modules", "/etc/ssl", "/etc/ssl/certs")
+	return append(parents(cniConfigPath), "/run/netns", modulesDir, path.Dir(trustDir), trustDir)
 }
 
 // Leftovers lists those of a bare node's data trees that already hold something.

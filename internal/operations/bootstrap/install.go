@@ -4,6 +4,7 @@ package bootstrap
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
@@ -31,7 +32,9 @@ func Install(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 	} else {
 		// One line stands for all the files, units and images that a bare host lacks.
 		steps.Note(plan.Alter, whole)
-		steps.Note(plan.Implied, installation.Left()...)
+		aside := installation.SetsAside()
+		steps.Note(plan.Alter, aside...)
+		steps.Note(plan.Implied, slices.DeleteFunc(installation.Left(), func(line string) bool { return slices.Contains(aside, line) })...)
 	}
 	steps.Add("", func(ctx context.Context) error {
 		end, err := awaitCores(ctx, task, installation)

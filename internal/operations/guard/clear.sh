@@ -23,7 +23,8 @@ signal() {
 
 # One that a killed run left at work would write its files again.
 for process in /proc/[0-9]*; do
-	case $(readlink "$process/exe" 2>/dev/null) in /usr/local/bin/kubeadm*) kill -s KILL "${process#/proc/}" 2>/dev/null || true ;; esac
+	# shellcheck disable=SC3013 # every shell in use has -ef
+	if [ "$process/exe" -ef /usr/local/bin/kubeadm ]; then kill -s KILL "${process#/proc/}" 2>/dev/null || true; fi
 done
 
 # Other pods may have data in volumes, which stay, so those get time to finish.

@@ -6,6 +6,7 @@ shift
 for path; do
 	rm -f "${path%/*}/.${path##*/}.slipway-new"
 	if [ -e "$store$path" ] || [ -L "$store$path" ]; then
+		mkdir -p "${path%/*}"
 		# The copy stays, so that this can be repeated.
 		cp -a --remove-destination "$store$path" "$path"
 	else

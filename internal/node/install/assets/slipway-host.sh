@@ -68,6 +68,8 @@ while read -r key value; do
 	keep-advertisements) [ "$current" != 1 ] || restore "sysctl $key" write_sysctl "$key" 2 ;;
 	# A node works without this one, so a kernel that lacks it is no failure.
 	on-if-present) [ "$current" != 0 ] || restore "sysctl $key" write_sysctl "$key" 1 ;;
+	# A limit that the host has set higher stays.
+	at-least-*) [ "${current:-0}" -ge "${value##*-}" ] || restore "sysctl $key" write_sysctl "$key" "${value##*-}" ;;
 	*) restore "sysctl $key" write_sysctl "$key" "$value" ;;
 	esac
 done <$settings/sysctls
