@@ -3,7 +3,9 @@ package engine
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -15,6 +17,7 @@ import (
 	"sync"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/moby/moby/api/types/system"
 )
@@ -66,6 +69,9 @@ type fakeEngine struct {
 	buildQuery  url.Values
 	buildOutput string
 	exports     int
+	// byManifest makes IDs as Docker's containerd store does. configs has each loaded image's, by ID.
+	byManifest bool
+	configs    map[string][]byte
 }
 
 func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -81,7 +87,12 @@ func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		var manifest tarball.Manifest
 		_ = json.Unmarshal(f.received["manifest.json"], &manifest)
 		for _, image := range manifest {
-			f.images[image.RepoTags[0]] = "sha256:" + strings.TrimSuffix(image.Config, ".json")
+			id := "sha256:" + strings.TrimSuffix(image.Config, ".json")
+			if f.byManifest {
+				id = fmt.Sprintf("sha256:%x", sha256.Sum256(f.received["manifest.json"]))
+				f.images[id] = id
+			}
+			f.images[image.RepoTags[0]], f.configs[id] = id, f.received[image.Config]
 		}
 	case "/images/get":
 		f.exports++
@@ -93,7 +104,9 @@ func (f *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.WriteString(w, f.buildOutput)
 	default:
 		if id, ok := f.images[strings.TrimSuffix(strings.TrimPrefix(path, "/images/"), "/json")]; ok {
-			_ = json.NewEncoder(w).Encode(struct{ ID string }{id})
+			var config v1.ConfigFile
+			_ = json.Unmarshal(f.configs[id], &config)
+			_ = json.NewEncoder(w).Encode(map[string]any{"Id": id, "Config": config.Config, "RootFS": map[string]any{"Layers": config.RootFS.DiffIDs}})
 		} else {
 			http.NotFound(w, r)
 		}
@@ -125,7 +138,7 @@ func socketHost(t *testing.T) string {
 
 func startEngine(t *testing.T) (*fakeEngine, string) {
 	t.Helper()
-	fake, host := &fakeEngine{images: map[string]string{}}, socketHost(t)
+	fake, host := &fakeEngine{images: map[string]string{}, configs: map[string][]byte{}}, socketHost(t)
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "unix", socketPath(host))
 	must(t, err)
 	server := &httptest.Server{Listener: listener, Config: &http.Server{Handler: fake}}

@@ -2,14 +2,18 @@ package engine
 
 import (
 	"archive/tar"
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/distribution/reference"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	engineimage "github.com/moby/moby/api/types/image"
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/archive"
@@ -36,7 +40,7 @@ func (e *Engine) Export(ctx context.Context, ref string, opts ImageOptions) erro
 		return err
 	}
 	id, err := e.EnsureImage(ctx, ref, opts)
-	if err != nil || e.isStored(opts.Store, name, id) {
+	if err != nil || e.isStored(ctx, opts.Store, name, id) {
 		return err
 	}
 	opts.step("exporting " + name)
@@ -46,7 +50,7 @@ func (e *Engine) Export(ctx context.Context, ref string, opts ImageOptions) erro
 	return nil
 }
 
-func (e *Engine) isStored(store *image.Store, name, id string) bool {
+func (e *Engine) isStored(ctx context.Context, store *image.Store, name, id string) bool {
 	r, err := store.NewReader()
 	if err != nil {
 		return false
@@ -54,8 +58,39 @@ func (e *Engine) isStored(store *image.Store, name, id string) bool {
 	defer r.Close()
 	stored, err := r.Image(name, []string{e.Arch()})
 	manifest, ok := stored.Tree.Manifest(e.Arch())
-	return err == nil && ok && stored.Summary().Type == image.TypeNode &&
-		manifest.Config.Digest.Hex == strings.TrimPrefix(id, "sha256:")
+	if err != nil || !ok || stored.Summary().Type != image.TypeNode {
+		return false
+	} else if manifest.Config.Digest.Hex == strings.TrimPrefix(id, "sha256:") {
+		return true
+	}
+	// With Docker's containerd store, the ID is the digest of a manifest or an index, which the store does not keep.
+	inEngine, err := e.ImageInspect(ctx, id)
+	if err != nil {
+		return false
+	}
+	config, err := r.Open(manifest.Config)
+	if err != nil {
+		return false
+	}
+	defer config.Close()
+	return describes(config, inEngine.InspectResponse)
+}
+
+// describes reports whether an image's configuration has the layers and the settings that the engine shows.
+func describes(config io.Reader, shown engineimage.InspectResponse) bool {
+	var stored struct {
+		Config json.RawMessage
+		RootFS v1.RootFS
+	}
+	// Passing through the engine's own type leaves out what that does not show.
+	var same engineimage.InspectResponse
+	if json.NewDecoder(config).Decode(&stored) != nil || json.Unmarshal(stored.Config, &same.Config) != nil {
+		return false
+	}
+	ours, _ := json.Marshal(same.Config) // plain data always encodes
+	theirs, _ := json.Marshal(shown.Config)
+	return bytes.Equal(ours, theirs) &&
+		slices.EqualFunc(stored.RootFS.DiffIDs, shown.RootFS.Layers, func(a v1.Hash, b string) bool { return a.String() == b })
 }
 
 func (e *Engine) export(ctx context.Context, id, name string, opts ImageOptions) (err error) {

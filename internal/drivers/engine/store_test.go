@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"bytes"
 	"strings"
 	"testing"
 
@@ -41,4 +42,34 @@ func TestANodeImageTravelsThroughTheStore(t *testing.T) {
 	first.Put(t, name, []string{"arm64"}, "mine=1")
 	wantError(t, e.Export(t.Context(), ref, ImageOptions{Store: first.Store}), "another image of that name")
 	first.WantFiles(t, name, "arm64", "arch=arm64 mine=1")
+}
+
+func TestAnImageIsKnownInTheStoreWhenItsIDIsNotItsConfigsDigest(t *testing.T) {
+	const ref = "registry.invalid/node:1"
+	source, store := sample.NewStore(t), sample.NewStore(t)
+	e, fake := connected(t)
+	fake.byManifest = true
+	wantExports := func(want int) {
+		t.Helper()
+		for range 2 {
+			must(t, e.Export(t.Context(), ref, ImageOptions{Store: store.Store}))
+		}
+		if fake.exports != want {
+			t.Errorf("%d exports, want %d", fake.exports, want)
+		}
+	}
+	for i, file := range []string{"f=1", "f=2"} {
+		clear(fake.images)
+		source.Put(t, ref, []string{"arm64"}, file)
+		_, err := e.EnsureImage(t.Context(), ref, ImageOptions{Store: source.Store, Offline: true})
+		must(t, err)
+		wantExports(i + 1)
+		store.WantFiles(t, ref, "arm64", "arch=arm64 "+file)
+	}
+
+	id := fake.images[ref]
+	fake.configs[id] = bytes.Replace(fake.configs[id], []byte("COLOR=red"), []byte("COLOR=tan"), 1)
+	if e.isStored(t.Context(), store.Store, ref, id) {
+		t.Error("an image with the same layers and other settings counts as stored")
+	}
 }
