@@ -1,13 +1,14 @@
 # One master and two workers, as containers on the local engine:
 #   slipway apply -f Clusterfile.example.yaml
+# With no base image named, a cluster keeps its version of Kubernetes. A new one
+# gets the newest base in the image store, or else the one that is shown below.
 # Every field is described in docs/clusterfile.md.
 apiVersion: slipway/v1
 kind: Cluster
 metadata:
   name: demo
 spec:
-  image:
-    - kubernetes:v1.34.3 # the base image: Kubernetes and its container runtime
+  # image: [kubernetes:v1.37.2]
   hosts:
     - roles: [master]
       container:

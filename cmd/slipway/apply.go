@@ -59,7 +59,7 @@ Without a file, the cluster is called "default" unless --cluster names it.`,
 	set := cmd.Flags()
 	set.Var(hostsFlag{&flags.masters}, "masters", "without a file: the masters, as a `count` of containers or a list of addresses")
 	set.Var(hostsFlag{&flags.nodes}, "nodes", "without a file: the workers, as a `count` of containers or a list of addresses")
-	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications (default "+clusterfile.DefaultImage+")")
+	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications "+baseDefaults)
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")
 	set.BoolVar(&flags.options.Prune, "prune", false, "remove the nodes that the Clusterfile lacks")
 	flags.addDeleteVolumesFlag(cmd)
@@ -113,8 +113,6 @@ func (a *app) apply(ctx context.Context, flags applyFlags) error {
 	if flags.options.Source, err = flags.source(); err != nil {
 		return err
 	}
-	// The default base is for new clusters, and moves on with each release.
-	flags.options.NoUpgrade = flags.file == "" && len(flags.images) == 0
 	return a.converge(ctx, "apply", file, flags, processor.Apply)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/operator/home"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -43,7 +44,7 @@ With -f it converts a file of sealos or sealer, and lists what differs. It opens
 	set := cmd.Flags()
 	set.Var(hostsFlag{&flags.masters}, "masters", "the masters, as a `count` of containers or a list of addresses (default 1)")
 	set.Var(hostsFlag{&flags.nodes}, "nodes", "the workers, as a `count` of containers or a list of addresses")
-	set.StringArrayVar(&flags.images, "image", nil, "an `image`, the base first (default "+clusterfile.DefaultImage+")")
+	set.StringArrayVar(&flags.images, "image", nil, "an `image`, the base first "+baseDefaults)
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
 	}
@@ -81,13 +82,17 @@ func isBase(name string) bool {
 
 func (a *app) gen(flags genFlags, images []string) error {
 	named := slices.Concat(flags.images, images)
-	lacksBase := len(named) > 0 && !slices.ContainsFunc(named, isBase)
-	if lacksBase {
-		flags.images = slices.Concat([]string{clusterfile.DefaultImage}, flags.images)
-	}
 	file, err := flags.clusterfile(a, images)
 	if err != nil {
 		return err
+	}
+	lacksBase := flags.file == "" && !slices.ContainsFunc(named, isBase)
+	if lacksBase {
+		name, err := baseFor(file.Metadata.Name)
+		if err != nil {
+			return err
+		}
+		file = clusterfiles.WithBase(file, name)
 	}
 	text, err := file.Commented()
 	if err != nil {
@@ -98,8 +103,8 @@ func (a *app) gen(flags genFlags, images []string) error {
 		return invalid(err)
 	}
 	notices := a.showNotices(file)
-	if lacksBase {
-		notice := "no image is known to be a base, so " + clusterfile.DefaultImage + " was put first; remove it if one is"
+	if lacksBase && len(named) > 0 {
+		notice := "no image is known to be a base, so " + file.Spec.Image[0] + " was put first; remove it if one is"
 		a.tell("notice: %s", notice)
 		notices = append(notices, notice)
 	}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // sealosAt is a sealos file, and a template, whose one host is at an address.
@@ -90,7 +91,7 @@ func TestGenReadsImagesFromFlags(t *testing.T) {
 	for images, want := range map[string]struct{ has, notice string }{
 		"labring/kubernetes:v1.31.4 labring/calico:v3.26.1": {"- kubernetes:v1.31.4\n    - labring/calico", "takes the place of"},
 		"kubernetes:v1.31.4 labring/cilium:v1":              {"cni: none", "brings the pod network"},
-		"example/shop:1.0":                                  {"- kubernetes:v1.34.3\n    - example/shop", "was put first"},
+		"example/shop:1.0":                                  {"- " + clusterfile.DefaultImage + "\n    - example/shop", "was put first"},
 		"example/kubernetes:v1.34.3":                        {"image:\n    - example/kubernetes:v1.34.3\n", ""},
 	} {
 		stdout, stderr := u.run(0, append([]string{"gen"}, strings.Fields(images)...)...)

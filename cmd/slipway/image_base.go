@@ -24,14 +24,14 @@ func (a *app) imageBaseCommand() *cobra.Command {
 		Long: `Base makes the image that holds Kubernetes, containerd and the system images, and puts it in
 the store as kubernetes:VERSION. It downloads the official releases of VERSION, or reads the
 folder that --from names. docs/images.md describes the downloads, the mirrors and the folder.`,
-		Example: `  slipway image base v1.34.3
-  slipway image base v1.34.3 --platform linux/amd64,linux/arm64
+		Example: `  slipway image base v1.37.2
+  slipway image base v1.37.2 --platform linux/amd64,linux/arm64
   slipway image base --from ./parts`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, args []string) error {
 			switch {
 			case len(args) == 0 && from == "":
-				return invalid(errors.New(`no VERSION given, and flag "from" not set: write, for example, slipway image base v1.34.3`))
+				return invalid(errors.New(`no VERSION given, and flag "from" not set: write, for example, slipway image base v1.37.2`))
 			case len(args) > 0 && from != "":
 				return invalid(errors.New("give a VERSION or --from, not both: the folder's versions.yaml names its version"))
 			case from != "":

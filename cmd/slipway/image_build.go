@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/image/build"
 	"github.com/slipway/slipway/internal/image/build/scan"
 	"github.com/slipway/slipway/internal/image/remote"
@@ -45,7 +46,12 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
 			for _, platform := range platforms {
 				opts.Architectures = append(opts.Architectures, architectureOf(platform))
 			}
-			var err error
+			newest, err := base.Default(home.Find("").Images())
+			if err != nil {
+				return err
+			} else if opts.KubeVersion == "" {
+				opts.KubeVersion, _ = base.UpstreamVersion(newest)
+			}
 			if opts.Args, err = parseBuildArgs(buildArgs); err != nil {
 				return invalid(err)
 			}
@@ -61,7 +67,7 @@ a cluster needs no registry. docs/building.md describes the Kubefile and the sea
 	}
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&names, "tag", "t", nil, "the image's `name`, which replaces any image of that name; may be repeated")
-	flags.StringVar(&opts.KubeVersion, "kube-version", scan.DefaultKubeVersion(), "the `version` of Kubernetes that charts are rendered for, in the search for images")
+	flags.StringVar(&opts.KubeVersion, "kube-version", "", "the `version` of Kubernetes that charts are rendered for, in the search for images (default: that of the newest base in the store, else "+scan.DefaultKubeVersion()+")")
 	addCAFlag(cmd, &caFile)
 	flags.StringVarP(&opts.Kubefile, "file", "f", "", "the `path` of the Kubefile (default: Kubefile, Sealfile, Dockerfile or Containerfile in CONTEXT)")
 	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture, which may not be the cluster's)")

@@ -51,7 +51,7 @@ image is pulled, and container nodes get their node image. It is for linux/amd64
 and for the engine's own platform on container nodes, unless --platform says otherwise.`,
 		Example: `  slipway image save -f Clusterfile
   slipway image save -f Clusterfile --platform linux/arm64 --to /media/usb/demo.tar
-  slipway image save kubernetes:v1.34.3 example/shop:1.0 --to shop.tar`,
+  slipway image save kubernetes:v1.37.2 example/shop:1.0 --to shop.tar`,
 		ValidArgsFunction: storedImages().one,
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, names []string) error {
 			return a.save(cmd.Context(), store, names, request)
@@ -122,6 +122,9 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	result, err := track(a, "Save", func(work tracker) (saved, error) {
 		if file != nil {
 			opts := bundle.Options{Archs: archs, CacheDir: home.Find("").Cache(), Offline: request.offline, Progress: work.bytes, Log: work.log}
+			if opts.DefaultBase, err = baseFor(file.Metadata.Name); err != nil {
+				return saved{}, err
+			}
 			opts.Warn = func(message string) {
 				warnings = append(warnings, message)
 				work.warn(message)

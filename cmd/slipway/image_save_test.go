@@ -18,6 +18,7 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/testdata/sample"
 	"github.com/slipway/slipway/internal/operator/home"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 func userWithShop(t *testing.T) user {
@@ -127,7 +128,7 @@ func TestSaveChoosesThePlatformOfAClusterfile(t *testing.T) {
 	putBase(t, "own:1")
 	putBase(t, "own:2")
 	write("example/shop:1.0", "ips: [192.0.2.1]")
-	u.fails(2, "has none: put one first", args...)
+	u.fails(3, clusterfile.DefaultImage+" is not in the store", args...)
 	write("own:1, own:2", "ips: [192.0.2.1]")
 	u.fails(2, "own:1 and own:2: keep one", args...)
 	write("example/shop:1.0, own:1", "ips: [192.0.2.1]")

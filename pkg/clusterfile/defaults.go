@@ -7,8 +7,9 @@ import (
 	"strings"
 )
 
-// DefaultImage is the base image of a cluster made from flags that name none.
-const DefaultImage = "kubernetes:v1.34.3"
+// DefaultImage is the base of a new cluster that names none, if the image store has none either.
+// It is a release that `make test-latest` has passed.
+const DefaultImage = "kubernetes:v1.37.2"
 
 // These are shown where the file is silent, but never stored: ~/.ssh/config may say otherwise.
 const (

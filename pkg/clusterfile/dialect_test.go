@@ -175,7 +175,6 @@ func TestRefusedDialects(t *testing.T) {
 		{strings.Replace(sealosFile, "Cluster", "cluster", 1), 2, `pass over the kind "cluster"`},
 		{sealerFile + foreignDocument("Plugin.", "p", ""), 8, `pass over the kind "Plugin."`},
 		{strings.Replace(sealosFile, "demo", "Café", 1), 3, "lower-case letters"},
-		{sealosImages(""), 5, "at least a base image"},
 		{sealosFile + "  ssh: {passwd: a,b}\n", 7, "a value that has a comma in quotes"},
 		{sealosFile + "  ssh: root\n", 7, "must hold fields"},
 		{sealosFile + "  ssh:\n    port: 99999\n", 8, "spec.ssh.port"},

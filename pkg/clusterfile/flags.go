@@ -11,13 +11,10 @@ import (
 
 // FromFlags makes the Clusterfile that command-line flags describe. masters and
 // nodes are each a count of containers, or addresses and ranges joined by commas;
-// nodes may be empty. No name means "default", and no images [DefaultImage].
+// nodes may be empty. No name means "default". images is as [Spec.Image], and need not have a base.
 // The well-known images of sealos and sealer are read as in their files, with notices.
 // Any error is an [*Error] whose paths are the flags.
 func FromFlags(name string, images []string, masters, nodes string) (*Clusterfile, error) {
-	if len(images) == 0 {
-		images = []string{DefaultImage}
-	}
 	translated := dialect.TranslateImages(images)
 	c := &Clusterfile{
 		APIVersion: APIVersion,

@@ -66,7 +66,7 @@ func same[T any](t *testing.T, want, got T) {
 
 func TestDefaults(t *testing.T) {
 	same(t, Spec{
-		Image:            []string{DefaultImage},
+		Image:            []string{"kubernetes:v1.34.3"},
 		Firewall:         FirewallKeep,
 		Swap:             SwapOff,
 		ContainerRuntime: ContainerRuntime{Type: RuntimeContainerd, DataRoot: "/var/lib/containerd"},
@@ -259,7 +259,7 @@ func TestFromFlags(t *testing.T) {
 	}
 	same(t, mustLoad(t, readFile(t, "../../Clusterfile.example.yaml")), c)
 
-	if c, err = FromFlags("demo", nil, "1", "192.0.2.1-192.0.2.2, a.example.com:2222,"); err != nil {
+	if c, err = FromFlags("demo", []string{"kubernetes:v1.34.3"}, "1", "192.0.2.1-192.0.2.2, a.example.com:2222,"); err != nil {
 		t.Fatal(err)
 	}
 	same(t, mustLoad(t, withIPs(`192.0.2.1-192.0.2.2, "a.example.com:2222"`)), c)

@@ -91,7 +91,6 @@ func TestRefusedSpec(t *testing.T) {
 		{edited("demo", strings.Repeat("a", 41)), 3, "at most 40"},
 		{head, 4, "spec: must not be empty"},
 		{edited("image", "images"), 5, `did you mean "image"?`},
-		{edited("kubernetes:v1.34.3", "[]"), 5, "at least a base image"},
 		{edited("kubernetes:", "Kubernetes:"), 5, "not an image reference"},
 		{edited("kubernetes:v1.34.3", "[a, a:latest]"), 5, "listed twice"},
 		{withSpec("env: {A: b}"), 7, "a list of NAME=value"},

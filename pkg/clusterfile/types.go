@@ -45,9 +45,10 @@ type Metadata struct {
 
 // Spec says what a cluster is made of.
 type Spec struct {
-	// Image lists the cluster images, each once: one base image, such as kubernetes:v1.34.3, then any
-	// patches and applications.
-	Image []string `yaml:"image" form:"required,single"`
+	// Image lists the cluster images, each once: one base image, such as kubernetes:v1.37.2, then any
+	// patches and applications. Without a base, a cluster keeps the one that it has, and a new cluster gets
+	// the newest in the image store, or else the default release.
+	Image []string `yaml:"image" form:"single"`
 	// Env lists variables for the images' commands, templates and hooks, as NAME=value, split at the
 	// first =. Of two with one name, the last wins. They are recorded, so secrets belong in secretEnv.
 	Env Env `yaml:"env"`

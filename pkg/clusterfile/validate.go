@@ -59,9 +59,6 @@ func (c *Clusterfile) validateApplications(r *report) {
 }
 
 func validateImages(images []string, r *report) {
-	if len(images) == 0 {
-		r.add("spec.image", "needs at least a base image, such as %s", DefaultImage)
-	}
 	seen := map[string]bool{}
 	for i, image := range images {
 		name, ok := validateImage(image, item("spec.image", i), r)

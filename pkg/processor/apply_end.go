@@ -33,6 +33,7 @@ func (s *session) afterFailure(ctx context.Context, failure error) (removed bool
 func (s *session) conclude(ctx context.Context) (_ *Result, err error) {
 	state := s.state
 	whole := len(state.Plan.Postponed()) == 0
+	s.noteBase()
 	if s.noteHosts(); state.Request.Command != nil && whole {
 		if err := s.task().UpdateRecord(ctx, func(record *records.Record) { record.Request = nil }); err != nil {
 			return nil, &Error{Code: CodeFailed, Err: err}

@@ -72,6 +72,9 @@ func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string
 	for _, host := range file.Hosts() {
 		s.announce(host)
 	}
+	if images := archive.Record.Images; len(images) > 0 {
+		s.state.Store.DefaultBase = func(context.Context) (string, error) { return images[0].Name, nil }
+	}
 	// The cluster's local lock guards this name, and the next restore replaces what a killed one left.
 	scratch := filepath.Join(s.home.Cache(), "restore", file.Metadata.Name+".db")
 	if !opts.DryRun {

@@ -76,7 +76,7 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 	}
 	s.state = &run.State{
 		Cluster: &desired.Cluster{File: file}, Driver: driver, Observer: observe.New(file, driver),
-		Store: &desired.Store{Dir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline},
+		Store: &desired.Store{Dir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline, DefaultBase: s.defaultBase},
 		Request: plan.Request{
 			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, DeleteVolumes: opts.DeleteVolumes,
 		},

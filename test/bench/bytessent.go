@@ -8,8 +8,6 @@ import (
 	"os"
 	"strconv"
 	"strings"
-
-	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // hostsBridge is the lab's link to its SSH hosts. It counts what the lab itself sends to them, and
@@ -24,7 +22,7 @@ func bytesSent(ctx context.Context, lab *lab, rounds int) ([]result, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := store.Stat(clusterfile.DefaultImage)
+	stored, err := store.Stat(labBase)
 	if err != nil {
 		return nil, err
 	}

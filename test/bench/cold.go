@@ -13,7 +13,6 @@ import (
 	"syscall"
 
 	"github.com/slipway/slipway/internal/drivers/engine"
-	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // The lab's engine is shared, so it is not emptied. Instead each side has images that share no
@@ -33,7 +32,7 @@ func coldSlipway(ctx context.Context, lab *lab) (contender, error) {
 	made, nodeImage := lab.cluster("slipway", 2), lab.name("slipway")+":node"
 	file, archive := filepath.Join(lab.scratch, "Clusterfile"), filepath.Join(lab.scratch, "slipway.tar")
 	home := filepath.Join(lab.scratch, "cold-home")
-	if err := os.WriteFile(file, fmt.Appendf(nil, coldClusterfile, made.name, clusterfile.DefaultImage, nodeImage, made.nodes-1), 0o644); err != nil {
+	if err := os.WriteFile(file, fmt.Appendf(nil, coldClusterfile, made.name, labBase, nodeImage, made.nodes-1), 0o644); err != nil {
 		return contender{}, err
 	}
 	lab.removeLater("docker", "rmi", nodeImage)

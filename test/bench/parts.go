@@ -17,7 +17,6 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // release names the system images of a base.
@@ -31,7 +30,7 @@ func openPayload(ctx context.Context) (*image.Payload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return store.Payload(ctx, clusterfile.DefaultImage, runtime.GOARCH, nil)
+	return store.Payload(ctx, labBase, runtime.GOARCH, nil)
 }
 
 // unpackParts returns a folder with what the baselines install: the files of the base image that
@@ -107,3 +106,6 @@ func containerdConfig(from *base.Base) ([]byte, error) {
 	err = config.Execute(&out, from.Image(base.Pause).Ref)
 	return out.Bytes(), err
 }
+
+// labBase is the base image that the lab makes.
+const labBase = "kubernetes:v1.34.3"

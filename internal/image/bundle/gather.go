@@ -13,6 +13,7 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/image/remote"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -29,6 +30,8 @@ type Item struct {
 type Options struct {
 	// Archs defaults to amd64 for SSH hosts, and to the engine's own for container nodes.
 	Archs []string
+	// DefaultBase is for a Clusterfile that has no base.
+	DefaultBase string
 	// CacheDir keeps the downloads for a base.
 	CacheDir string
 	// Offline refuses to make or pull anything.
@@ -69,11 +72,11 @@ func Gather(ctx context.Context, store *image.Store, file *clusterfile.Clusterfi
 		}
 	}
 
+	if err := g.clusterImages(ctx); err != nil {
+		return nil, err
+	}
 	var items []Item
-	for _, name := range file.Spec.Image {
-		if err := g.clusterImage(ctx, name); err != nil {
-			return nil, err
-		}
+	for _, name := range g.file.Spec.Image {
 		items = append(items, Item{Name: name, Archs: g.Archs})
 	}
 	if err := g.checkImages(ctx); err != nil {
@@ -98,6 +101,26 @@ func needsOf(file *clusterfile.Clusterfile) (nodeImages []string, hasSSH bool) {
 		}
 	}
 	return nodeImages, hasSSH
+}
+
+// clusterImages adds the default base once all others are there, since any of them may be a base.
+func (g *gatherer) clusterImages(ctx context.Context) error {
+	hasBase := false
+	for _, name := range g.file.Spec.Image {
+		if err := g.clusterImage(ctx, name); err != nil {
+			return err
+		}
+		summary, err := g.store.Stat(name)
+		if err != nil {
+			return err
+		}
+		hasBase = hasBase || summary.Type == image.TypeBase
+	}
+	if hasBase {
+		return nil
+	}
+	g.file = clusterfiles.WithBase(g.file, g.DefaultBase)
+	return g.clusterImage(ctx, g.DefaultBase)
 }
 
 func (g *gatherer) clusterImage(ctx context.Context, name string) error {

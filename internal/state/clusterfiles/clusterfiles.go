@@ -44,3 +44,10 @@ func hostsOf(spec clusterfile.Spec, group clusterfile.HostGroup) []clusterfile.H
 	spec.Hosts = []clusterfile.HostGroup{group}
 	return (&clusterfile.Clusterfile{Spec: spec}).Hosts()
 }
+
+// WithBase returns a Clusterfile that had no base image with one.
+func WithBase(c *clusterfile.Clusterfile, name string) *clusterfile.Clusterfile {
+	result := *c
+	result.Spec.Image = append([]string{name}, c.Spec.Image...)
+	return &result
+}

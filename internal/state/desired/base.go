@@ -2,15 +2,35 @@ package desired
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
+
+// addDefaultBase gives c a Clusterfile that names the base, so that the record's does too.
+func (s *Store) addDefaultBase(ctx context.Context, c *Cluster) error {
+	name, err := s.DefaultBase(ctx)
+	if err != nil {
+		return err
+	}
+	c.File, c.baseSpelling = clusterfiles.WithBase(c.File, name), name
+	_, upstream := base.UpstreamVersion(name)
+	c.BaseImage, err = s.images.Stat(name)
+	switch missing := errors.Is(err, image.ErrNotFound); {
+	case missing && upstream:
+		return s.outline(c)
+	case missing || (err == nil && c.BaseImage.Type != image.TypeBase):
+		return fmt.Errorf("the cluster's base image %s is not in the store: get it with `slipway image pull` or `slipway image load`", name)
+	}
+	return err
+}
 
 // outline lets a base that is not in the store stand as upstream has it. It is fetched only once
 // Preflight knows the nodes' architectures and has found no fault.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"runtime"
 	"slices"
@@ -33,6 +32,8 @@ type Store struct {
 	Dir, CacheDir string
 	// ReadOnly writes nothing to the store, and Offline fetches nothing.
 	ReadOnly, Offline bool
+	// DefaultBase names the base for a Clusterfile that has none.
+	DefaultBase func(context.Context) (string, error)
 
 	images *image.Store
 	mutex  sync.Mutex
@@ -54,7 +55,10 @@ func (s *Store) Resolve(ctx context.Context, report Reporter, file *clusterfile.
 	if s.images, err = image.Open(s.Dir); err != nil {
 		return nil, err
 	}
-	if err := s.find(c); err != nil || (len(c.Missing) > 0 && !s.ReadOnly) {
+	if err = s.find(c); err == nil && c.baseSpelling == "" && len(c.Missing) == 0 {
+		err = s.addDefaultBase(ctx, c)
+	}
+	if err != nil || (len(c.Missing) > 0 && !s.ReadOnly) {
 		return c, err
 	}
 	for i, each := range c.Images {
@@ -105,11 +109,7 @@ func (s *Store) find(c *Cluster) error {
 			problems.Addf("", "image %s has the type %q, which is not that of a base, a patch or an application", name, summary.Type)
 		}
 	}
-	switch {
-	case c.baseSpelling != "" || len(problems) > 0:
-	case len(c.Missing) == 0:
-		return problem.Invalid{Err: fmt.Errorf("spec.image has no base image: put one first, such as %s", clusterfile.DefaultImage)}
-	case s.ReadOnly:
+	if c.baseSpelling == "" && len(problems) == 0 && len(c.Missing) > 0 && s.ReadOnly {
 		problems.Addf("", "image %s is not in the store, and a dry run downloads nothing: get it with `slipway image pull`", c.Missing[0])
 	}
 	return problems.Err()
