@@ -72,6 +72,8 @@ type Spec struct {
 	API API `yaml:"api"`
 	// PKI sets the lifetime of certificates.
 	PKI PKI `yaml:"pki"`
+	// Profile is cis for hardening that can break ordinary workloads, such as Pod Security's level restricted.
+	Profile Profile `yaml:"profile"`
 	// Engine holds the settings of the container engine that runs container nodes.
 	Engine Engine `yaml:"engine"`
 	// Firewall says what to do about firewalld and ufw on the hosts: keep them as
@@ -245,6 +247,9 @@ type API struct {
 	// StoreAdminConf keeps a copy of admin.conf in the Secret kube-system/admin-conf.
 	// Whoever can read that Secret then administers the cluster. Default: false.
 	StoreAdminConf bool `yaml:"storeAdminConf"`
+	// AuditPolicy is the YAML text of a Policy, which says what goes into the audit log. Default: the
+	// base image's, or else the metadata of every request but probes and heartbeats.
+	AuditPolicy string `yaml:"auditPolicy" form:"block"`
 }
 
 // PKI sets the lifetime of certificates.

@@ -23,6 +23,7 @@ func (c *Clusterfile) validate(r *report) {
 	validateImages(c.Spec.Image, r)
 	c.Spec.SSH.validate("spec.ssh", r)
 	c.Spec.API.validate(r)
+	c.Spec.validateHardening(r)
 	c.Spec.Engine.validate(r)
 	c.Spec.validateSystem(r)
 	c.Spec.ContainerRuntime.validate(r)

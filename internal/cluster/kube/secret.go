@@ -2,10 +2,13 @@ package kube
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // SystemSecret reads a key of a Secret in kube-system. found is false if there is no such Secret.
@@ -26,4 +29,35 @@ func (a *API) SetSystemSecret(ctx context.Context, name, key string, value []byt
 		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})
 	}
 	return err
+}
+
+// RewriteSecrets has the API server store each Secret that is not under its present key again, unchanged.
+// refused is the first answer of an admission controller that did not let it.
+func (a *API) RewriteSecrets(ctx context.Context) (refused, err error) {
+	// All names first, since a page's token expires within minutes.
+	var all []types.NamespacedName
+	for options := (metav1.ListOptions{Limit: 100}); ; {
+		page, err := a.core.Secrets(metav1.NamespaceAll).List(ctx, options)
+		if err != nil {
+			return nil, fmt.Errorf("list the Secrets: %w", err)
+		}
+		for _, secret := range page.Items {
+			all = append(all, types.NamespacedName{Namespace: secret.Namespace, Name: secret.Name})
+		}
+		if options.Continue = page.Continue; page.Continue == "" {
+			break
+		}
+	}
+	for _, secret := range all {
+		_, err := a.core.Secrets(secret.Namespace).Patch(ctx, secret.Name, types.MergePatchType, []byte("{}"), metav1.PatchOptions{})
+		var answer *apierrors.StatusError
+		switch {
+		case err == nil || apierrors.IsNotFound(err):
+		case !errors.As(err, &answer):
+			return nil, fmt.Errorf("write the Secret %s: %w", secret, err)
+		case refused == nil:
+			refused = fmt.Errorf("%s: %w", secret, err)
+		}
+	}
+	return refused, nil
 }

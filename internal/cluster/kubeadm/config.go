@@ -26,6 +26,7 @@ type Config struct {
 	join   v1beta4.JoinConfiguration
 	docs   object // the defaults and the layers
 	given  object // the layers alone
+	files  []ServerFile
 	minor  uint
 	digest string
 }

@@ -41,7 +41,7 @@ func (c *Config) Former(file []byte) *Config {
 			docs.set(path, args)
 		}
 	}
-	former, _ := newConfig(docs, c.given, c.minor)
+	former, _ := newConfig(docs, c.given, nil, c.minor)
 	return former
 }
 

@@ -38,9 +38,17 @@ func Merge(s Settings, layers ...Overrides) (*Config, error) {
 		}
 	}
 	docs := overlay(defaults, free)
+	var files []ServerFile
+	if s.Hardening != nil {
+		var safe object
+		safe, files = harden(s, free, minor)
+		docs = overlay(defaults, safe, free)
+		completeHardening(docs, s.Hardening, minor)
+	}
 	spellOutDefaults(docs)
 
 	problems = slices.Concat(problems,
+		s.Hardening.problems(given),
 		chooseEtcd(docs),
 		violations(docs, nil, domainRules(docs.text(kindCluster+".networking.dnsDomain"))),
 		versionProblems(docs, minor),
@@ -51,7 +59,7 @@ func Merge(s Settings, layers ...Overrides) (*Config, error) {
 	if len(problems) > 0 {
 		return nil, Problems(sorted(problems))
 	}
-	return newConfig(docs, given, minor)
+	return newConfig(docs, given, files, minor)
 }
 
 // spellOutDefaults writes what kubeadm would assume for the empty fields that Slipway also reads.
@@ -67,8 +75,8 @@ func spellOutDefaults(docs object) {
 	}
 }
 
-func newConfig(docs, given object, minor uint) (*Config, error) {
-	c := &Config{docs: docs, given: given, minor: minor}
+func newConfig(docs, given object, files []ServerFile, minor uint) (*Config, error) {
+	c := &Config{docs: docs, given: given, files: files, minor: minor}
 	if err := errors.Join(
 		docs.decode(kindInit, &c.init),
 		docs.decode(kindJoin, &c.join),

@@ -81,6 +81,18 @@ func (o object) flag(path, name string) []string {
 	return values
 }
 
+// lastFlag returns the value that counts, or "".
+func (o object) lastFlag(path, name string) string {
+	values := append([]string{""}, o.flag(path, name)...)
+	return values[len(values)-1]
+}
+
+// kubeletFlag returns every value that a flag has, on the first master or on the other nodes.
+func (o object) kubeletFlag(name string) []string {
+	const args = ".nodeRegistration.kubeletExtraArgs"
+	return append(o.flag(kindInit+args, name), o.flag(kindJoin+args, name)...)
+}
+
 // flagName returns the usual spelling: Kubernetes programs read an underscore as a dash.
 func flagName(name string) string { return strings.ReplaceAll(name, "_", "-") }
 

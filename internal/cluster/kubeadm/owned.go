@@ -98,7 +98,7 @@ func fixedRules() []rule {
 		ownFlag(apiServerArgs, "secure-port", whyPort, port),
 		ownFlag(apiServerArgs, "etcd-servers", "each API server uses the etcd member on its own master, or those in etcd.external"),
 		ownFlag(apiServerArgs, "enable-bootstrap-token-auth", whyJoin, "true"),
-		ownFlag(apiServerArgs, "anonymous-auth", "the health probes connect anonymously; limit anonymous access to them with authentication-config", "true"),
+		ownFlag(apiServerArgs, "anonymous-auth", "the health probes connect anonymously, and by default nothing else can", "true"),
 		ownFlag(controllerArgs, "allocate-node-cidrs", whyPodCIDR, "false"),
 		ownFlag(controllerArgs, "kubeconfig", whyPKI, pki.Dir+"/controller-manager.conf"),
 		ownFlag(schedulerArgs, "kubeconfig", whyPKI, pki.Dir+"/scheduler.conf"),

@@ -18,9 +18,6 @@ import (
 //go:embed defaults.yaml
 var defaultsYAML string
 
-//go:embed audit.yaml
-var auditYAML string
-
 // Settings are the values that come from the Clusterfile and the base image.
 type Settings struct {
 	ClusterName, KubernetesVersion string
@@ -42,8 +39,10 @@ type Settings struct {
 	SharedKernel bool
 	// Docker says that kubelet speaks to cri-dockerd, not to containerd.
 	Docker bool
-	// AuditPolicy is the path of an audit policy on the masters. If set, audit logging is on.
+	// AuditPolicy is the path, on the masters, of the base image's audit policy, if it has one.
 	AuditPolicy string
+	// Hardening is nil for a running cluster that has yet to get the safe defaults.
+	Hardening *Hardening
 }
 
 // complete checks s, and returns it with its defaults and in kubeadm's spelling.
@@ -123,14 +122,7 @@ func (s Settings) defaults() (object, error) {
 	if s.AuditPolicy == "" {
 		return overlay(base.docs, own), nil
 	}
-
-	audit, err := Parse([]byte(auditYAML))
-	if err != nil {
-		return nil, fmt.Errorf("read the built-in audit defaults: %w", err)
-	}
-	own.set(apiServerArgs, append(own.list(apiServerArgs), arg("audit-policy-file", s.AuditPolicy)))
-	own.set(kindCluster+".apiServer.extraVolumes", []any{object{
-		"name": "slipway-audit-policy", "hostPath": s.AuditPolicy, "mountPath": s.AuditPolicy, "pathType": "File", "readOnly": true,
-	}})
-	return overlay(base.docs, audit.docs, own), nil
+	own.set(apiServerArgs, append(own.list(apiServerArgs), arg(auditPolicyFlag, s.AuditPolicy)))
+	own.set(apiServerVolumes, []any{auditPolicyVolume(s.AuditPolicy)})
+	return overlay(base.docs, builtIn("audit-log.yaml"), own), nil
 }

@@ -32,6 +32,8 @@ type Spec struct {
 // Host is the user's settings for the system under a node. The zero value is the default.
 type Host struct {
 	OpenFirewall, KeepSwap, NoChecksumOffload bool
+	// PrivateFiles lets only root read the settings of kubelet and of the pod network.
+	PrivateFiles bool
 
 	GPU clusterfile.GPU
 	// RegistryPort is where masters serve images, or 0.
@@ -118,6 +120,9 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 			files = append(files, text(path.Join(PatchesDir, patch.Name()), 0o644, asset("patches/"+patch.Name())))
 		}
 		files = append(files, text(RecordPath, 0o600, s.Record))
+	}
+	if s.Host.PrivateFiles {
+		makePrivate(files)
 	}
 	for _, file := range s.Extra {
 		if slices.ContainsFunc(files, func(own wanted) bool { return own.Path == file.Path }) {

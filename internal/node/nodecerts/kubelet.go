@@ -43,3 +43,19 @@ func (h *Held) RestartKubelet(ctx context.Context, node infradriver.Node) error 
 	h.KubeletPending, h.KubeletStopped = false, false
 	return node.Run(ctx, infradriver.Command{Argv: []string{"rm", "-f", install.RestartMark(install.KubeletUnit).Path}})
 }
+
+// ServingFiles are a new serving certificate and its key. kubelet reads them when it starts.
+func ServingFiles(authority *pki.Authority, kubelet pki.Kubelet, validity time.Duration) ([]infradriver.File, error) {
+	cert, key, err := authority.IssueKubelet(kubelet, validity)
+	return []infradriver.File{infradriver.NewFile(pki.KubeletKeyPath, 0o600, key), infradriver.NewFile(pki.KubeletCertPath, 0o644, cert)}, err
+}
+
+// RenewServing gives kubelet a new serving certificate, and marks it for a restart.
+func (h *Held) RenewServing(ctx context.Context, node infradriver.Node, authority *pki.Authority, kubelet pki.Kubelet, validity time.Duration) error {
+	files, err := ServingFiles(authority, kubelet, validity)
+	if err != nil {
+		return err
+	}
+	h.KubeletPending = true
+	return node.WriteFiles(ctx, append([]infradriver.File{install.RestartMark(install.KubeletUnit)}, files...)...)
+}

@@ -28,6 +28,8 @@ type Held struct {
 	RootKubeconfig, Registry []byte
 	// Kubelet is the client certificate that kubelet rotates. Before it has one, Path is empty.
 	Kubelet pki.Found
+	// Serving is kubelet's other certificate. Path is empty if it has signed that itself.
+	Serving pki.Found
 	// RunsEtcd and KubeletStopped are known only of a master.
 	RunsEtcd, KubeletStopped bool
 	// KubeletPending and PodsPending are the restarts that an earlier run did not get to.
@@ -43,7 +45,7 @@ func Pods() []staticpod.Pod {
 // Read asks a node for what its observation has left out.
 func Read(ctx context.Context, conn infradriver.Node, node *snapshot.Node) (*Held, error) {
 	kubeletMark := install.RestartMark(install.KubeletUnit).Path
-	questions := facts.Questions{Contents: []string{snapshot.CACertPath, snapshot.KubeletConf, usualKubeletPath}, Files: []string{kubeletMark}}
+	questions := facts.Questions{Contents: []string{snapshot.CACertPath, snapshot.KubeletConf, usualKubeletPath, pki.KubeletCertPath}, Files: []string{kubeletMark}}
 	if node.Host.IsMaster() {
 		questions.Contents = append(questions.Contents, install.RootKubeconfig, registry.CertPath)
 		questions.Files, questions.Units = append(questions.Files, etcdManifest), []string{install.RegistryUnit, install.KubeletUnit}
@@ -68,6 +70,11 @@ func Read(ctx context.Context, conn infradriver.Node, node *snapshot.Node) (*Hel
 	}
 	if known.Units[install.RegistryUnit].Enabled {
 		held.Registry = known.Contents[registry.CertPath]
+	}
+	if content, found := known.Contents[pki.KubeletCertPath]; found {
+		if serving := pki.InPEM(pki.KubeletCertPath, content); serving.Cert == nil || serving.SignedBy(held.PKI["pki/ca.crt"]) {
+			held.Serving = serving
+		}
 	}
 	held.Kubelet, err = readKubelet(ctx, conn, known)
 	return held, err
@@ -99,8 +106,10 @@ func (h *Held) List() []pki.Found {
 	if h.Registry != nil {
 		list = append(list, pki.InPEM(registry.CertPath, h.Registry))
 	}
-	if h.Kubelet.Path != "" {
-		list = append(list, h.Kubelet)
+	for _, found := range []pki.Found{h.Serving, h.Kubelet} {
+		if found.Path != "" {
+			list = append(list, found)
+		}
 	}
 	return list
 }

@@ -78,7 +78,7 @@ func (r *Renewal) renewMaster(task *run.Task) run.Steps {
 	member, node := task.Member(), r.nodes[task.Member()]
 	work := r.issuing(task)
 	// Only a running kubelet starts a stopped pod again.
-	if node.KubeletPending || node.KubeletStopped || node.KubeletOverdue(time.Now()) {
+	if node.KubeletPending || node.KubeletStopped || node.KubeletOverdue(time.Now()) || len(r.renewServing(task)) > 0 {
 		work.Add("restart kubelet", func(ctx context.Context) error { return node.RestartKubelet(ctx, task.Node()) })
 	}
 	work.Add("have the API server use its new certificate", func(ctx context.Context) error {
@@ -119,7 +119,7 @@ func (r *Renewal) issuing(task *run.Task) (work run.Steps) {
 			return node.RenewKubelet(ctx, task.Node(), r.authority, member.Name)
 		})
 	}
-	return work
+	return append(work, r.renewServing(task)...)
 }
 
 func (r *Renewal) issue(ctx context.Context, task *run.Task) error {

@@ -35,7 +35,8 @@ type renewing struct {
 	*nodecerts.Held
 	// down and expired describe a master as it was found.
 	down, expired bool
-	issued        bool
+	// issued and servingIssued say that this run has renewed a master's own certificates, and kubelet's serving one.
+	issued, servingIssued bool
 }
 
 // Record updates what the cluster stores about its certificates.

@@ -30,7 +30,7 @@ func masterPKI(task *run.Task) pki.Master {
 // CertificatesLeft reports whether the task's master lacks a certificate, or has one that no longer fits.
 func CertificatesLeft(_ context.Context, task *run.Task) (bool, error) {
 	authority, member := task.State().Authority, task.Member()
-	if authority == nil || member.Client == nil {
+	if authority == nil || member.Client == nil || lacksEncryption(task) {
 		return true, nil
 	}
 	return len(authority.StaleMaster(masterPKI(task), member.PKI())) > 0, nil
@@ -65,6 +65,9 @@ func IssueCertificates(ctx context.Context, task *run.Task) error {
 	leaves, err := authority.IssueMaster(masterPKI(task), existing)
 	if err != nil {
 		return err
+	}
+	if lacksEncryption(task) {
+		leaves[pki.EncryptionConfig] = encryptionFor(task, authority)
 	}
 	add(leaves)
 	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(install.RootKubeconfig) {

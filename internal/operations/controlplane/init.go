@@ -17,6 +17,7 @@ import (
 func Init(context.Context, *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "issue certificates", Needed: CertificatesLeft, Do: IssueCertificates},
+		joiningKubeletCertStep(),
 		{What: "start the control plane", Needed: controlPlaneLeft, Do: Start},
 		{What: "wait for the API server", Kind: plan.Wait, Needed: apiIsDown, Do: awaitFirstAPI},
 		writeNodeStep(),

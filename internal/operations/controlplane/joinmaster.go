@@ -21,6 +21,7 @@ import (
 func JoinMaster(context.Context, *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "issue certificates", Needed: CertificatesLeft, Do: IssueCertificates},
+		joiningKubeletCertStep(),
 		writeNodeStep(),
 		{What: "start kubelet", Needed: unconfigured, Do: startJoiningKubelet},
 		{What: "join etcd", Needed: membershipLeft, Do: joinEtcd},

@@ -21,6 +21,7 @@ func JoinWorker(context.Context, *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "forget the machine that had this name", Needed: predecessorLeft, Do: guard.DeletePredecessor},
 		writeNodeStep(),
+		joiningKubeletCertStep(),
 		{What: "join", Needed: run.IfAPIAnswers(joinLeft), Do: join},
 	}, nil
 }

@@ -29,6 +29,7 @@ func (r *Restoration) StartMaster(_ context.Context, task *run.Task) (steps run.
 	}
 	steps = append(steps, run.Steps{
 		{What: "issue certificates from the backup's CA", Do: controlplane.IssueCertificates},
+		controlplane.KubeletCertStep(),
 		{What: "start the control plane", Do: controlplane.Start},
 		{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitAPI},
 		{What: "forget the nodes that are gone", Do: r.forgetNodes},

@@ -110,7 +110,7 @@ func membershipPaths(wanted *desired.Cluster) []string {
 		}
 	}
 	external := wanted.Kubeadm.ExternalEtcd() != nil
-	for _, name := range slices.Concat(pki.AuthorityPaths(), pki.MasterPaths()) {
+	for _, name := range pki.Paths() {
 		// With an external etcd, its files are the user's.
 		if !external || !strings.Contains(name, "etcd") {
 			paths = append(paths, path.Join(pki.Dir, name))

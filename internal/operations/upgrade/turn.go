@@ -11,6 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
+	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
@@ -114,6 +115,11 @@ func (t *turn) prepare(ctx context.Context) (err error) {
 	}
 	if err := t.installation.Stage(ctx, task.Node(), task); err != nil {
 		return err
+	}
+	if task.Member().Host.IsMaster() {
+		if err := controlplane.WriteEncryption(ctx, task); err != nil {
+			return err
+		}
 	}
 	if t.files, err = renderTurn(ctx, task, task.State().Kubeadm); err == nil && !t.upgrade.Protects {
 		t.files.PutOffProtection()

@@ -15,6 +15,7 @@ import (
 	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/remove"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
 )
 
@@ -22,12 +23,14 @@ import (
 func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 	state := task.State()
 	changing := state.Those(func(m *run.Member) bool { return m.Upgrade != nil })
-	if state.Record().Rollout == nil && len(changing) == 0 {
+	if state.Record().Rollout == nil && len(changing) == 0 && state.Record().Secrets != records.Encrypting {
 		return nil, nil
 	}
-	steps := run.Steps{run.On(prepareCluster, state.Leader)}
+	// The kubelets come first, since a master may verify them from its turn on.
+	steps := run.Steps{run.On(prepareCluster, state.Leader), run.On(kubeletCert, changing...)}
+	last := run.Steps{run.On(clusterSteps, state.Leader), run.On(encryptSecrets, state.Leader)}
 	if task.Planning() { // which need not wait for turns
-		return append(steps, run.On(turnSteps, changing...), run.On(clusterSteps, state.Leader)), nil
+		return slices.Concat(steps, run.Steps{run.On(turnSteps, changing...)}, last), nil
 	}
 	for _, masters := range []bool{true, false} {
 		turns := map[int][]*run.Member{}
@@ -40,11 +43,18 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 			steps = append(steps, run.On(turnSteps, turns[number]...))
 		}
 	}
-	return append(steps, run.On(clusterSteps, state.Leader)), nil
+	return append(steps, last...), nil
+}
+
+func kubeletCert(context.Context, *run.Task) (run.Steps, error) {
+	return run.Steps{controlplane.KubeletCertStep()}, nil
 }
 
 // prepareCluster backs the cluster up before its versions change, and forgets the nodes that are gone, for which the others would wait.
 func prepareCluster(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
+	if task.State().Plan.Hardens {
+		steps.Note(plan.Alter, "turn on the safe defaults: encrypted Secrets, an audit log, verified kubelets, no profiling, and anonymous requests only for health")
+	}
 	if task.State().Record().Rollout.IsNewUpgrade() {
 		steps.Add("back up the cluster", func(ctx context.Context) error { return backUp(ctx, task) })
 	}

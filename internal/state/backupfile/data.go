@@ -41,13 +41,19 @@ type data struct {
 	// origin is the UID of kube-system, which changes when a cluster starts over on an empty etcd. It is
 	// empty if namespaces are encrypted.
 	origin types.UID
-	// record is nil if its Secret is encrypted, deleted or damaged.
+	// record is nil if its Secret is deleted, damaged, or encrypted by another provider than secretbox.
 	record *records.Record
 }
 
 // checkSnapshot proves that a snapshot can be read to its end, and holds the cluster with that UID.
-func checkSnapshot(snapshot io.ReaderAt, size int64, uid string) (found data, err error) {
-	found.revision, err = etcd.WalkSnapshot(snapshot, size, found.add)
+func checkSnapshot(snapshot io.ReaderAt, size int64, uid string, encryption []byte) (found data, err error) {
+	keys, _ := keysOf(encryption) // without them, encrypted values go unchecked
+	found.revision, err = etcd.WalkSnapshot(snapshot, size, func(change etcd.Change) (err error) {
+		if change.Value, err = decrypt(change.Value, keys); err != nil {
+			return fmt.Errorf("the object %q %w", change.Key, err)
+		}
+		return found.add(change)
+	})
 	switch {
 	case err != nil:
 		return found, err

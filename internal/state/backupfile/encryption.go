@@ -1,11 +1,14 @@
 package backupfile
 
 import (
+	"bytes"
+	"encoding/base64"
 	"fmt"
 	"path"
 	"slices"
 	"strings"
 
+	"golang.org/x/crypto/nacl/secretbox"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/kubernetes/cmd/kubeadm/app/apis/kubeadm/v1beta4"
 	"sigs.k8s.io/yaml"
@@ -103,4 +106,23 @@ func keysOf(configuration []byte) ([]key, error) {
 		}
 	}
 	return keys, nil
+}
+
+// decrypt opens a value that one of the secretbox keys has sealed, which proves it whole. Any other comes back as it is.
+func decrypt(value []byte, keys []key) ([]byte, error) {
+	const nonceSize, keySize = 24, 32
+	for _, each := range keys {
+		sealed, found := bytes.CutPrefix(value, []byte("k8s:enc:secretbox:v1:"+each.Name+":"))
+		secret, _ := base64.StdEncoding.DecodeString(each.Secret) // the length tells
+		if !found || each.provider != "secretbox" || len(secret) != keySize {
+			continue
+		}
+		if len(sealed) > nonceSize {
+			if plain, whole := secretbox.Open(nil, sealed[nonceSize:], (*[nonceSize]byte)(sealed), (*[keySize]byte)(secret)); whole {
+				return plain, nil
+			}
+		}
+		return nil, fmt.Errorf("is damaged, or was not encrypted with the key %s that goes with it", each.Name)
+	}
+	return value, nil
 }

@@ -65,7 +65,7 @@ func openIn(path, folder, name string) (*Archive, error) {
 	if archive.Contents, err = archive.read(snapshot); err != nil || archive.ExternalEtcd {
 		return archive, err
 	}
-	if archive.data, err = snapshot.check(archive.Record.UID); err != nil {
+	if archive.data, err = snapshot.check(archive.Record.UID, archive.Encryption); err != nil {
 		return archive, fmt.Errorf("%s cannot be restored: %w", path, err)
 	}
 	return archive, nil

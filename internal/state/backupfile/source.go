@@ -84,7 +84,7 @@ func (t *Target) fetch(ctx context.Context, source Source, turn int) (*candidate
 	}
 	got := &candidate{from: source, snapshot: snapshot}
 	if got.Contents, err = source.Read(ctx, snapshot); err == nil && !got.ExternalEtcd {
-		got.data, err = snapshot.check(t.cluster.UID)
+		got.data, err = snapshot.check(t.cluster.UID, got.Encryption)
 	}
 	if err != nil {
 		got.discard()

@@ -35,7 +35,9 @@ func (s *spool) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *spool) check(uid string) (data, error) { return checkSnapshot(s.file, s.size, uid) }
+func (s *spool) check(uid string, encryption []byte) (data, error) {
+	return checkSnapshot(s.file, s.size, uid, encryption)
+}
 
 func (s *spool) part() part {
 	return part{entry{snapshotEntry, s.size, hex.EncodeToString(s.sum.Sum(nil))}, io.NewSectionReader(s.file, 0, s.size)}

@@ -16,7 +16,6 @@ import (
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/install"
-	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -110,7 +109,7 @@ func written(target string) bool {
 	name, inKubernetes := strings.CutPrefix(target, pki.Dir+"/")
 	// With an external etcd, its files are the user's to bring.
 	return target == install.KubeletConfig || target == snapshot.KubeletConf || (inKubernetes && !strings.Contains(name, "etcd") &&
-		slices.Contains(slices.Concat(pki.AuthorityPaths(), pki.MasterPaths()), name))
+		slices.Contains(pki.Paths(), name))
 }
 
 // CopiesFor returns the files that a node gets. Of two for one path, the later wins.
@@ -128,32 +127,4 @@ func (c *Cluster) CopiesFor(node *snapshot.Node) []infradriver.File {
 		}
 	}
 	return files
-}
-
-// AddEncryption gives the masters a backup's keys, unless the Clusterfile brings a file that has them.
-func (c *Cluster) AddEncryption(saved []byte) error {
-	path := backupfile.EncryptionPath(c.Kubeadm.Cluster.APIServer.ControlPlaneComponent)
-	if saved == nil {
-		return nil
-	} else if path == "" {
-		return fmt.Errorf("the backup's data is encrypted: give the API server --%s, as the backup's Clusterfile does", backupfile.EncryptionFlag)
-	}
-	i := slices.IndexFunc(c.Copies, func(each Copy) bool { return each.Path == path })
-	if i < 0 {
-		c.Copies = append(c.Copies, Copy{File: infradriver.NewFile(path, 0o600, saved), Scope: clusterfile.Scope{string(clusterfile.RoleMaster)}})
-		return nil
-	}
-	reader, err := c.Copies[i].Open()
-	if err != nil {
-		return err
-	}
-	given, err := io.ReadAll(reader)
-	if err = errors.Join(err, reader.Close()); err != nil {
-		return err
-	}
-	lacking, err := backupfile.LackingKeys(saved, given)
-	if err == nil && len(lacking) > 0 {
-		err = fmt.Errorf("the file for %s lacks keys that the backup's data may need (%s): add them from encryption.yaml in the backup", path, strings.Join(lacking, ", "))
-	}
-	return err
 }

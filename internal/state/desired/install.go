@@ -10,6 +10,7 @@ import (
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // SharedSpec has what is the same for every node, and known before any is looked at.
@@ -18,6 +19,7 @@ func (c *Cluster) SharedSpec() install.Spec {
 	return install.Spec{Base: c.Base, Kubeadm: c.Kubeadm, Runtime: c.Runtime, Host: install.Host{
 		OpenFirewall: file.Firewall == clusterfile.FirewallOpen, KeepSwap: file.Swap == clusterfile.SwapKeep,
 		NoChecksumOffload: file.DisableChecksumOffload, Modules: file.KernelModules, Aliases: file.HostAliases,
+		PrivateFiles: file.Profile == clusterfile.ProfileCIS,
 	}}
 }
 
@@ -26,9 +28,14 @@ func (c *Cluster) Spec(node *snapshot.Node, record *records.Record) install.Spec
 	spec, host := c.SharedSpec(), node.Host
 	spec.Base, spec.Extra = c.BaseFor(node.Facts.Arch), c.CopiesFor(node)
 	spec.Owner, spec.Record = install.Owner{Cluster: record.Name, UID: record.UID}, record.Encode()
-	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env, spec.Host.GPU = host.Sysctls, host.KubeletArgs, host.Env, host.GPU
+	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env, spec.Host.GPU = c.sysctlsOf(host), host.KubeletArgs, host.Env, host.GPU
 	spec.Network = c.Network(record)
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == node.Name })]
+	if spec.Self.Master {
+		for _, file := range c.Kubeadm.ServerFiles() {
+			spec.Extra = append(spec.Extra, infradriver.NewFile(file.Path, 0o644, file.Content))
+		}
+	}
 	if port := c.File.Spec.ClusterRegistry.Port; registry.DeliveryOf(c.File) == registry.FromMasters {
 		// Opened ahead of need, so that load-image can leave the firewall alone.
 		if spec.Host.RegistryPort = int(port); spec.Self.Master && len(record.Served) > 0 {

@@ -20,7 +20,7 @@ type Kernels struct {
 }
 
 // MergeKubeadm lays the user's kubeadm documents over the base's and over our defaults.
-func (c *Cluster) MergeKubeadm(kernels Kernels) (*kubeadm.Config, error) {
+func (c *Cluster) MergeKubeadm(kernels Kernels, hardened bool) (*kubeadm.Config, error) {
 	file, from := c.File, c.Base
 	spec := file.Spec
 	settings := kubeadm.Settings{
@@ -47,6 +47,9 @@ func (c *Cluster) MergeKubeadm(kernels Kernels) (*kubeadm.Config, error) {
 	const auditPolicy = "audit-policy.yml"
 	if _, found := from.File("statics/" + auditPolicy); found {
 		settings.AuditPolicy = path.Join(install.StaticsDir, auditPolicy)
+	}
+	if hardened {
+		settings.Hardening = c.hardening()
 	}
 
 	ofUser, err := kubeadm.Parse(file.Kubeadm())

@@ -19,11 +19,11 @@ func (c *Cluster) validate(report Reporter) (err error) {
 	if c.ofBase, err = baseOverrides(c.Base); err != nil {
 		return fmt.Errorf("etc/kubeadm.yml of %s: %w", c.Base.Name, err)
 	}
-	if c.Kubeadm, err = c.MergeKubeadm(Kernels{ProxyMode: c.Base.ProxyModes[0]}); err != nil {
+	if c.Kubeadm, err = c.MergeKubeadm(Kernels{ProxyMode: c.Base.ProxyModes[0]}, true); err != nil {
 		return err
 	}
 	problems := c.validateImages(report)
-	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateAddons} {
+	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateAddons, c.validateKernelDefaults} {
 		problems.Add("", check())
 	}
 	c.Runtime, err = runtimeOf(c.File)

@@ -22,14 +22,27 @@ func (r *Report) checkCertificates(snap *snapshot.Snapshot, now time.Time) {
 		if len(unusable) > 0 && node.Holds() {
 			r.addf(Certificate, node.NameOrLabel(), "expired or damaged: %s; see `slipway certs`", strings.Join(unusable, ", "))
 		}
+		for _, found := range kubeletCert(snap, node) {
+			if found.Expired(now) || !found.SignedBy(snap.Authority.CACert()) {
+				r.addf(Certificate, node.NameOrLabel(), "the API server does not trust kubelet's serving certificate, so logs and exec fail; `slipway apply` repairs it")
+			}
+		}
 	}
 }
 
-// Expiring names what has expired on the masters, or soon will.
+// kubeletCert has the serving certificate of a running node, if Slipway issues those.
+func kubeletCert(snap *snapshot.Snapshot, node *snapshot.Node) []pki.Found {
+	if snap.Record == nil || !snap.Record.KubeletCerts || snap.Authority == nil || !node.Started() || !node.Holds() {
+		return nil
+	}
+	return []pki.Found{pki.InPEM(pki.KubeletCertPath, node.Facts.Contents[pki.KubeletCertPath])}
+}
+
+// Expiring names what has expired on the nodes, or soon will.
 func Expiring(snap *snapshot.Snapshot, now time.Time) (warnings []string) {
 	for _, node := range snap.Nodes {
 		if node.Installed() {
-			warnings = append(warnings, warningsOf(node.Label(), pki.List(node.PKI()), now)...)
+			warnings = append(warnings, warningsOf(node.Label(), append(pki.List(node.PKI()), kubeletCert(snap, node)...), now)...)
 		}
 	}
 	return warnings

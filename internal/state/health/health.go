@@ -56,6 +56,7 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkAPI(snap)
 	report.checkEtcd(snap)
 	report.checkCertificates(snap, now)
+	report.checkHardening(snap)
 	report.checkDrift(snap)
 	report.checkConditions(snap.API.Nodes)
 	report.checkVolumes(snap)

@@ -86,9 +86,10 @@ func (o *Observer) questions(master bool) facts.Questions {
 		asked = *o.scope.Questions
 	}
 	asked.Files = slices.Concat(asked.Files, []string{snapshot.JoiningMark, install.KubeletConfig, staticpod.APIServer.Manifest()})
+	asked.Contents = append(slices.Clone(asked.Contents), pki.KubeletCertPath)
 	if master {
-		asked.Contents = append(slices.Clone(asked.Contents), install.RecordPath)
-		for _, name := range slices.Concat(pki.AuthorityPaths(), pki.MasterPaths()) {
+		asked.Contents = append(asked.Contents, install.RecordPath)
+		for _, name := range pki.Paths() {
 			asked.Contents = append(asked.Contents, path.Join(pki.Dir, name))
 		}
 	}

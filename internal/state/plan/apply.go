@@ -17,6 +17,8 @@ type planner struct {
 	request Request
 	// previous is the record that the plan follows, or nil. live is the same, if its cluster has been started.
 	previous, live *records.Record
+	// hardened says that the cluster is to have the safe defaults.
+	hardened bool
 }
 
 func newPlanner(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) *planner {
@@ -42,7 +44,8 @@ func Make(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) (*P
 	if err != nil {
 		return p.Plan, err
 	}
-	if p.Kubeadm, err = p.MergeKubeadm(p.kernels()); err != nil {
+	p.planHardening()
+	if p.Kubeadm, err = p.MergeKubeadm(p.kernels(), p.hardened); err != nil {
 		return p.Plan, err
 	}
 	problems := slices.Concat(p.planUpgrades(), p.check(), p.planVolumes())

@@ -24,6 +24,8 @@ type Plan struct {
 	// Record is what the cluster's record is to say. Revised says that it has one, which differs.
 	Record  *records.Record
 	Revised bool
+	// Hardens says that a running cluster gets the safe defaults.
+	Hardens bool
 	// Roster is the Clusterfile with the nodes that are to be removed.
 	Roster *clusterfile.Clusterfile
 	// Volumes are those on the nodes that go.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/revision"
@@ -26,6 +27,10 @@ func Questions(wanted *desired.Cluster) facts.Questions {
 	asked.Files = slices.Concat(asked.Files, wanted.Manifests(), externalEtcdFiles(wanted),
 		[]string{snapshot.KubeletConf, snapshot.BootstrapConf, install.RootKubeconfig, containerdSocket})
 	asked.Contents = append(asked.Contents, snapshot.CACertPath, revision.Path, snapshot.KubeadmFile, staticpod.Etcd.Manifest())
+	asked.Contents, asked.Files = append(asked.Contents, pki.KubeletKeyPath), append(asked.Files, staticpod.APIServer.Mark().Path)
+	if own := wanted.OwnEncryption(); own != "" {
+		asked.Contents = append(asked.Contents, own)
+	}
 	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"ethtool"})
 	asked.Names = outsideNames(wanted)
 	asked.Disks = slices.Sorted(maps.Keys(spaceNeeded(wanted)))

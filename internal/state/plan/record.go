@@ -52,6 +52,7 @@ func (p *planner) nextRecord() error {
 		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot, Runtime: spec.ContainerRuntime.Type,
 		Request: p.request.Command, ProxyLogins: clusterfiles.HasProxyLogins(p.File),
 		ProxyMode: string(p.Kubeadm.Proxy.Mode), SharedKernel: p.kernels().Shared,
+		Hardened: p.hardened, Secrets: p.encryption(), KubeletCerts: p.Kubeadm.IssuesKubeletCerts(),
 	}
 	if previous := p.live; previous != nil {
 		record.Nodes, record.Removed, record.ExtraSANs = slices.Clone(previous.Nodes), previous.Removed, previous.ExtraSANs

@@ -66,9 +66,24 @@ type Record struct {
 	Pending []PendingHook `json:"owed,omitempty"`
 	// ExtraSANs are the API server's names from `certs renew --san`, which no Clusterfile need have.
 	ExtraSANs []string `json:"extraSANs,omitempty"`
+	// Hardened says that the cluster has the safe defaults, or is getting them. With them, Secrets says how far
+	// Slipway's key covers those, and KubeletCerts that Slipway issues the kubelets' serving certificates.
+	Hardened     bool       `json:"hardened,omitempty"`
+	Secrets      Encryption `json:"secrets,omitempty"`
+	KubeletCerts bool       `json:"kubeletCerts,omitempty"`
 	// History says what the changes of the Clusterfile replaced.
 	History history.History `json:"history,omitempty"`
 }
+
+// Encryption is empty unless the API server has Slipway's key.
+type Encryption string
+
+// The values of Encryption.
+const (
+	// Encrypting says that etcd may hold Secrets in the clear.
+	Encrypting Encryption = "encrypting"
+	Encrypted  Encryption = "encrypted"
+)
 
 // Rollout is a change of versions or kubeadm settings that has not reached the whole cluster yet.
 type Rollout struct {

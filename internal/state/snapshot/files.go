@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"path"
-	"slices"
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/install"
@@ -48,7 +47,7 @@ func (n *Node) PKI() pki.Files {
 	if n.Facts == nil {
 		return files
 	}
-	for _, name := range slices.Concat(pki.AuthorityPaths(), pki.MasterPaths()) {
+	for _, name := range pki.Paths() {
 		if content, found := n.Facts.Contents[path.Join(pki.Dir, name)]; found {
 			files[name] = content
 		}

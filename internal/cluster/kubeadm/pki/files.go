@@ -4,6 +4,7 @@ package pki
 
 import (
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -60,6 +61,11 @@ func MasterPaths() []string {
 		paths = append(paths, c.paths()...)
 	}
 	return paths
+}
+
+// Paths lists all of a master's files.
+func Paths() []string {
+	return slices.Concat(AuthorityPaths(), MasterPaths(), []string{EncryptionConfig})
 }
 
 // Mode returns the permissions of a file: only certificates are readable by others than root.

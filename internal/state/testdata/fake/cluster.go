@@ -135,9 +135,12 @@ func (c *Cluster) Join(node *snapshot.Node) {
 	known.Contents[snapshot.CACertPath], known.Units[install.KubeletUnit] = Authority().CACert(), facts.Unit{Active: true, Enabled: true}
 	c.Runs(node, func(*revision.Revision) {})
 	c.Register(node.Name)
-	if !node.Host.IsMaster() {
+	var err error
+	known.Contents[pki.KubeletCertPath], known.Contents[pki.KubeletKeyPath], err = Authority().IssueKubelet(pki.Kubelet{Node: node.Name, Addresses: []netip.Addr{node.Address}}, 0)
+	if Must(c.w.t, err); !node.Host.IsMaster() {
 		return
 	}
+	known.Contents[pki.Dir+"/"+pki.EncryptionConfig] = Authority().Encryption(true)
 	known.Contents[snapshot.KubeletConf] = []byte(`{current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}], clusters: [{name: c}],
 		users: [{name: u, user: {client-certificate: /var/lib/kubelet/pki/kubelet-client-current.pem}}]}`)
 	for _, file := range append(c.Wanted.Manifests(), install.KubeadmProgram) {

@@ -33,7 +33,7 @@ func (t *translator) readCluster(doc *yaml.Node) {
 		t.readCommand(spec)
 		t.adoptSealosEnv()
 		t.notice(doc.Line, "", "where the file is silent, Slipway's defaults hold: kube-proxy's mode suits the kernel (not always ipvs), "+
-			"certificates last five years (not 100; see spec.pki.validity), and there is no audit log unless the base image has a policy")
+			"and certificates last five years (not 100; see spec.pki.validity)")
 	} else {
 		t.readSealerSpec(spec)
 		t.adoptSealerEnv()

@@ -74,7 +74,7 @@ func (t *translator) readClusterConfiguration(doc *yaml.Node) {
 	if policy := flagValue(args, "audit-policy-file"); textOf(policy) == "/etc/kubernetes/audit-policy.yml" {
 		removeFlag(args, "audit-policy-file")
 		t.notice(policy.Line, kind+"apiServer.extraArgs.audit-policy-file", "is not used: that file came with %s's image; "+
-			"for an audit log, the base image needs a statics/audit-policy.yml", t.from)
+			"the audit log has Slipway's policy, or the one in spec.api.auditPolicy", t.from)
 	}
 	for _, component := range []string{"apiServer", "controllerManager", "scheduler"} {
 		if gates := flagValue(find(doc, component+".extraArgs"), "feature-gates"); gates != nil && t.from == Sealos {

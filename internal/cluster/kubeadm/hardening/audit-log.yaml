@@ -1,4 +1,4 @@
-# Added to the defaults when there is an audit policy. The logs take at most about 1 GB.
+# Where the API server writes what the audit policy selects. The logs take at most about 1 GB.
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 apiServer:
