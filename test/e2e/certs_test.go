@@ -37,7 +37,7 @@ func TestCerts(t *testing.T) {
 
 	t.Run("a renewal that was killed is finished with no restart of the API", func(t *testing.T) {
 		before := c.certs(t, 0)
-		wantEqual(t, "the number of certificates", len(before), 19)
+		wantEqual(t, "the number of certificates", len(before), 21)
 		pids := func(programs string) string { return c.on(t, master, "pidof "+programs) }
 		serving, scheduler := pids("etcd kube-apiserver"), pids("kube-scheduler")
 
@@ -67,7 +67,8 @@ func TestCerts(t *testing.T) {
 		wantEqual(t, "kubectl's exit code", c.try(t, "kubectl", "get", "nodes", "--request-timeout", "1s").code, 1)
 
 		for _, cert := range decode[processor.CertsResult](t, c.must(t, renew...)).Certificates {
-			if days := time.Until(cert.Expires).Round(24 * time.Hour); !cert.CA {
+			// A node has no say in its kubelet's serving certificate.
+			if days := time.Until(cert.Expires).Round(24 * time.Hour); !cert.CA && path.Base(cert.Path) != "kubelet.crt" {
 				wantEqual(t, "the life of "+cert.Path, days, backdatedLife)
 			}
 		}

@@ -117,6 +117,10 @@ func TestContainerCluster(t *testing.T) {
 	})
 	step("nodes are as described", c.checkNodes)
 	step("secrets stay where they belong", c.checkSecrets)
+	step("the safe defaults hold", func(t *testing.T) {
+		c.wantSafeDefaults(t, c.master, c.plain)
+		c.wantKubeletVerified(t, c.plain)
+	})
 	step("a volume claim binds", func(t *testing.T) { wantAddons(t, c.cluster, c.plain) })
 	step("a second apply changes nothing", c.checkSecondApply)
 	step("the cluster is found with no local state", c.checkQueries)

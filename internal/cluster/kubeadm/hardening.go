@@ -25,8 +25,8 @@ type Hardening struct {
 	CIS bool
 	// KubeletFlags are the names of those that any host group sets.
 	KubeletFlags []string
-	// Checksums are those of the files that the user's images and Clusterfile put on masters, by path.
-	Checksums map[string]string
+	// FileAt returns what the user's images or Clusterfile put at a path on masters, or nil.
+	FileAt func(path string) []byte
 }
 
 // ServerFile is a file that the API server reads when it starts. Its path follows from its content, so
@@ -36,7 +36,7 @@ type ServerFile struct {
 	Content []byte
 }
 
-// hardener makes the layer of safe defaults that suits what the user has given.
+// hardener adds the safe defaults that suit what the user has given.
 type hardener struct {
 	Hardening
 	given, layer object
@@ -44,13 +44,14 @@ type hardener struct {
 	files        []ServerFile
 }
 
-// harden returns the layer between Slipway's other defaults and given, and the files that it names.
-func harden(s Settings, given object, minor uint) (object, []ServerFile) {
-	h := &hardener{Hardening: *s.Hardening, given: given, layer: builtIn("defaults.yaml"), minor: minor}
+// harden returns given over the safe defaults over the other defaults, and the files that the result names.
+func harden(with Hardening, defaults, given object, minor uint) (object, []ServerFile) {
+	h := &hardener{Hardening: with, given: given, layer: builtIn("defaults.yaml"), minor: minor}
 	// An API server that is not root could neither read the key nor write the log.
-	if rootless, _ := given.get(kindCluster + ".featureGates.RootlessControlPlane"); rootless != true {
+	rootless, _ := given.get(kindCluster + ".featureGates.RootlessControlPlane")
+	if rootless != true {
+		h.layer = overlay(h.layer, builtIn("audit-log.yaml"))
 		h.addFlag(apiServerArgs, encryptionFlag, path.Join(pki.Dir, pki.EncryptionConfig))
-		h.audit(s.AuditPolicy != "")
 	}
 	h.limitAnonymous()
 	if !h.kubeletsHaveOwnFiles() {
@@ -59,17 +60,41 @@ func harden(s Settings, given object, minor uint) (object, []ServerFile) {
 	if h.CIS {
 		h.addCIS()
 	}
-	return h.layer, h.files
+	docs := overlay(defaults, h.layer, given)
+	// A layer's flag would replace this one, and the server takes both.
+	if minor < 32 && strings.HasPrefix(docs.lastFlag(apiServerArgs, authenticationFlag), serverDir) {
+		docs.add(apiServerArgs, arg("feature-gates", "AnonymousAuthConfigurableEndpoints=true"))
+	}
+	if rootless != true {
+		docs = h.withAuditPolicy(docs)
+	}
+	return docs, h.files
 }
 
-func (h *hardener) audit(ofBase bool) {
-	h.layer = overlay(h.layer, builtIn("audit-log.yaml"))
+// withAuditPolicy gives the server a copy of the policy wherever its text is known, so that a change takes effect.
+func (h *hardener) withAuditPolicy(docs object) object {
+	policy, inPod := []byte(h.AuditPolicy), docs.lastFlag(apiServerArgs, auditPolicyFlag)
+	onHost, mounted := docs.serverPathOnHost(inPod)
 	switch {
-	case h.AuditPolicy != "":
-		h.addFile(auditPolicyFlag, "audit-policy", []byte(h.AuditPolicy))
-	case !ofBase && !h.userSets(auditPolicyFlag):
-		h.addFile(auditPolicyFlag, "audit-policy", hardeningFile("audit-policy.yaml"))
+	case len(policy) > 0:
+	case inPod == "":
+		policy = hardeningFile("audit-policy.yaml")
+	default:
+		policy = h.FileAt(onHost)
 	}
+	if complete, sound := recordingApplications(policy); sound {
+		named := object{}
+		named.add(apiServerArgs, arg(auditPolicyFlag, h.addFile("audit-policy", complete)))
+		return overlay(docs, named)
+	}
+	if !mounted && path.IsAbs(inPod) && !strings.HasPrefix(inPod, pkiDir+"/") {
+		docs.add(apiServerVolumes, auditPolicyVolume(inPod))
+	}
+	return docs
+}
+
+func auditPolicyVolume(file string) object {
+	return object{"name": "slipway-audit-policy", "hostPath": file, "mountPath": file, "pathType": "File", "readOnly": true}
 }
 
 // limitAnonymous is left to RBAC beside the flags that the API server refuses together with such a file.
@@ -81,7 +106,8 @@ func (h *hardener) limitAnonymous() {
 	if h.minor < 34 {
 		version = "v1beta1"
 	}
-	h.addFile(authenticationFlag, "authentication", append([]byte("apiVersion: apiserver.config.k8s.io/"+version+"\n"), hardeningFile("authentication.yaml")...))
+	content := append([]byte("apiVersion: apiserver.config.k8s.io/"+version+"\n"), hardeningFile("authentication.yaml")...)
+	h.addFlag(apiServerArgs, authenticationFlag, h.addFile("authentication", content))
 }
 
 // kubeletsHaveOwnFiles reports whether any kubelet is told where its serving certificate is.
@@ -94,7 +120,7 @@ func (h *hardener) kubeletsHaveOwnFiles() bool {
 func (h *hardener) addCIS() {
 	h.layer = overlay(h.layer, builtIn("cis.yaml"))
 	if !h.userSets(admissionFlag) {
-		h.addFile(admissionFlag, "admission", hardeningFile("admission.yaml"))
+		h.addFlag(apiServerArgs, admissionFlag, h.addFile("admission", hardeningFile("admission.yaml")))
 	}
 	var suites []string
 	for _, key := range []string{"ECDSA", "RSA"} {
@@ -115,39 +141,15 @@ func (h *hardener) addCIS() {
 func (h *hardener) userSets(flag string) bool { return len(h.given.flag(apiServerArgs, flag)) > 0 }
 
 func (h *hardener) addFlag(args, name, value string) {
-	h.layer.set(args, append(h.layer.list(args), arg(name, value)))
+	h.layer.add(args, arg(name, value))
 }
 
-func (h *hardener) addFile(flag, name string, content []byte) {
+// addFile returns the file's path.
+func (h *hardener) addFile(name string, content []byte) string {
 	sum := sha256.Sum256(content)
 	file := ServerFile{Path: fmt.Sprintf("%s/%s-%x.yaml", serverDir, name, sum[:6]), Content: content}
 	h.files = append(h.files, file)
-	h.addFlag(apiServerArgs, flag, file.Path)
-}
-
-// completeHardening adds what must stand beside the layers' own entries, and so cannot be a layer.
-func completeHardening(docs object, h *Hardening, minor uint) {
-	add := func(list string, item object) { docs.set(list, append(docs.list(list), item)) }
-	// The flag may be given twice.
-	if minor < 32 && strings.HasPrefix(docs.lastFlag(apiServerArgs, authenticationFlag), serverDir) {
-		add(apiServerArgs, arg("feature-gates", "AnonymousAuthConfigurableEndpoints=true"))
-	}
-	policy := docs.lastFlag(apiServerArgs, auditPolicyFlag)
-	if !path.IsAbs(policy) {
-		return
-	}
-	onHost, mounted := docs.serverPathOnHost(policy)
-	if !mounted && !strings.HasPrefix(policy, pkiDir+"/") {
-		add(apiServerVolumes, auditPolicyVolume(policy))
-	}
-	// The server reads the policy only when it starts, which a changed pod makes it do.
-	if sum, known := h.Checksums[onHost]; known {
-		add(kindCluster+".apiServer.extraEnvs", arg("SLIPWAY_AUDIT_POLICY_SHA256", sum))
-	}
-}
-
-func auditPolicyVolume(file string) object {
-	return object{"name": "slipway-audit-policy", "hostPath": file, "mountPath": file, "pathType": "File", "readOnly": true}
+	return file.Path
 }
 
 func (h *Hardening) problems(given object) []Problem {

@@ -40,10 +40,7 @@ func Merge(s Settings, layers ...Overrides) (*Config, error) {
 	docs := overlay(defaults, free)
 	var files []ServerFile
 	if s.Hardening != nil {
-		var safe object
-		safe, files = harden(s, free, minor)
-		docs = overlay(defaults, safe, free)
-		completeHardening(docs, s.Hardening, minor)
+		docs, files = harden(*s.Hardening, defaults, free, minor)
 	}
 	spellOutDefaults(docs)
 

@@ -55,6 +55,9 @@ func (o object) set(path string, value any) {
 	child.set(rest, value)
 }
 
+// add appends to a list.
+func (o object) add(path string, item object) { o.set(path, append(o.list(path), item)) }
+
 // remove deletes a value, and each mapping that this leaves empty.
 func (o object) remove(path string) {
 	key, rest, deeper := strings.Cut(path, ".")

@@ -1,10 +1,7 @@
 package desired
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/state/backupfile"
@@ -18,22 +15,6 @@ func (c *Cluster) OwnEncryption() string {
 		return ""
 	}
 	return backupfile.EncryptionPath(c.Kubeadm.Cluster.APIServer.ControlPlaneComponent)
-}
-
-// CopyAt returns the content that spec.files has for a path, or nil.
-func (c *Cluster) CopyAt(path string) ([]byte, error) {
-	for _, each := range slices.Backward(c.Copies) {
-		if each.Path != path {
-			continue
-		}
-		reader, err := each.Open()
-		if err != nil {
-			return nil, err
-		}
-		content, err := io.ReadAll(reader)
-		return content, errors.Join(err, reader.Close())
-	}
-	return nil, nil
 }
 
 // AddEncryption gives the masters a backup's keys at the user's own path, unless the Clusterfile brings a file

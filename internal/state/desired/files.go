@@ -128,3 +128,22 @@ func (c *Cluster) CopiesFor(node *snapshot.Node) []infradriver.File {
 	}
 	return files
 }
+
+// CopyAt returns the content that spec.files has for a path, or nil.
+func (c *Cluster) CopyAt(path string) ([]byte, error) {
+	for _, each := range slices.Backward(c.Copies) {
+		if each.Path == path {
+			return readAll(each.Open)
+		}
+	}
+	return nil, nil
+}
+
+func readAll(open func() (io.ReadCloser, error)) ([]byte, error) {
+	reader, err := open()
+	if err != nil {
+		return nil, err
+	}
+	content, err := io.ReadAll(reader)
+	return content, errors.Join(err, reader.Close())
+}

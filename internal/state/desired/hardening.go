@@ -3,7 +3,6 @@ package desired
 import (
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -19,19 +18,20 @@ func (c *Cluster) AsksForHardening() bool {
 
 func (c *Cluster) hardening() *kubeadm.Hardening {
 	spec := c.File.Spec
-	h := &kubeadm.Hardening{AuditPolicy: spec.API.AuditPolicy, CIS: spec.Profile == clusterfile.ProfileCIS, Checksums: map[string]string{}}
+	h := &kubeadm.Hardening{AuditPolicy: spec.API.AuditPolicy, CIS: spec.Profile == clusterfile.ProfileCIS, FileAt: c.fileAt}
 	for _, group := range spec.Hosts {
 		h.KubeletFlags = slices.AppendSeq(h.KubeletFlags, maps.Keys(group.KubeletExtraArgs))
 	}
-	for _, file := range c.Base.Files {
-		if name, static := strings.CutPrefix(file.Path, "statics/"); static {
-			h.Checksums[path.Join(install.StaticsDir, name)] = file.SHA256
-		}
-	}
-	for _, each := range c.Copies {
-		h.Checksums[each.Path] = each.SHA256
-	}
 	return h
+}
+
+// fileAt leaves a file that cannot be read to Bootstrap, which says why.
+func (c *Cluster) fileAt(onMaster string) []byte {
+	content, _ := c.CopyAt(onMaster)
+	if file, found := c.Base.File("statics/" + strings.TrimPrefix(onMaster, install.StaticsDir+"/")); found && content == nil {
+		content, _ = readAll(file.Open)
+	}
+	return content
 }
 
 // kernelDefaults are the settings that kubelet insists on. With protectKernelDefaults, it exits rather than make them.

@@ -2,8 +2,6 @@ package desired
 
 import (
 	"cmp"
-	"errors"
-	"io"
 	"path"
 	"slices"
 
@@ -64,12 +62,8 @@ func baseOverrides(from *base.Base) (kubeadm.Overrides, error) {
 	if !found {
 		return kubeadm.Overrides{}, nil
 	}
-	reader, err := file.Open()
+	content, err := readAll(file.Open)
 	if err != nil {
-		return kubeadm.Overrides{}, err
-	}
-	content, err := io.ReadAll(reader)
-	if err = errors.Join(err, reader.Close()); err != nil {
 		return kubeadm.Overrides{}, err
 	}
 	return kubeadm.Parse(content)

@@ -68,7 +68,7 @@ func TestMastersGetTheKeysToTheBackupsData(t *testing.T) {
 	const saved = "resources: [{providers: [{aescbc: {keys: [{name: old, secret: one}]}}]}]"
 	w, file := fake.New(t), filepath.Join(t.TempDir(), "keys.yaml")
 	flag := fake.Kubeadm("ClusterConfiguration", "apiServer: {extraArgs: [{name: encryption-provider-config, value: /etc/kubernetes/pki/keys.yaml}]}")
-	fake.WantError(t, "no flag", w.Desired(fake.TwoNodes, "").AddEncryption([]byte(saved)), "is encrypted")
+	fake.WantError(t, "no file", w.Desired(fake.TwoNodes, strings.Replace(flag, "/etc/kubernetes/pki/keys.yaml", "''", 1)).AddEncryption([]byte(saved)), "is encrypted")
 
 	state := w.Bare(fake.TwoNodes, flag)
 	fake.Must(t, state.Wanted.AddEncryption([]byte(saved)))
@@ -91,4 +91,16 @@ func TestMastersGetTheKeysToTheBackupsData(t *testing.T) {
 func TestStorageThatIsAskedForNeedsTheProvisioner(t *testing.T) {
 	_, err := fake.New(t).Resolve("storage: local, "+fake.TwoNodes, "")
 	fake.WantError(t, "storage: local", err, "has no local-path provisioner")
+}
+
+func TestTheProfileSetsWhatKubeletInsistsOn(t *testing.T) {
+	w := fake.New(t)
+	_, err := w.Resolve("profile: cis, sysctls: {vm.overcommit_memory: 2}, "+fake.TwoHosts, "")
+	fake.WantError(t, "another value", err, "vm/overcommit_memory is 1")
+	c := w.Bare("profile: cis, sysctls: {vm.swappiness: 1}, "+fake.TwoHosts, "")
+	c.Leader.Facts.Sysctls, c.Nodes[1].Facts.Sysctls = map[string]bool{"vm/swappiness": true}, map[string]bool{"vm/swappiness": true}
+	made := c.MustPlan()
+	if got := made.Spec(c.Leader, made.Record).Host.Sysctls; got["kernel/panic"] != "10" || got["vm/swappiness"] != "1" {
+		t.Errorf("got %v", got)
+	}
 }

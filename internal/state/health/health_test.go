@@ -44,10 +44,12 @@ func TestEachFaultIsAProblem(t *testing.T) {
 				c.LoseData(master)
 			}
 		}, []string{"etcd : the cluster's data is lost", "etcd host0", "etcd host1", "etcd host2"}},
-		"a member cannot read":       {func(c *fake.Cluster) { c.Etcd.Problems.Addf("192.0.2.3", "etcd does not read") }, []string{"etcd host1: etcd does not read"}},
-		"a restore has not ended":    {func(c *fake.Cluster) { c.Record.Restoring = true }, []string{"api : a restore"}},
-		"the masters cannot be read": {func(c *fake.Cluster) { c.Err = failure }, []string{"api : no"}},
-		"damaged copies":             {func(c *fake.Cluster) { c.Nodes[1].RecordErr, c.Nodes[2].CAErr, c.SecretErr = failure, failure, failure }, []string{"drift host1: no", "drift host2: no", "drift : no"}},
+		"a member cannot read":        {func(c *fake.Cluster) { c.Etcd.Problems.Addf("192.0.2.3", "etcd does not read") }, []string{"etcd host1: etcd does not read"}},
+		"a kubelet's own certificate": {func(c *fake.Cluster) { delete(c.Nodes[3].Facts.Contents, pki.KubeletCertPath) }, []string{"certificate host3: the API server does not trust"}},
+		"a lost key for Secrets":      {func(c *fake.Cluster) { delete(c.Nodes[1].Facts.Contents, pki.Dir+"/"+pki.EncryptionConfig) }, []string{"drift host1: the key for Secrets"}},
+		"a restore has not ended":     {func(c *fake.Cluster) { c.Record.Restoring = true }, []string{"api : a restore"}},
+		"the masters cannot be read":  {func(c *fake.Cluster) { c.Err = failure }, []string{"api : no"}},
+		"damaged copies":              {func(c *fake.Cluster) { c.Nodes[1].RecordErr, c.Nodes[2].CAErr, c.SecretErr = failure, failure, failure }, []string{"drift host1: no", "drift host2: no", "drift : no"}},
 		"etcd is not the masters": {func(c *fake.Cluster) {
 			c.Etcd.Members = []etcd.Member{{ID: 11, Name: "host0", Err: failure}, {ID: 12, Name: "host1", Learner: true}, {ID: 13, Name: "other"}}
 		}, []string{"etcd host0: etcd member b is unhealthy: no", "etcd host1: etcd member c is a learner", "etcd other: etcd member d belongs to no master", "etcd host2: the master is not a member"}},

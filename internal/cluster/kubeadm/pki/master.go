@@ -11,7 +11,8 @@ import (
 	"time"
 )
 
-const adminGroup = "kubeadm:cluster-admins"
+// AdminGroup is the one that kubeadm binds to the role cluster-admin.
+const AdminGroup = "kubeadm:cluster-admins"
 
 // Master describes the certificates and kubeconfigs of one control-plane node.
 type Master struct {
@@ -76,7 +77,7 @@ func (m Master) credentials() []credential {
 	}
 	kubeletClient := clientLeaf(clusterCA, "kube-apiserver-kubelet-client")
 	if !m.KubeletClientBoundByName {
-		kubeletClient.groups = []string{adminGroup}
+		kubeletClient.groups = []string{AdminGroup}
 	}
 
 	// A master's own components use its own API server, which an upgrade never leaves older than they are.
@@ -90,7 +91,7 @@ func (m Master) credentials() []credential {
 		{name: "pki/etcd/server", leaf: etcdMember(m.EtcdServerSANs)},
 		{name: "pki/etcd/peer", leaf: etcdMember(m.EtcdPeerSANs)},
 		{name: "pki/etcd/healthcheck-client", leaf: clientLeaf(etcdCA, "kube-etcd-healthcheck-client")},
-		{name: "admin.conf", server: shared, leaf: clientLeaf(clusterCA, "kubernetes-admin", adminGroup)},
+		{name: "admin.conf", server: shared, leaf: clientLeaf(clusterCA, "kubernetes-admin", AdminGroup)},
 		{name: "super-admin.conf", server: shared, leaf: clientLeaf(clusterCA, "kubernetes-super-admin", "system:masters")},
 		{name: "controller-manager.conf", server: local, leaf: clientLeaf(clusterCA, "system:kube-controller-manager")},
 		{name: "scheduler.conf", server: local, leaf: clientLeaf(clusterCA, "system:kube-scheduler")},

@@ -4,8 +4,7 @@
 # What differs from the file that this was converted from:
 #   - Clusterfile:1: this is a sealos Clusterfile; `slipway gen -f` converts it to slipway/v1
 #   - Clusterfile:1: where the file is silent, Slipway's defaults hold: kube-proxy's mode suits the
-#     kernel (not always ipvs), certificates last five years (not 100; see spec.pki.validity), and
-#     there is no audit log unless the base image has a policy
+#     kernel (not always ipvs), and certificates last five years (not 100; see spec.pki.validity)
 #   - Clusterfile:13: spec.image[0]: Slipway's own base image kubernetes:v1.32.1 takes the place of
 #     sealos's labring/kubernetes-docker:v1.32.1
 #   - Clusterfile:13: spec.image[0]: the nodes run containerd, not Docker; for Docker, convert the
@@ -21,8 +20,8 @@
 #   - Clusterfile:28: ClusterConfiguration: keys are read in kubeadm's spelling; empty values are
 #     left out; repeated list entries count once
 #   - Clusterfile:31: ClusterConfiguration.apiServer.extraArgs.audit-policy-file: is not used: that
-#     file came with sealos's image; for an audit log, the base image needs a
-#     statics/audit-policy.yml
+#     file came with sealos's image; the audit log has Slipway's policy, or the one in
+#     spec.api.auditPolicy
 #   - Clusterfile:32: ClusterConfiguration.apiServer.extraArgs.etcd-servers: is not used: each API
 #     server uses the etcd member on its own master, or those in etcd.external
 #   - Clusterfile:40: ClusterConfiguration.controlPlaneEndpoint: is not used: the API is

@@ -4,8 +4,7 @@
 # What differs from the file that this was converted from:
 #   - Clusterfile:1: this is a sealos Clusterfile; `slipway gen -f` converts it to slipway/v1
 #   - Clusterfile:1: where the file is silent, Slipway's defaults hold: kube-proxy's mode suits the
-#     kernel (not always ipvs), certificates last five years (not 100; see spec.pki.validity), and
-#     there is no audit log unless the base image has a policy
+#     kernel (not always ipvs), and certificates last five years (not 100; see spec.pki.validity)
 #   - Clusterfile:5: metadata.creationTimestamp: is not used: of the metadata Slipway reads only the
 #     name
 #   - Clusterfile:8: spec.image[0]: Slipway's own base image kubernetes:v1.31.4 takes the place of
