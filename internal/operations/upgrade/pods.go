@@ -37,6 +37,13 @@ type podSwap struct {
 
 // run puts the old pods back if swap fails.
 func (s *podSwap) run(ctx context.Context, swap func(context.Context) error) error {
+	// kubelet is slow to give up a pod whose volumes it has not taken over yet.
+	const settling = 5 * time.Second
+	if _, age, err := revision.KubeletStart(ctx, s.task.Member().Conn()); err == nil && s.serving && age < settling {
+		if err := run.Pause(ctx, settling-age); err != nil {
+			return err
+		}
+	}
 	err := swap(ctx)
 	if err == nil {
 		return nil
@@ -135,9 +142,22 @@ func (s *podSwap) withdraw(ctx context.Context, pods ...staticpod.Pod) error {
 	if !s.serving {
 		return s.stopPastKubelet(ctx, pods)
 	}
-	return s.awaitPod(ctx, pods[0], "to stop", func(ctx context.Context) error {
-		return s.hasEnded(ctx, pods[0], func(string) bool { return true })
-	})
+	return s.awaitEnd(ctx, pods, func(string) bool { return true })
+}
+
+// awaitEnd waits for the first pod's container to end. If kubelet lets its grace period pass, it has lost
+// track of the pods, and would hold them and their successors up for two minutes.
+func (s *podSwap) awaitEnd(ctx context.Context, pods []staticpod.Pod, meant func(id string) bool) error {
+	timed, cancel := context.WithTimeout(ctx, staticpod.Grace+5*time.Second)
+	defer cancel()
+	ended := func(ctx context.Context) bool {
+		id, err := pods[0].Container(ctx, s.task.Member().Conn())
+		return err == nil && (id == "" || !meant(id))
+	}
+	if run.Poll(timed, 300*time.Millisecond, ended) == nil || ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	return s.stopPastKubelet(ctx, pods)
 }
 
 // stopPastKubelet ends pods whose manifests have changed or gone while the API server is down. A
@@ -216,28 +236,15 @@ func (s *podSwap) awaitHealth(ctx context.Context, pod staticpod.Pod, old string
 	if manifest == nil {
 		return nil
 	}
-	return s.awaitPod(ctx, pod, "to be healthy", func(ctx context.Context) error {
-		if old != "" {
-			if err := s.hasEnded(ctx, pod, func(id string) bool { return id == old }); err != nil {
-				return err
-			}
-			old = ""
+	if old != "" {
+		if err := s.awaitEnd(ctx, []staticpod.Pod{pod}, func(id string) bool { return id == old }); err != nil {
+			return err
 		}
+	}
+	return s.task.Until(ctx, string(pod)+" to be healthy", []string{install.KubeletUnit, string(pod)}, 300*time.Millisecond, func(ctx context.Context) error {
 		if pod == staticpod.APIServer {
 			return s.task.Member().Client.Ready(ctx)
 		}
 		return staticpod.Probe(ctx, s.task.Member().Conn(), manifest)
 	})
-}
-
-func (s *podSwap) hasEnded(ctx context.Context, pod staticpod.Pod, meant func(id string) bool) error {
-	id, err := pod.Container(ctx, s.task.Member().Conn())
-	if err == nil && id != "" && meant(id) {
-		return errors.New("its old container still runs")
-	}
-	return err
-}
-
-func (s *podSwap) awaitPod(ctx context.Context, pod staticpod.Pod, what string, look func(context.Context) error) error {
-	return s.task.Until(ctx, string(pod)+" "+what, []string{install.KubeletUnit, string(pod)}, 300*time.Millisecond, look)
 }
