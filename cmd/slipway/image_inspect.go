@@ -25,7 +25,7 @@ func (a *app) imageInspectCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "inspect IMAGE",
 		Short:             "Show what an image holds",
-		Example:           "  slipway image inspect kubernetes:v1.34.3",
+		Example:           "  slipway image inspect kubernetes:v1.37.2",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: storedImages().first,
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, args []string) error {

@@ -21,7 +21,7 @@ workers in batches. Given several bases, it installs them in version order. It s
 the first node that does not come back healthy, and the same command goes on from there.
 
 The cluster keeps its other settings. Afterwards, name the new base in your Clusterfile.`,
-		Example:           "  slipway upgrade kubernetes:v1.34.3\n  slipway upgrade -f Clusterfile --batch 5 kubernetes:v1.33.4 kubernetes:v1.34.3",
+		Example:           "  slipway upgrade kubernetes:v1.37.2\n  slipway upgrade -f Clusterfile --batch 5 kubernetes:v1.36.4 kubernetes:v1.37.2",
 		ValidArgsFunction: storedImages(image.TypeBase).one,
 		RunE: func(cmd *cobra.Command, bases []string) error {
 			if len(bases) == 0 {
