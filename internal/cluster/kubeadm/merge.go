@@ -43,6 +43,7 @@ func Merge(s Settings, layers ...Overrides) (*Config, error) {
 		docs, files = harden(*s.Hardening, defaults, free, minor)
 	}
 	spellOutDefaults(docs)
+	suitDocker(docs, s.Docker, minor)
 
 	problems = slices.Concat(problems,
 		s.Hardening.problems(given),

@@ -75,7 +75,7 @@ func (p *planner) planUpgrades() (problems problem.List) {
 	}
 	rollout := p.nextRollout()
 	if rollout.IsNewUpgrade() && p.request.NoUpgrade {
-		problems.Addf("", "the cluster runs %s, and %s would upgrade it: name the base that you mean with --image", previous.Images[0].Name, p.Base.Name)
+		problems.Addf("", "the cluster runs %s, and %s would upgrade it: name the base that you mean, in spec.image or with --image", previous.Images[0].Name, p.Base.Name)
 	}
 	if rollout != nil || slices.ContainsFunc(p.Members(), func(m *Node) bool { return m.Upgrade != nil }) {
 		p.planRepairs()
