@@ -5,7 +5,7 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// Verify waits until each node is usable: Ready, and answered by cluster DNS at its Service address.
+// Verify waits until each node is usable: Ready, and with pods that reach other pods, a Service and DNS.
 // Without the builtin pod network, it waits only until the node has registered. It changes nothing.
 func Verify() Phase {
 	return doing(verify.Steps, Phase{

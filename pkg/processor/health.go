@@ -53,12 +53,14 @@ const (
 	ProblemCertificate ProblemKind = "certificate"
 	// ProblemVolume is a volume whose data is missing.
 	ProblemVolume ProblemKind = "volume"
+	// ProblemNetwork is something that pods cannot reach.
+	ProblemNetwork ProblemKind = "network"
 	// ProblemDrift is what [Apply] repairs.
 	ProblemDrift ProblemKind = "drift"
 )
 
-// CheckHealth looks deeper than [Status]: at etcd, the certificates, and each node's drift from the
-// cluster's record. It needs no image, and changes nothing. An unhealthy cluster is not an error.
+// CheckHealth looks deeper than [Status]: at etcd, the certificates, traffic between pods, and each node's
+// drift from the cluster's record. It needs no image, and changes nothing. An unhealthy cluster is not an error.
 func CheckHealth(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Health, error) {
 	ctx, s, err := begin(ctx, file, opts, readOnly)
 	if err != nil {

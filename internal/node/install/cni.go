@@ -1,6 +1,12 @@
 package install
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/slipway/slipway/internal/node/facts"
+)
+
+const cniVersion, cniNetwork = "1.0.0", "slipway"
 
 type cniList struct {
 	CNIVersion string      `json:"cniVersion"`
@@ -33,7 +39,28 @@ type cniRoute struct {
 
 // cniConfig gives each pod a routed link of its own. Unlike a bridge, that needs neither
 // br_netfilter nor hairpin mode for Services to work.
-func cniConfig(podCIDRs []netip.Prefix, mtu int) []byte {
+func (s Spec) cniConfig(known *facts.Facts) []byte {
+	return mustJSON(cniList{CNIVersion: cniVersion, Name: cniNetwork, Plugins: []cniPlugin{
+		{Type: "ptp", MTU: s.podMTU(known), IPAM: leases(s.Self.PodCIDRs)},
+		{Type: "portmap", Backend: s.hostPortBackend(known), Capabilities: map[string]bool{"portMappings": true}},
+	}})
+}
+
+// hostPortBackend follows kube-proxy away from nftables, since portmap needs much the same of the kernel.
+// It runs the host's own iptables, which no base brings.
+func (s Spec) hostPortBackend(known *facts.Facts) string {
+	if mode := s.Kubeadm.Proxy.Mode; (mode == "iptables" || mode == "ipvs") && known.Programs["iptables"] {
+		return "iptables"
+	}
+	return "nftables"
+}
+
+// LeaseConfig lets host-local lease an address beside those of a node's pods.
+func LeaseConfig(podCIDRs []netip.Prefix) string {
+	return string(mustJSON(map[string]any{"cniVersion": cniVersion, "name": cniNetwork, "ipam": leases(podCIDRs)}))
+}
+
+func leases(podCIDRs []netip.Prefix) *cniIPAM {
 	// Leases in /run go with the pods that a reboot ends.
 	ipam := &cniIPAM{Type: "host-local", DataDir: "/run/cni-ipam"}
 	for _, pods := range podCIDRs {
@@ -44,8 +71,5 @@ func cniConfig(podCIDRs []netip.Prefix, mtu int) []byte {
 		ipam.Ranges = append(ipam.Ranges, []cniRange{{pods}})
 		ipam.Routes = append(ipam.Routes, cniRoute{everywhere})
 	}
-	return mustJSON(cniList{CNIVersion: "1.0.0", Name: "slipway", Plugins: []cniPlugin{
-		{Type: "ptp", MTU: mtu, IPAM: ipam},
-		{Type: "portmap", Backend: "nftables", Capabilities: map[string]bool{"portMappings": true}},
-	}})
+	return ipam
 }

@@ -1,8 +1,10 @@
 package install
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/node/facts"
@@ -15,11 +17,17 @@ const (
 	EtcdPeerPort   = 2380
 
 	proxyHealthPort = 10256
+	lastPort        = 65535
 )
 
 const (
 	firewalldIn   = "/etc/firewalld/policies/slipway-in.xml"
 	firewalldPods = "/etc/firewalld/policies/slipway-pods.xml"
+	// A policy can tell links apart only by their zone.
+	firewalldZone      = "slipway-links"
+	firewalldLinks     = "/etc/firewalld/zones/" + firewalldZone + ".xml"
+	firewalldFromLinks = "/etc/firewalld/policies/slipway-from.xml"
+	firewalldToLinks   = "/etc/firewalld/policies/slipway-to.xml"
 	// firewallDrift is what slipway-firewall says when a rule is missing.
 	firewallDrift = "firewall rules"
 )
@@ -29,54 +37,142 @@ type portRange struct {
 	Protocol    string
 }
 
-func (s Spec) openPorts() []portRange {
-	tcp := func(port int) portRange { return portRange{port, port, "tcp"} }
+func tcpPort(port int) portRange { return portRange{port, port, "tcp"} }
+
+// Join writes the range with a firewall's own sign.
+func (r portRange) Join(sign string) string {
+	if r.First == r.Last {
+		return fmt.Sprint(r.First)
+	}
+	return fmt.Sprint(r.First, sign, r.Last)
+}
+
+// openings are what a node's firewall must admit.
+type openings struct {
+	// Public ports are open to all.
+	Public []portRange
+	Nodes  []nodeOpening
+	// Pods and PodLinks are where pods' packets come from. They may be forwarded, and reach the PodPorts.
+	Pods     []netip.Prefix
+	PodLinks []string
+	PodPorts []portRange
+}
+
+// nodeOpening admits another node to some TCP ports, or to all if it lists none.
+type nodeOpening struct {
+	Address netip.Addr
+	Ports   []portRange
+}
+
+// podLinks names the links of Calico, Cilium and flannel, with + for any ending. Such a pod network
+// may take its addresses from a pool of its own, which no setting here tells of.
+func (n Network) podLinks() []string {
+	if n.Builtin {
+		return nil
+	}
+	return []string{"cali+", "tunl0", "vxlan.calico", "lxc+", "cilium_+", "cni0", "flannel.+"}
+}
+
+func (s Spec) openings() openings {
 	first, last := s.Kubeadm.NodePorts()
-	ports := []portRange{tcp(KubeletPort), tcp(proxyHealthPort), {first, last, "tcp"}, {first, last, "udp"}}
+	open := openings{
+		Public: []portRange{tcpPort(proxyHealthPort), {first, last, "tcp"}, {first, last, "udp"}},
+		Pods:   s.Network.PodSubnets, PodLinks: s.Network.podLinks(),
+		PodPorts: []portRange{{1, lastPort, "tcp"}, {1, lastPort, "udp"}},
+	}
+	forNodes := []portRange{tcpPort(KubeletPort)}
 	if s.Self.Master {
-		ports = append(ports, tcp(APIPort))
-		if s.Host.RegistryPort != 0 {
-			ports = append(ports, tcp(s.Host.RegistryPort))
+		open.Public = append(open.Public, tcpPort(APIPort))
+		if s.Kubeadm.ExternalEtcd() == nil {
+			forNodes = append(forNodes, portRange{EtcdClientPort, EtcdPeerPort, "tcp"})
+		}
+		if port := s.Host.RegistryPort; port != 0 {
+			forNodes = append(forNodes, tcpPort(port))
+			open.PodPorts = slices.DeleteFunc([]portRange{{1, port - 1, "tcp"}, {port + 1, lastPort, "tcp"}, {1, lastPort, "udp"}},
+				func(r portRange) bool { return r.First > r.Last })
 		}
 	}
-	if s.Self.Master && s.Kubeadm.ExternalEtcd() == nil {
-		ports = append(ports, portRange{EtcdClientPort, EtcdPeerPort, "tcp"})
-	}
+	// The node's own table admits only nodes to the tunnel.
 	if len(s.tunnelPeers()) > 0 {
-		ports = append(ports, portRange{tunnelPort, tunnelPort, "udp"})
+		open.Public = append(open.Public, portRange{tunnelPort, tunnelPort, "udp"})
 	}
-	return ports
+	slices.SortFunc(forNodes, func(a, b portRange) int { return cmp.Compare(a.First, b.First) })
+	// Another pod network has tunnels and agents at ports of its own.
+	if !s.Network.Builtin {
+		forNodes = nil
+	}
+	for _, other := range s.Network.Nodes {
+		if other.Name == s.Self.Name {
+			continue
+		}
+		for _, address := range other.Addresses {
+			open.Nodes = append(open.Nodes, nodeOpening{address.Addr(), forNodes})
+		}
+	}
+	return open
+}
+
+// firewallPaths exist only while the Clusterfile asks for them.
+func firewallPaths() []string {
+	return []string{firewalldIn, firewalldPods, firewalldLinks, firewalldFromLinks, firewalldToLinks, hostDir + "/ufw"}
 }
 
 // firewallFiles open the firewall that is active, if the user asked for that.
-func (s Spec) firewallFiles(known *facts.Facts) []wanted {
+func (s Spec) firewallFiles(known *facts.Facts) (files []wanted) {
 	if !s.Host.OpenFirewall {
 		return nil
 	}
-	switch known.Firewall {
+	switch open := s.openings(); known.Firewall {
 	case facts.Firewalld:
-		data := struct {
-			Ports []portRange
-			Pods  []netip.Prefix
-		}{s.openPorts(), s.Network.PodSubnets}
-		return []wanted{
-			text(firewalldIn, 0o644, render("firewalld-in.xml.tmpl", data), firewallItself),
-			text(firewalldPods, 0o644, render("firewalld-pods.xml.tmpl", data), firewallItself),
+		files = []wanted{
+			text(firewalldIn, 0o644, render("firewalld-in.xml.tmpl", open), firewallItself),
+			text(firewalldPods, 0o644, render("firewalld-pods.xml.tmpl", open), firewallItself),
+		}
+		if len(open.PodLinks) > 0 {
+			type zones struct{ From, To string }
+			files = append(files,
+				text(firewalldLinks, 0o644, render("firewalld-links.xml.tmpl", open), firewallItself),
+				text(firewalldFromLinks, 0o644, render("firewalld-forward.xml.tmpl", zones{firewalldZone, "ANY"}), firewallItself),
+				text(firewalldToLinks, 0o644, render("firewalld-forward.xml.tmpl", zones{"ANY", firewalldZone}), firewallItself))
 		}
 	case facts.UFW:
-		// In the words of `ufw show added`, against which they are compared.
-		var rules strings.Builder
-		for _, ports := range s.openPorts() {
-			if ports.First == ports.Last {
-				fmt.Fprintf(&rules, "allow %d/%s\n", ports.First, ports.Protocol)
-			} else {
-				fmt.Fprintf(&rules, "allow %d:%d/%s\n", ports.First, ports.Last, ports.Protocol)
+		files = []wanted{text(hostDir+"/ufw", 0o644, []byte(open.ufwRules()), firewallItself)}
+	}
+	return files
+}
+
+// ufwRules are in the words of `ufw show added`, against which they are compared.
+func (o openings) ufwRules() string {
+	var rules strings.Builder
+	// Each rule takes ufw a while, so one has all the ports of a protocol.
+	allow := func(source string, ports []portRange) {
+		for _, protocol := range []string{"tcp", "udp"} {
+			var list []string
+			for _, each := range ports {
+				if each.Protocol == protocol {
+					list = append(list, each.Join(":"))
+				}
+			}
+			if len(list) > 0 {
+				fmt.Fprintf(&rules, "allow %s to any port %s proto %s\n", source, strings.Join(list, ","), protocol)
 			}
 		}
-		for _, pods := range s.Network.PodSubnets {
-			fmt.Fprintf(&rules, "allow from %[1]s\nroute allow from %[1]s\nroute allow to %[1]s\n", pods)
-		}
-		return []wanted{text(hostDir+"/ufw", 0o644, []byte(rules.String()), firewallItself)}
 	}
-	return nil
+	for _, ports := range o.Public {
+		fmt.Fprintf(&rules, "allow %s/%s\n", ports.Join(":"), ports.Protocol)
+	}
+	for _, node := range o.Nodes {
+		if allow("from "+node.Address.String(), node.Ports); len(node.Ports) == 0 {
+			fmt.Fprintf(&rules, "allow from %s\n", node.Address)
+		}
+	}
+	for _, pods := range o.Pods {
+		allow("from "+pods.String(), o.PodPorts)
+		fmt.Fprintf(&rules, "route allow from %[1]s\nroute allow to %[1]s\n", pods)
+	}
+	for _, link := range o.PodLinks {
+		allow("in on "+link, o.PodPorts)
+		fmt.Fprintf(&rules, "route allow in on %[1]s\nroute allow out on %[1]s\n", link)
+	}
+	return rules.String()
 }

@@ -61,13 +61,13 @@ func (s Spec) networkFiles(known *facts.Facts, dns resolver) []wanted {
 		files = append(files, text(haproxyPath, 0o644, s.haproxyConfig(), haproxyUnit))
 	}
 	if s.Network.Builtin {
-		files = append(files, text(cniConfigPath, 0o644, cniConfig(s.Self.PodCIDRs, s.podMTU(known))))
+		files = append(files, text(cniConfigPath, 0o644, s.cniConfig(known)))
 	}
 	if dns.stub.IsValid() {
 		stub = fmt.Sprintln(dns.stub)
 	}
 	link, peers := s.tunnel(known)
-	return append(files,
+	return append(append(files, s.ruleFiles(known)...),
 		text(ConfigDir+"/resolv.conf", 0o644, dns.config),
 		hostFile("hosts", s.hostNames()),
 		hostFile("addresses", addresses),
@@ -106,13 +106,18 @@ func (s Spec) packetRules(dns resolver) []byte {
 	for _, other := range s.tunnelPeers() {
 		senders = append(senders, other.Address().String())
 	}
+	var links []string
+	for _, link := range s.Network.podLinks() {
+		links = append(links, strings.Replace(link, "+", "*", 1))
+	}
 	return render("rules.nft.tmpl", struct {
 		Network
+		PodLinks                  []string
 		Address, DNSStub          netip.Addr
 		TunnelPeers, TunnelFamily string
 		TunnelPort                int
 		apiShortcut
-	}{s.Network, s.Self.AddressLike(netip.IPv4Unspecified()).Addr(), dns.stub, strings.Join(senders, ", "), family(s.Self.Addresses[0]), tunnelPort, s.apiShortcut()})
+	}{s.Network, links, s.Self.AddressLike(netip.IPv4Unspecified()).Addr(), dns.stub, strings.Join(senders, ", "), family(s.Self.Addresses[0]), tunnelPort, s.apiShortcut()})
 }
 
 // apiShortcut leads a master's pods from the kubernetes Service to that master's API server.

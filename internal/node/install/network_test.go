@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	proxyv1alpha1 "k8s.io/kube-proxy/config/v1alpha1"
+
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -33,6 +35,10 @@ func dualStack(s *Spec) {
 
 func openFirewall(s *Spec) { s.Host.OpenFirewall = true }
 
+func withClusterRegistry(s *Spec) { s.Host.RegistryPort = 5001 }
+
+func anotherPodNetwork(s *Spec) { s.Network.Builtin = false }
+
 func withRegistries(s *Spec) {
 	s.Runtime.Registries = []clusterfile.Registry{
 		{Host: "docker.io", Mirrors: []string{"https://b.test:5000/v2/hub", "http://a.test"}, Username: "me", Password: `it's "a" \ b`},
@@ -50,11 +56,13 @@ func TestWhatASettingChanges(t *testing.T) {
 		changes  []func(*Spec)
 		firewall facts.Firewall
 	}{
-		"vxlan":      {[]func(*Spec){behindARouter}, facts.UFW},
-		"dual-stack": {[]func(*Spec){dualStack}, ""},
-		"firewalld":  {[]func(*Spec){dualStack, behindARouter, openFirewall}, facts.Firewalld},
-		"ufw":        {[]func(*Spec){openFirewall}, facts.UFW},
-		"registries": {[]func(*Spec){withRegistries}, ""},
+		"vxlan":                 {[]func(*Spec){behindARouter}, facts.UFW},
+		"dual-stack":            {[]func(*Spec){dualStack}, ""},
+		"firewalld":             {[]func(*Spec){dualStack, behindARouter, openFirewall, withClusterRegistry}, facts.Firewalld},
+		"ufw":                   {[]func(*Spec){openFirewall, withClusterRegistry}, facts.UFW},
+		"ufw-without-cni":       {[]func(*Spec){dualStack, openFirewall, anotherPodNetwork}, facts.UFW},
+		"firewalld-without-cni": {[]func(*Spec){openFirewall, anotherPodNetwork}, facts.Firewalld},
+		"registries":            {[]func(*Spec){withRegistries}, ""},
 	} {
 		spec := master
 		spec.Network.Nodes = []Peer{peer(0), peer(1), peer(2)}
@@ -95,5 +103,20 @@ func TestADroppedRegistryGivesTheUsersFileBack(t *testing.T) {
 	node.install(plain)
 	if _, left := node.files[ca]; left || string(node.files[settings].content) != "theirs" || slices.Contains(node.inventory().Files, settings) {
 		t.Errorf("got %q after %q", node.files[settings].content, node.history)
+	}
+}
+
+func TestHostPortsFollowKubeProxyWhereTheHostCan(t *testing.T) {
+	spec, _ := specs(t)
+	for _, test := range []struct {
+		mode     proxyv1alpha1.ProxyMode
+		iptables bool
+		want     string
+	}{{"nftables", true, "nftables"}, {"iptables", true, "iptables"}, {"ipvs", true, "iptables"}, {"iptables", false, "nftables"}} {
+		spec.Kubeadm.Proxy.Mode = test.mode
+		config := string(spec.cniConfig(&facts.Facts{Programs: map[string]bool{"iptables": test.iptables}}))
+		if !strings.Contains(config, `"backend": "`+test.want+`"`) {
+			t.Errorf("%+v: got %s", test, config)
+		}
 	}
 }

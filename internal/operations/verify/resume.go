@@ -24,7 +24,7 @@ func Resumed(_ context.Context, task *run.Task) (run.Steps, error) {
 		until("the node", nodeIsBack, install.KubeletUnit, install.ContainerdUnit),
 	}
 	if expectsPodNetwork(task) {
-		steps = append(steps, until("cluster DNS", dnsIsBack, "kube-proxy", "coredns", "kube-controller-manager"))
+		steps = append(steps, trafficStep())
 	}
 	return steps, nil
 }
@@ -60,12 +60,4 @@ func nodeIsBack(ctx context.Context, task *run.Task) error {
 		return fmt.Errorf("the kubelet of %s has not reported since the node started", name)
 	}
 	return err
-}
-
-func dnsIsBack(ctx context.Context, task *run.Task) error {
-	dns, err := task.State().API.DNS(ctx)
-	if dns == nil {
-		return err
-	}
-	return task.Member().Conn().Run(ctx, dnsProbe(dns.Server, dns.Domain, 3))
 }

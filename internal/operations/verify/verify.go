@@ -45,7 +45,7 @@ func Network(_ context.Context, task *run.Task) (run.Steps, error) {
 func networkSteps() run.Steps {
 	return run.Steps{
 		{What: "wait for the node", Kind: plan.Wait, Needed: run.IfAPIAnswers(readinessLeft), Do: AwaitReady},
-		{What: "wait for cluster DNS", Kind: plan.Wait, Needed: dnsLeft, Do: awaitDNS},
+		trafficStep(),
 	}
 }
 

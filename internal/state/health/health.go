@@ -20,6 +20,7 @@ const (
 	Etcd        Kind = "etcd"
 	Certificate Kind = "certificate"
 	Volume      Kind = "volume"
+	Network     Kind = "network"
 	// Drift is what apply repairs.
 	Drift Kind = "drift"
 )
@@ -41,7 +42,7 @@ type Report struct {
 
 // Inquiry is what Check needs to have been observed.
 func Inquiry() snapshot.Inquiry {
-	return snapshot.Inquiry{Data: true, EtcdMembers: true, Drift: true, Disks: HasBoundVolume}
+	return snapshot.Inquiry{Data: true, EtcdMembers: true, Drift: true, Traffic: true, Disks: HasBoundVolume}
 }
 
 // Check finds the problems of a cluster. What the Inquiry asks for and the snapshot lacks is one too.
@@ -58,6 +59,7 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkCertificates(snap, now)
 	report.checkHardening(snap)
 	report.checkDrift(snap)
+	report.checkTraffic(snap)
 	report.checkConditions(snap.API.Nodes)
 	report.checkVolumes(snap)
 	return report

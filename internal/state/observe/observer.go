@@ -91,6 +91,9 @@ func (o *Observer) Inspect(ctx context.Context, report Reporter, inquiry snapsho
 	if inquiry.Drift {
 		o.examine(ctx)
 	}
+	if inquiry.Traffic {
+		o.testTraffic(ctx, report)
+	}
 	if inquiry.Data {
 		o.checkData(ctx, report, inquiry.AwaitStarting)
 	}

@@ -52,6 +52,8 @@ type Node struct {
 	// Silent says that kubelet was listened for, and not heard.
 	Silent      bool
 	Examination *Examination
+	// Traffic is nil for a node that can run no pod.
+	Traffic *Traffic
 }
 
 // Source says how a machine came to be observed.

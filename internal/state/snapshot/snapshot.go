@@ -70,6 +70,8 @@ type Inquiry struct {
 	EtcdMembers         bool
 	// Drift examines each node that holds a part of the cluster.
 	Drift bool
+	// Traffic sends some from a pod's network on each node.
+	Traffic bool
 	// Disks, if it is not nil, has the volumes listed, and chooses the nodes whose disks are compared with them.
 	Disks func(*Node, []storage.Volume) bool
 	// Heartbeats, if it is not nil, chooses the nodes whose kubelets are listened for.

@@ -18,11 +18,18 @@ missing_rules() {
 }
 
 if [ "$mode" = check ]; then
-	[ -z "$(missing_rules)" ] || echo "firewall rules"
+	[ -z "$(missing_rules)$(command -v ufw >/dev/null && grep -svxFf $wanted $added)" ] || echo "firewall rules"
 	exit 0
 fi
 
 set -e
+# New rules come first, so that nothing is shut out between a wide rule and the narrow ones that replace it.
+missing_rules | while read -r rule; do
+	mkdir -p ${added%/*}
+	grep -qsxF "$rule" $added || echo "$rule" >>$added
+	# shellcheck disable=SC2086
+	ufw $rule comment slipway
+done
 if [ -f $added ] && command -v ufw >/dev/null; then
 	grep -vxFf $wanted $added | while read -r rule; do
 		# shellcheck disable=SC2086 # a rule is a list of words
@@ -34,12 +41,6 @@ if [ -f $added ] && command -v ufw >/dev/null; then
 	grep -xFf $wanted $added >$added.new || true
 	mv $added.new $added
 fi
-missing_rules | while read -r rule; do
-	mkdir -p ${added%/*}
-	grep -qsxF "$rule" $added || echo "$rule" >>$added
-	# shellcheck disable=SC2086
-	ufw $rule comment slipway
-done
 
 if [ -e /run/firewalld ] && systemctl -q is-active firewalld.service; then
 	# A reload drops others' runtime rules, so it is done only when our policies come, change or go.

@@ -133,12 +133,96 @@ rules=$(
 	fi
 	cat $settings/rules.nft
 )
-# An empty chain named after the rules shows which ones are loaded.
+# A chain named after the rules shows which ones are loaded.
 stamp=loaded_$(echo "$rules" | cksum | cut -d' ' -f1)
 write_rules() {
 	[ -e "$undo"/tables ] || { mkdir -p "$undo" && nft list tables >"$undo"/tables; }
-	printf '%s\nadd chain inet slipway %s\n' "$rules" "$stamp" | nft -f -
+	printf '%s\nadd chain inet slipway %s\nadd rule inet slipway %s return\n' "$rules" "$stamp" "$stamp" | nft -f -
 }
-nft list chain inet slipway "$stamp" >/dev/null 2>&1 || restore "packet rules" write_rules
+nft list chain inet slipway "$stamp" 2>/dev/null | grep -q return || restore "packet rules" write_rules
+
+# No other table can overrule a chain that drops by default, as Docker leaves FORWARD. Ours go last in
+# it, so the user's own rules still come first. ufw's policy is the user's choice, and has its own setting.
+grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf || while read -r family match; do
+	tools=${family}tables-nft
+	# To ask for a legacy table would create it.
+	! grep -qsx filter "/proc/net/${family}_tables_names" || tools="$tools ${family}tables-legacy"
+	command -v "${family}tables-nft" >/dev/null || tools=${family}tables
+	for tool in $tools; do
+		$tool -w 5 -S FORWARD 2>/dev/null | grep -qx -- '-P FORWARD DROP' || continue
+		# shellcheck disable=SC2086 # a list of words
+		set -- FORWARD $match -m comment --comment slipway-pods -j ACCEPT
+		$tool -w 5 -C "$@" 2>/dev/null || restore "the rule $match in $tool's FORWARD chain" "$tool" -w 5 -A "$@"
+	done
+done <$settings/forwarded
+
+# kube-proxy writes only what has changed, and so may not miss its rules for an hour. kubelet starts it again.
+find_proxy() {
+	listening=$(ss -Hltnp sport = ":$port" | grep -m 1 '"kube-proxy"') || return
+	process=$(echo "$listening" | sed 's/.*pid=\([0-9]*\).*/\1/')
+	address=$(echo "$listening" | awk '{ sub(/:[0-9]*$/, "", $4); gsub(/[][]/, "", $4); print $4 == "*" ? "127.0.0.1" : $4 }')
+}
+proxy_lacks_rules() {
+	if [ "$proxy_mode" = nftables ]; then
+		# A status above 1 is a crash, which tells nothing.
+		listed=$(nft --terse list chain "$family" kube-proxy nat-prerouting 2>/dev/null) || [ $? = 1 ] || return
+	else
+		listed=$(nsenter --target "$process" --mount "${family}tables" -w 5 -t nat -S PREROUTING 2>/dev/null) || return
+	fi
+	case $listed in *'jump services'* | *KUBE-SERVICES*) return 1 ;; esac
+}
+proxy_has_written() {
+	case $family in ip) label=IPv4 ;; *) label=IPv6 ;; esac
+	# shellcheck disable=SC2016 # for bash to expand
+	timeout 5 bash --norc -p -c 'exec 3<>"/dev/tcp/$0/$1" && printf "GET /metrics HTTP/1.0\r\n\r\n" >&3 && cat <&3' "$address" "$port" 2>/dev/null |
+		grep -qE "^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=\"$label\"\})? [1-9]"
+}
+while read -r family proxy_mode port; do
+	# It is asked twice, since it may have written its first rules meanwhile.
+	if find_proxy && proxy_lacks_rules && proxy_has_written && proxy_lacks_rules; then
+		restore "kube-proxy's packet rules" kill "$process"
+		break
+	fi
+done <$settings/kube-proxy
+
+# portmap writes a pod's rules only when the pod starts. The runtime keeps what it told the plugins then.
+portmap() {
+	{
+		printf '{"cniVersion":"1.0.0","name":"slipway","type":"portmap","backend":"%s",' "$backend"
+		printf %s "$call" | sed -e 's/^{//' -e 's/"capabilityArgs":{/"runtimeConfig":{/' -e 's/\(.*\)"result":{/\1"prevResult":{/'
+	} | CNI_COMMAND=$1 CNI_CONTAINERID=$pod CNI_NETNS=/run/netns/unused CNI_IFNAME=eth0 CNI_PATH=/opt/cni/bin /opt/cni/bin/portmap >/dev/null
+}
+write_host_ports() {
+	failed=0
+	for file in $unmapped; do
+		pod=${file##*/slipway-} pod=${pod%-eth0}
+		call=$(cat "$file" 2>/dev/null) || continue
+		portmap ADD || failed=1
+		# The rules of a pod that has ended meanwhile would hold its ports for ever.
+		{ sleep 1 && [ ! -e "$file" ] && portmap DEL; } &
+	done
+	wait
+	return "$failed"
+}
+if read -r backend <$settings/portmap; then
+	mapped='' unmapped=''
+	calls=$(grep -rls --include 'slipway-*-eth0' '"portMappings":\[{' /var/lib/cni)
+	for file in $calls; do
+		pod=${file##*/slipway-} pod=${pod%-eth0}
+		# A lease tells a pod that runs from one that a reboot has ended.
+		grep -rqs "^$pod" /run/cni-ipam || continue
+		[ -n "$mapped" ] || case $backend in
+		nftables) mapped=$(nft list table ip cni_hostport 2>&1; nft list table ip6 cni_hostport 2>&1) ;;
+		*) mapped=$(iptables -w 5 -t nat -S 2>&1; ip6tables -w 5 -t nat -S 2>&1) ;;
+		esac
+		case $mapped in *"$pod"*) ;; *) unmapped="$unmapped $file" ;; esac
+	done
+	[ -z "$unmapped" ] || restore "the pods' host ports" write_host_ports
+	# Nothing would ever remove the rules from before a change to iptables.
+	for family in ip ip6; do
+		[ "$backend" = nftables ] || ! nft list table $family cni_hostport >/dev/null 2>&1 ||
+			restore "host ports in iptables alone" nft delete table $family cni_hostport
+	done
+fi
 
 exit $status

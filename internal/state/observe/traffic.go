@@ -1,0 +1,228 @@
+package observe
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/podprobe"
+	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/snapshot"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+const (
+	dnsPort = 53
+	// A lost packet costs tryTimeout. hostTimeout is shorter, since in a closed network every run waits it out.
+	tryTimeout  = time.Second
+	hostTimeout = 400 * time.Millisecond
+	retryPause  = 100 * time.Millisecond
+)
+
+// TrafficTest sends traffic from a pod's network, node by node. Its calls may run side by side.
+type TrafficTest struct {
+	API    *kube.API
+	Record *records.Record
+	// Hub is the node whose pods all others must reach, so that the work grows with the nodes and not with their pairs.
+	Hub    *Machine
+	Server *HubServer
+}
+
+// trial is a path, and the try that tests it.
+type trial struct {
+	path    snapshot.TrafficPath
+	subject string
+	podprobe.Try
+}
+
+func ask(path snapshot.TrafficPath, subject string, server netip.Addr, name string) trial {
+	return trial{path, subject, podprobe.Try{Kind: podprobe.Ask, To: netip.AddrPortFrom(server, dnsPort), Name: name, Timeout: tryTimeout}}
+}
+
+// failure says what is wrong with an outcome, if anything.
+func (c trial) failure(outcome podprobe.Outcome) string {
+	switch {
+	case outcome.Failure != "":
+		return outcome.Failure
+	case c.path == snapshot.ToResolver, outcome.Code == dnsmessage.RCodeSuccess:
+	// Any other answer comes from the outside server, and the user may have chosen another than the host's.
+	case c.path != snapshot.ToOutsideName || outcome.Code == dnsmessage.RCodeServerFailure:
+		return "the answer is " + strings.TrimPrefix(outcome.Code.String(), "RCode")
+	}
+	return ""
+}
+
+// sending is the test of one node.
+type sending struct {
+	snapshot.Traffic
+	probe    *podprobe.Probe
+	deadline time.Time
+	// retried says that the cluster may have changed since the first try.
+	retried bool
+}
+
+// From tests one node. It repeats what fails for as long as patience lasts.
+func (t TrafficTest) From(ctx context.Context, report Reporter, machine *Machine, patience time.Duration) *snapshot.Traffic {
+	s := &sending{deadline: time.Now().Add(patience)}
+	s.Err = t.send(ctx, report, machine, s)
+	s.Unable = errors.Is(s.Err, podprobe.ErrUnable)
+	return &s.Traffic
+}
+
+func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine, s *sending) error {
+	network, err := t.API.PodNetwork(ctx)
+	if err != nil {
+		return err
+	}
+	site, checks := podprobe.Host(), clusterChecks(network)
+	builtin := t.Record.CNI == clusterfile.CNIBuiltin
+	if own, found := dnsPodOn(network, machine.Name); builtin {
+		hub, _ := t.Record.Node(t.Hub.Name)
+		addresses, release, err := t.Server.use(ctx, t.Hub.Logged(report), hub.PodCIDRs)
+		if err != nil {
+			return fmt.Errorf("on %s: %w", hub.Name, err)
+		}
+		defer release()
+		for _, address := range addresses {
+			try := podprobe.Try{Kind: podprobe.Fetch, To: netip.AddrPortFrom(address, podprobe.ServerPort), Timeout: 2 * tryTimeout}
+			checks = append(checks, trial{snapshot.ToPod, hub.Name, try})
+		}
+		self, _ := t.Record.Node(machine.Name)
+		site = podprobe.NewPod(self.PodCIDRs)
+	} else if found && network.DNS != nil {
+		// Only the pod network's own plugin could make a new pod's network.
+		site, s.FromDNSPod = podprobe.DNSPod(own.Address), true
+		if i := slices.IndexFunc(network.DNSPods, func(pod kube.DNSPod) bool { return pod.Node != machine.Name }); i >= 0 {
+			checks = append(checks, ask(snapshot.ToPod, network.DNSPods[i].Node, network.DNSPods[i].Address, apiName(network)))
+		}
+	}
+	if s.probe, err = podprobe.Open(ctx, machine.Logged(report), site); err != nil {
+		return err
+	}
+	defer s.probe.Close()
+
+	var byHost []podprobe.Try
+	if s.probe.Resolver.IsValid() && (builtin || s.FromDNSPod) {
+		byHost = hostTries(s.probe.Resolver, machine.Facts)
+	}
+	known, err := s.repeat(ctx, checks, byHost)
+	if err == nil && s.retried {
+		network, err = t.API.PodNetwork(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if s.DNSPods, s.DNSPolicy = len(network.DNSPods), network.DNSPolicy; len(s.Failures) > 0 {
+		return nil
+	}
+	_, err = s.repeat(ctx, outsideChecks(network, machine.Name, byHost, known), nil)
+	return err
+}
+
+// repeat leaves in Failures the checks that never pass. The first round also makes the extra tries, and returns their outcomes.
+func (s *sending) repeat(ctx context.Context, checks []trial, extra []podprobe.Try) (ofExtra []podprobe.Outcome, _ error) {
+	for len(checks)+len(extra) > 0 {
+		tries := slices.Clone(extra)
+		for _, each := range checks {
+			tries = append(tries, each.Try)
+		}
+		outcomes, err := s.probe.Send(tries)
+		if err != nil {
+			return nil, err
+		}
+		ofExtra, outcomes, extra = append(ofExtra, outcomes[:len(extra)]...), outcomes[len(extra):], nil
+		var failed []trial
+		s.Failures = nil
+		for i, each := range checks {
+			if why := each.failure(outcomes[i]); why != "" {
+				failed = append(failed, each)
+				s.Failures = append(s.Failures, snapshot.TrafficFailure{Path: each.path, To: each.To.Addr(), Subject: each.subject, Why: why})
+			}
+		}
+		if checks = failed; len(failed) == 0 || time.Now().After(s.deadline) {
+			break
+		}
+		select {
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		case <-time.After(retryPause):
+			s.retried = true
+		}
+	}
+	return ofExtra, nil
+}
+
+func apiName(network *kube.PodNetwork) string {
+	return "kubernetes.default.svc." + network.DNS.Domain + "."
+}
+
+func dnsPodOn(network *kube.PodNetwork, node string) (kube.DNSPod, bool) {
+	if i := slices.IndexFunc(network.DNSPods, func(pod kube.DNSPod) bool { return pod.Node == node }); i >= 0 {
+		return network.DNSPods[i], true
+	}
+	return kube.DNSPod{}, false
+}
+
+func clusterChecks(network *kube.PodNetwork) []trial {
+	if network.DNS == nil {
+		return nil
+	}
+	// A Service without an address fails as any other wrong one does.
+	server, _ := netip.ParseAddr(network.DNS.Server)
+	return []trial{
+		{snapshot.ToService, "kubernetes", podprobe.Try{Kind: podprobe.Connect, To: network.APIService, Timeout: tryTimeout}},
+		ask(snapshot.ToClusterDNS, apiName(network), server, apiName(network)),
+	}
+}
+
+// hostTries ask the node's resolver for names that tell nobody anything: the host's own, and the root.
+func hostTries(resolver netip.Addr, known *facts.Facts) (tries []podprobe.Try) {
+	names := []string{"."}
+	if known != nil && len(validation.IsDNS1123Subdomain(known.Hostname)) == 0 {
+		names = []string{known.Hostname + ".", "."}
+	}
+	for _, name := range names {
+		tries = append(tries, podprobe.Try{Kind: podprobe.Ask, To: netip.AddrPortFrom(resolver, dnsPort), Name: name, FromHost: true, Timeout: hostTimeout})
+	}
+	return tries
+}
+
+// outsideChecks expect of pods what has worked for the host.
+func outsideChecks(network *kube.PodNetwork, node string, byHost []podprobe.Try, outcomes []podprobe.Outcome) (checks []trial) {
+	if i := slices.IndexFunc(outcomes, func(o podprobe.Outcome) bool { return o.Failure == "" }); i >= 0 {
+		checks = append(checks, ask(snapshot.ToResolver, byHost[i].Name, byHost[i].To.Addr(), byHost[i].Name))
+	}
+	// CoreDNS asks the resolver of its own node, which may know other names than the rest.
+	if own, found := dnsPodOn(network, node); found && network.DNS != nil && network.ForwardsDNS {
+		if i := slices.Index(outcomes, podprobe.Outcome{Code: dnsmessage.RCodeSuccess}); i >= 0 {
+			checks = append(checks, ask(snapshot.ToOutsideName, byHost[i].Name, own.Address, byHost[i].Name))
+		}
+	}
+	return checks
+}
+
+// testTraffic leaves out the nodes that can run no pod, which is a problem of its own.
+func (o *Observer) testTraffic(ctx context.Context, report Reporter) {
+	const patience = 4 * time.Second
+	able := o.those(func(m *Machine) bool {
+		recorded, found := o.whole.Record.Node(m.Name)
+		return found && !recorded.Leaving && m.Connected && m.Holds() && m.Started() && kube.Ready(m.Object)
+	})
+	if !o.whole.API.Answers || len(able) == 0 {
+		return
+	}
+	test := TrafficTest{API: o.leader.Client, Record: o.whole.Record, Hub: able[0], Server: &HubServer{}}
+	if slices.Contains(able, o.leader) {
+		test.Hub = o.leader
+	}
+	each(able, func(_ int, machine *Machine) { machine.Traffic = test.From(ctx, report, machine, patience) })
+}
