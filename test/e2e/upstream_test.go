@@ -43,7 +43,7 @@ func TestApplyMakesTheBaseFromAMirrorOfUpstream(t *testing.T) {
 		"registry.k8s.io/kube-apiserver:v1.34.3", "registry.k8s.io/kube-proxy:v1.34.3",
 		"registry.k8s.io/etcd:3.6.5-0", "registry.k8s.io/coredns/coredns:v1.12.1")
 	master := c.get(t, "{.items[0].metadata.name}", "nodes")
-	wantWords(t, c.on(t, master, "cd /opt/slipway/bin && ./haproxy -v && ./nft --version && ./conntrack --version"), "HAProxy", "nftables", "conntrack")
+	wantWords(t, c.on(t, master, "cd /opt/slipway/bin && ./haproxy -v && ./nft --version"), "HAProxy", "nftables")
 	wantWords(t, c.on(t, master, "helm version --short && /opt/slipway/bin/registry --version"), "v3.", "distribution")
 	wantWords(t, c.get(t, "{..image}", "deployment", "slipway-storage", "--namespace", "kube-system"), "docker.io/rancher/local-path-provisioner:v0.0.37")
 	c.kubectl(t, "rollout", "status", "deployment/slipway-storage", "--namespace", "kube-system", "--timeout", "2m")

@@ -50,3 +50,5 @@ resolvConf: /etc/slipway/resolv.conf
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
+# In nftables mode, node ports would otherwise answer only on the node's primary address.
+nodePortAddresses: [0.0.0.0/0, "::/0"]

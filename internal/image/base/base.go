@@ -62,7 +62,7 @@ func hostPrograms() []string {
 }
 
 // tools run on a node with libraries that it may not have.
-func tools() []string { return []string{"haproxy", "nft", "conntrack"} }
+func tools() []string { return []string{"haproxy", "nft"} }
 
 func cniPlugins() []string { return []string{"ptp", "host-local", "loopback", "portmap"} }
 

@@ -68,7 +68,7 @@ type parts map[string][]byte
 func newParts(t *testing.T, machine elf.Machine) parts {
 	t.Helper()
 	p := parts{versionsFile: []byte(testVersions)}
-	for _, name := range slices.Concat(nodePrograms(), inDir("bin", systemComponents())) {
+	for _, name := range slices.Concat(nodePrograms(), inDir("bin", systemComponents()), []string{"bin/conntrack"}) {
 		p[name] = append(elfFile(t, machine, ""), name...)
 	}
 	p["bin/kube-apiserver"] = elfFile(t, machine, testLoader, "libc.so.6")

@@ -136,8 +136,16 @@ func (f *folder) under(dir string) []string {
 	})
 }
 
+// conntrack lists that tool if the folder has it, or needs it: only the kube-proxy of 1.31 runs it.
+func (f *folder) conntrack() []string {
+	if _, has := f.files["bin/conntrack"]; has || strings.HasPrefix(f.versions.Kubernetes, "v1.31.") {
+		return []string{"conntrack"}
+	}
+	return nil
+}
+
 func (f *folder) checkPrograms() {
-	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms())
+	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms(), inDir("bin", f.conntrack()))
 	var missing []string
 	for _, name := range required {
 		if _, ok := f.files[name]; !ok {

@@ -31,7 +31,7 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 	if c.images, err = f.systemImages(ctx, image.StepProgress(opts.Progress, "Assembling system images")); err != nil {
 		return image.Summary{}, err
 	}
-	for _, tool := range tools() {
+	for _, tool := range append(tools(), f.conntrack()...) {
 		if err := f.addTool(c.files, tool, "lib"); err != nil {
 			return image.Summary{}, err
 		}

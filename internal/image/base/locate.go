@@ -23,7 +23,7 @@ const (
 	helmArchive       = "helm"
 	registryArchive   = "registry"
 	haproxyImage      = "haproxy"
-	netToolsImage     = "net-tools"
+	nftImage          = "nft"
 )
 
 // release is all that upstream has for one architecture, found but not yet downloaded.
@@ -71,8 +71,8 @@ func (s *sources) files(v Versions, arch string) map[string]releaseFile {
 
 func (s *sources) images(v Versions) map[string]releaseImage {
 	images := map[string]releaseImage{
-		haproxyImage:  {s.dockerHub, "library/haproxy", v.HAProxy},
-		netToolsImage: {s.kubernetesRegistry, KubeProxy, netToolsTag},
+		haproxyImage: {s.dockerHub, "library/haproxy", v.HAProxy},
+		nftImage:     {s.kubernetesRegistry, KubeProxy, nftTag},
 	}
 	for _, component := range v.components() {
 		from := s.kubernetesRegistry

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/slipway/slipway/internal/image"
 )
 
@@ -25,9 +27,9 @@ const (
 	helmVersion      = "v3.22.2"
 	localPathVersion = "v0.0.37"
 	busyboxVersion   = "1.37.0"
-	// netToolsTag names the kube-proxy image that nft and conntrack come from, whatever
-	// the cluster's version: later ones have no conntrack.
-	netToolsTag = "v1.34.3"
+	// nftTag names the kube-proxy image that the nodes' nft comes from, whatever the cluster's version.
+	// It must be one of which ProxyReadsNewRules holds.
+	nftTag = "v1.37.3"
 )
 
 // releasePattern admits only the suffixes that upstream uses; any other marks a user's own base.
@@ -102,6 +104,17 @@ func UpstreamVersion(imageName string) (version string, ok bool) {
 
 // IsUpstream tells a base of FromUpstream or Outline from one of FromDir.
 func IsUpstream(b *Base) bool { return b.Repository == upstreamRepository }
+
+// ProxyReadsNewRules reports whether the nft in the base's kube-proxy image is known to survive rules that
+// nft 1.1.3 or later has written. Before 1.0.6.1 it crashes on their sets (kubernetes/kubernetes#136786).
+func (b *Base) ProxyReadsNewRules() bool {
+	release, err := version.ParseGeneric(b.Versions.Kubernetes)
+	if err != nil || !IsUpstream(b) {
+		return false
+	}
+	firstPatch, fixed := map[uint]uint{35: 12, 36: 8, 37: 3}[release.Minor()]
+	return release.Minor() > 37 || (fixed && release.Patch() >= firstPatch)
+}
 
 // Outline describes, offline, the base that FromUpstream would make. It has no
 // files, digests or architecture.

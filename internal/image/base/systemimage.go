@@ -90,7 +90,7 @@ func (f *folder) sharedLayer(programs []string) archive {
 
 // proxyLayer holds the programs that kube-proxy runs.
 func (f *folder) proxyLayer(shared archive) archive {
-	helpers := []string{"nft", "conntrack"}
+	helpers := append([]string{"nft"}, f.conntrack()...)
 	layer := f.runtimeFiles(inDir("bin", helpers))
 	maps.DeleteFunc(layer, func(name string, _ member) bool {
 		_, present := shared[name]

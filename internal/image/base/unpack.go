@@ -40,26 +40,18 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 	c := contents{arch: r.arch, versions: r.versions, repository: upstreamRepository, proxyModes: upstreamProxyModes, files: programs.nodeFiles()}
 
 	// The two images have different C libraries, so each keeps its own.
-	for _, from := range []struct {
-		part, libraries string
-		tools           []string
-	}{
-		{netToolsImage, "lib", []string{"nft", "conntrack"}},
-		{haproxyImage, "lib/haproxy", []string{"haproxy"}},
-	} {
+	for _, from := range []struct{ part, libraries, tool string }{{nftImage, "lib", "nft"}, {haproxyImage, "lib/haproxy", "haproxy"}} {
 		root, err := image.ReadRoot(ctx, cache.Dir, r.images[from.part].Manifest.Layers)
 		if err != nil {
-			return contents{}, fmt.Errorf("read the image that holds %s: %w", from.tools[0], err)
+			return contents{}, fmt.Errorf("read the image that holds %s: %w", from.tool, err)
 		}
 		f := newFolder(filepath.Join(scratch, from.part))
 		f.arch = r.arch
-		for _, tool := range from.tools {
-			if err := f.extract(ctx, root, "bin/"+tool, inEach(programDirs(), tool)); err != nil {
-				return contents{}, fmt.Errorf("take %s from its image for %s: %w", tool, r.arch, err)
-			}
-			if err := f.addTool(c.files, tool, from.libraries); err != nil {
-				return contents{}, err
-			}
+		if err := f.extract(ctx, root, "bin/"+from.tool, inEach(programDirs(), from.tool)); err != nil {
+			return contents{}, fmt.Errorf("take %s from its image for %s: %w", from.tool, r.arch, err)
+		}
+		if err := f.addTool(c.files, from.tool, from.libraries); err != nil {
+			return contents{}, err
 		}
 	}
 

@@ -22,13 +22,29 @@ func (p *planner) kernels() desired.Kernels {
 		return slices.ContainsFunc(p.Members(), func(m *Node) bool { return m.Facts != nil && test(m.Facts) })
 	}
 	kernels := desired.Kernels{ProxyMode: p.Base.ProxyModes[0], Shared: anyNode(func(f *facts.Facts) bool { return f.SharedKernel })}
-	for _, mode := range p.Base.ProxyModes {
+	modes := p.Base.ProxyModes
+	lacksIPTables := func(f *facts.Facts) bool { return !f.SharedKernel && !f.Modules[install.IPTablesModule] }
+	if slices.Contains(modes, "iptables") && !anyNode(lacksIPTables) && (p.othersExpectIPTables() || (anyNode(hasNewNFT) && !p.Base.ProxyReadsNewRules())) {
+		modes = []string{"iptables"}
+	}
+	for _, mode := range modes {
 		if !anyNode(func(f *facts.Facts) bool { return proxyModeNeeds(p, f, mode) != "" }) {
 			kernels.ProxyMode = mode
 			break
 		}
 	}
 	return kernels
+}
+
+// othersExpectIPTables is for a pod network of the user's, since Calico's usual dataplane works beside no
+// other mode. One that a backup brings is set up for the mode that it ran with.
+func (p *planner) othersExpectIPTables() bool {
+	return !p.HasPodNetwork() && (p.request.Backup == nil || p.request.Backup.Record.ProxyMode != "nftables")
+}
+
+func hasNewNFT(known *facts.Facts) bool {
+	nft, err := version.ParseGeneric(known.NFTVersion)
+	return err == nil && nft.AtLeast(version.MustParseGeneric("1.1.3"))
 }
 
 // proxyModeNeeds names what the kernel is known to lack for a mode of kube-proxy, if anything.
@@ -56,7 +72,7 @@ func checkProxyMode(p *planner, node *Node) []error {
 	mode := string(p.Kubeadm.Proxy.Mode)
 	needs := proxyModeNeeds(p, known, mode)
 	if needs == "" || p.Kubeadm.Cluster.Proxy.Disabled {
-		return nil
+		return checkHostPorts(p, node)
 	}
 	cure := "use another kernel, or a base that has iptables mode, as those made without --from do"
 	if p.established() {
@@ -65,4 +81,13 @@ func checkProxyMode(p *planner, node *Node) []error {
 		cure = fmt.Sprintf("set `mode: %s` in KubeProxyConfiguration", p.Base.ProxyModes[i])
 	}
 	return []error{fmt.Errorf("kernel %s cannot run kube-proxy's %s mode, which needs %s: %s", known.Kernel, mode, needs, cure)}
+}
+
+// checkHostPorts finds a new node on which portmap could use neither of its backends.
+func checkHostPorts(p *planner, node *Node) []error {
+	const option = "CONFIG_NFT_FIB_IPV4"
+	if !p.HasPodNetwork() || node.Installed() || node.Facts.Programs["iptables"] || !slices.Contains(node.Facts.UnsetOptions, option) {
+		return nil
+	}
+	return []error{fmt.Errorf("kernel %s lacks %s, so the pods' host ports need iptables on the node: install it", node.Facts.Kernel, option)}
 }

@@ -137,3 +137,6 @@ iptables:
 mode: iptables
 nftables:
   minSyncPeriod: 100ms
+nodePortAddresses:
+  - 0.0.0.0/0
+  - ::/0

@@ -90,3 +90,6 @@ kind: KubeProxyConfiguration
 bindAddress: '::'
 clusterCIDR: fd00:1::/56,100.64.0.0/14
 mode: nftables
+nodePortAddresses:
+  - 0.0.0.0/0
+  - ::/0

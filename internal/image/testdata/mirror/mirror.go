@@ -116,7 +116,7 @@ func (p Parts) Push(t *testing.T, host string) {
 	for _, arch := range slices.Sorted(maps.Keys(p)) {
 		dir := p[arch]
 		system := debianLike(t, arch, dir+"/lib")
-		tools := members{"usr/sbin/nft": {file: dir + "/bin/nft"}, "usr/sbin/conntrack": {file: dir + "/bin/conntrack"}}.layer(t)
+		tools := members{"usr/sbin/nft": {file: dir + "/bin/nft"}}.layer(t)
 		for ref, image := range map[string]struct {
 			program string
 			below   []v1.Layer
@@ -128,6 +128,7 @@ func (p Parts) Push(t *testing.T, host string) {
 			"kube-controller-manager:v1.34.3": {"usr/local/bin/kube-controller-manager", []v1.Layer{system}},
 			"kube-scheduler:v1.34.3":          {"usr/local/bin/kube-scheduler", []v1.Layer{system}},
 			"kube-proxy:v1.34.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
+			"kube-proxy:v1.37.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
 			"hub/library/haproxy:3.2.25":      {"usr/local/sbin/haproxy", []v1.Layer{system, debianLike(t, arch, dir+"/haproxy-lib")}},
 
 			"hub/rancher/local-path-provisioner:v0.0.37": {"usr/bin/local-path-provisioner", nil},
