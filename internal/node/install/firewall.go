@@ -23,11 +23,8 @@ const (
 const (
 	firewalldIn   = "/etc/firewalld/policies/slipway-in.xml"
 	firewalldPods = "/etc/firewalld/policies/slipway-pods.xml"
-	// A policy can tell links apart only by their zone.
-	firewalldZone      = "slipway-links"
-	firewalldLinks     = "/etc/firewalld/zones/" + firewalldZone + ".xml"
-	firewalldFromLinks = "/etc/firewalld/policies/slipway-from.xml"
-	firewalldToLinks   = "/etc/firewalld/policies/slipway-to.xml"
+	// firewalldLinks is a zone, which slipway-firewall installs.
+	firewalldLinks = hostDir + "/firewalld-links.xml"
 	// firewallDrift is what slipway-firewall says when a rule is missing.
 	firewallDrift = "firewall rules"
 )
@@ -52,10 +49,16 @@ type openings struct {
 	// Public ports are open to all.
 	Public []portRange
 	Nodes  []nodeOpening
-	// Pods and PodLinks are where pods' packets come from. They may be forwarded, and reach the PodPorts.
-	Pods     []netip.Prefix
-	PodLinks []string
-	PodPorts []portRange
+	// Pods and PodLinks are where pods' packets come from. They may be forwarded, and reach every port but the RegistryPort.
+	Pods         []netip.Prefix
+	PodLinks     []string
+	RegistryPort int
+}
+
+// PodPorts are listed, since a rule that denies would depend on its place among the others.
+func (o openings) PodPorts() []portRange {
+	ports := []portRange{{1, o.RegistryPort - 1, "tcp"}, {o.RegistryPort + 1, lastPort, "tcp"}, {1, lastPort, "udp"}}
+	return slices.DeleteFunc(ports, func(r portRange) bool { return r.First > r.Last })
 }
 
 // nodeOpening admits another node to some TCP ports, or to all if it lists none.
@@ -78,7 +81,6 @@ func (s Spec) openings() openings {
 	open := openings{
 		Public: []portRange{tcpPort(proxyHealthPort), {first, last, "tcp"}, {first, last, "udp"}},
 		Pods:   s.Network.PodSubnets, PodLinks: s.Network.podLinks(),
-		PodPorts: []portRange{{1, lastPort, "tcp"}, {1, lastPort, "udp"}},
 	}
 	forNodes := []portRange{tcpPort(KubeletPort)}
 	if s.Self.Master {
@@ -88,8 +90,7 @@ func (s Spec) openings() openings {
 		}
 		if port := s.Host.RegistryPort; port != 0 {
 			forNodes = append(forNodes, tcpPort(port))
-			open.PodPorts = slices.DeleteFunc([]portRange{{1, port - 1, "tcp"}, {port + 1, lastPort, "tcp"}, {1, lastPort, "udp"}},
-				func(r portRange) bool { return r.First > r.Last })
+			open.RegistryPort = port
 		}
 	}
 	// The node's own table admits only nodes to the tunnel.
@@ -114,7 +115,7 @@ func (s Spec) openings() openings {
 
 // firewallPaths exist only while the Clusterfile asks for them.
 func firewallPaths() []string {
-	return []string{firewalldIn, firewalldPods, firewalldLinks, firewalldFromLinks, firewalldToLinks, hostDir + "/ufw"}
+	return []string{firewalldIn, firewalldPods, firewalldLinks, hostDir + "/ufw"}
 }
 
 // firewallFiles open the firewall that is active, if the user asked for that.
@@ -129,11 +130,7 @@ func (s Spec) firewallFiles(known *facts.Facts) (files []wanted) {
 			text(firewalldPods, 0o644, render("firewalld-pods.xml.tmpl", open), firewallItself),
 		}
 		if len(open.PodLinks) > 0 {
-			type zones struct{ From, To string }
-			files = append(files,
-				text(firewalldLinks, 0o644, render("firewalld-links.xml.tmpl", open), firewallItself),
-				text(firewalldFromLinks, 0o644, render("firewalld-forward.xml.tmpl", zones{firewalldZone, "ANY"}), firewallItself),
-				text(firewalldToLinks, 0o644, render("firewalld-forward.xml.tmpl", zones{"ANY", firewalldZone}), firewallItself))
+			files = append(files, text(firewalldLinks, 0o644, render("firewalld-links.xml.tmpl", open), firewallItself))
 		}
 	case facts.UFW:
 		files = []wanted{text(hostDir+"/ufw", 0o644, []byte(open.ufwRules()), firewallItself)}
@@ -167,11 +164,11 @@ func (o openings) ufwRules() string {
 		}
 	}
 	for _, pods := range o.Pods {
-		allow("from "+pods.String(), o.PodPorts)
+		allow("from "+pods.String(), o.PodPorts())
 		fmt.Fprintf(&rules, "route allow from %[1]s\nroute allow to %[1]s\n", pods)
 	}
 	for _, link := range o.PodLinks {
-		allow("in on "+link, o.PodPorts)
+		allow("in on "+link, o.PodPorts())
 		fmt.Fprintf(&rules, "route allow in on %[1]s\nroute allow out on %[1]s\n", link)
 	}
 	return rules.String()

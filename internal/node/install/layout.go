@@ -111,11 +111,11 @@ func place(inBase string) (placement, bool) {
 // same for every node.
 func Questions(spec Spec) facts.Questions {
 	files := []string{
-		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir, firewalldIn, firewalldPods,
+		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir,
 		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, flexVolumeDir,
 	}
 	files = append(files, path.Join(unitDir, RegistryUnit))
-	files = append(files, madeOnDemand()...)
+	files = slices.Concat(files, madeOnDemand(), firewallPaths())
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))
 	}

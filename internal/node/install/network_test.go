@@ -61,7 +61,7 @@ func TestWhatASettingChanges(t *testing.T) {
 		"firewalld":             {[]func(*Spec){dualStack, behindARouter, openFirewall, withClusterRegistry}, facts.Firewalld},
 		"ufw":                   {[]func(*Spec){openFirewall, withClusterRegistry}, facts.UFW},
 		"ufw-without-cni":       {[]func(*Spec){dualStack, openFirewall, anotherPodNetwork}, facts.UFW},
-		"firewalld-without-cni": {[]func(*Spec){openFirewall, anotherPodNetwork}, facts.Firewalld},
+		"firewalld-without-cni": {[]func(*Spec){openFirewall, anotherPodNetwork, withClusterRegistry}, facts.Firewalld},
 		"registries":            {[]func(*Spec){withRegistries}, ""},
 	} {
 		spec := master

@@ -92,7 +92,7 @@ func systemImages(from *base.Base, master bool) []base.SystemImage {
 // optional reports whether a file exists only while the Clusterfile asks for it.
 func optional(path string) bool {
 	return strings.HasPrefix(path, registriesDir+"/") || isDockerCA(path) || isToolkitFile(path) ||
-		slices.Contains([]string{cniConfigPath, firewalldIn, firewalldPods, hostDir + "/ufw"}, path)
+		path == cniConfigPath || slices.Contains(firewallPaths(), path)
 }
 
 func compare(want goal, known *facts.Facts) (*Plan, error) {

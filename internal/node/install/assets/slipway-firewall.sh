@@ -6,6 +6,7 @@ set -uf
 PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export LC_ALL=C
 wanted=/etc/slipway/host/ufw
+links=/etc/slipway/host/firewalld-links.xml
 # The rules that were added here. One that the user already had is not among them, and stays.
 added=/etc/slipway/undo/ufw
 mode=${1:?usage: slipway-firewall apply|check|remove}
@@ -40,6 +41,16 @@ if [ -f $added ] && command -v ufw >/dev/null; then
 	done
 	grep -xFf $wanted $added >$added.new || true
 	mv $added.new $added
+fi
+
+# firewalld refuses all its settings if two zones name one link, so those that the user has placed are left out.
+zone=/etc/firewalld/zones/slipway-links.xml
+if [ "$mode" != remove ] && [ -f $links ]; then
+	theirs=$(grep -rhso --include '*.xml' --exclude "${zone##*/}" '<interface name="[^"]*"' "${zone%/*}" || echo "<none")
+	grep -vF -e "$theirs" $links >$zone.new
+	mv $zone.new $zone
+else
+	rm -f $zone $zone.new
 fi
 
 if [ -e /run/firewalld ] && systemctl -q is-active firewalld.service; then
