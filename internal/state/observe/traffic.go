@@ -83,7 +83,7 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 	if err != nil {
 		return err
 	}
-	site, checks := podprobe.Host(), clusterChecks(network)
+	site, trials := podprobe.Host(), clusterTrials(network)
 	builtin := t.Record.CNI == clusterfile.CNIBuiltin
 	if own, found := dnsPodOn(network, machine.Name); builtin {
 		hub, _ := t.Record.Node(t.Hub.Name)
@@ -94,7 +94,7 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 		defer release()
 		for _, address := range addresses {
 			try := podprobe.Try{Kind: podprobe.Fetch, To: netip.AddrPortFrom(address, podprobe.ServerPort), Timeout: 2 * tryTimeout}
-			checks = append(checks, trial{snapshot.ToPod, hub.Name, try})
+			trials = append(trials, trial{snapshot.ToPod, hub.Name, try})
 		}
 		self, _ := t.Record.Node(machine.Name)
 		site = podprobe.NewPod(self.PodCIDRs)
@@ -102,7 +102,7 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 		// Only the pod network's own plugin could make a new pod's network.
 		site, s.FromDNSPod = podprobe.DNSPod(own.Address), true
 		if i := slices.IndexFunc(network.DNSPods, func(pod kube.DNSPod) bool { return pod.Node != machine.Name }); i >= 0 {
-			checks = append(checks, ask(snapshot.ToPod, network.DNSPods[i].Node, network.DNSPods[i].Address, apiName(network)))
+			trials = append(trials, ask(snapshot.ToPod, network.DNSPods[i].Node, network.DNSPods[i].Address, apiName(network)))
 		}
 	}
 	if s.probe, err = podprobe.Open(ctx, machine.Logged(report), site); err != nil {
@@ -114,7 +114,7 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 	if s.probe.Resolver.IsValid() && (builtin || s.FromDNSPod) {
 		byHost = hostTries(s.probe.Resolver, machine.Facts)
 	}
-	known, err := s.repeat(ctx, checks, byHost)
+	known, err := s.repeat(ctx, trials, byHost)
 	if err == nil && s.retried {
 		network, err = t.API.PodNetwork(ctx)
 	}
@@ -124,15 +124,15 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 	if s.DNSPods, s.DNSPolicy = len(network.DNSPods), network.DNSPolicy; len(s.Failures) > 0 {
 		return nil
 	}
-	_, err = s.repeat(ctx, outsideChecks(network, machine.Name, byHost, known), nil)
+	_, err = s.repeat(ctx, outsideTrials(network, machine.Name, byHost, known), nil)
 	return err
 }
 
-// repeat leaves in Failures the checks that never pass. The first round also makes the extra tries, and returns their outcomes.
-func (s *sending) repeat(ctx context.Context, checks []trial, extra []podprobe.Try) (ofExtra []podprobe.Outcome, _ error) {
-	for len(checks)+len(extra) > 0 {
+// repeat leaves in Failures the trials that never pass. The first round also makes the extra tries, and returns their outcomes.
+func (s *sending) repeat(ctx context.Context, trials []trial, extra []podprobe.Try) (ofExtra []podprobe.Outcome, _ error) {
+	for len(trials)+len(extra) > 0 {
 		tries := slices.Clone(extra)
-		for _, each := range checks {
+		for _, each := range trials {
 			tries = append(tries, each.Try)
 		}
 		outcomes, err := s.probe.Send(tries)
@@ -142,13 +142,13 @@ func (s *sending) repeat(ctx context.Context, checks []trial, extra []podprobe.T
 		ofExtra, outcomes, extra = append(ofExtra, outcomes[:len(extra)]...), outcomes[len(extra):], nil
 		var failed []trial
 		s.Failures = nil
-		for i, each := range checks {
+		for i, each := range trials {
 			if why := each.failure(outcomes[i]); why != "" {
 				failed = append(failed, each)
 				s.Failures = append(s.Failures, snapshot.TrafficFailure{Path: each.path, To: each.To.Addr(), Subject: each.subject, Why: why})
 			}
 		}
-		if checks = failed; len(failed) == 0 || time.Now().After(s.deadline) {
+		if trials = failed; len(failed) == 0 || time.Now().After(s.deadline) {
 			break
 		}
 		select {
@@ -172,7 +172,7 @@ func dnsPodOn(network *kube.PodNetwork, node string) (kube.DNSPod, bool) {
 	return kube.DNSPod{}, false
 }
 
-func clusterChecks(network *kube.PodNetwork) []trial {
+func clusterTrials(network *kube.PodNetwork) []trial {
 	if network.DNS == nil {
 		return nil
 	}
@@ -196,18 +196,18 @@ func hostTries(resolver netip.Addr, known *facts.Facts) (tries []podprobe.Try) {
 	return tries
 }
 
-// outsideChecks expect of pods what has worked for the host.
-func outsideChecks(network *kube.PodNetwork, node string, byHost []podprobe.Try, outcomes []podprobe.Outcome) (checks []trial) {
+// outsideTrials expect of pods what has worked for the host.
+func outsideTrials(network *kube.PodNetwork, node string, byHost []podprobe.Try, outcomes []podprobe.Outcome) (trials []trial) {
 	if i := slices.IndexFunc(outcomes, func(o podprobe.Outcome) bool { return o.Failure == "" }); i >= 0 {
-		checks = append(checks, ask(snapshot.ToResolver, byHost[i].Name, byHost[i].To.Addr(), byHost[i].Name))
+		trials = append(trials, ask(snapshot.ToResolver, byHost[i].Name, byHost[i].To.Addr(), byHost[i].Name))
 	}
 	// CoreDNS asks the resolver of its own node, which may know other names than the rest.
 	if own, found := dnsPodOn(network, node); found && network.DNS != nil && network.ForwardsDNS {
 		if i := slices.Index(outcomes, podprobe.Outcome{Code: dnsmessage.RCodeSuccess}); i >= 0 {
-			checks = append(checks, ask(snapshot.ToOutsideName, byHost[i].Name, own.Address, byHost[i].Name))
+			trials = append(trials, ask(snapshot.ToOutsideName, byHost[i].Name, own.Address, byHost[i].Name))
 		}
 	}
-	return checks
+	return trials
 }
 
 // testTraffic leaves out the nodes that can run no pod, which is a problem of its own.
