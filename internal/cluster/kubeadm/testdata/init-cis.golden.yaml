@@ -126,3 +126,6 @@ apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
 clusterCIDR: 100.64.0.0/14
 mode: nftables
+nodePortAddresses:
+  - 0.0.0.0/0
+  - ::/0
