@@ -2,6 +2,7 @@ package install
 
 import (
 	"net/netip"
+	"strings"
 
 	"github.com/slipway/slipway/internal/node/facts"
 )
@@ -55,9 +56,10 @@ func (s Spec) hostPortBackend(known *facts.Facts) string {
 	return "nftables"
 }
 
-// LeaseConfig lets host-local lease an address beside those of a node's pods.
+// LeaseConfig lets host-local lease an address beside those of a node's pods. It is one line.
 func LeaseConfig(podCIDRs []netip.Prefix) string {
-	return string(mustJSON(map[string]any{"cniVersion": cniVersion, "name": cniNetwork, "ipam": leases(podCIDRs)}))
+	config := mustJSON(map[string]any{"cniVersion": cniVersion, "name": cniNetwork, "ipam": leases(podCIDRs)})
+	return strings.Join(strings.Fields(string(config)), "")
 }
 
 func leases(podCIDRs []netip.Prefix) *cniIPAM {

@@ -114,7 +114,13 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 	if s.probe.Resolver.IsValid() && (builtin || s.FromDNSPod) {
 		byHost = hostTries(s.probe.Resolver, machine.Facts)
 	}
-	known, err := s.repeat(ctx, trials, byHost)
+	known, err := s.repeat(ctx, trials, byHost[:min(1, len(byHost))])
+	// The next name is of use only with a resolver that answers, and lacks the first.
+	if err == nil && len(byHost) > 1 && known[0].Failure == "" && known[0].Code != dnsmessage.RCodeSuccess {
+		var more []podprobe.Outcome
+		more, err = s.probe.Send(byHost[1:])
+		known = append(known, more...)
+	}
 	if err == nil && s.retried {
 		network, err = t.API.PodNetwork(ctx)
 	}
