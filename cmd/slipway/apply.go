@@ -40,8 +40,8 @@ func (a *app) applyCommand() *cobra.Command {
 		Long: `Apply compares the real nodes with the Clusterfile, shows its plan, and carries that out.
 It can be interrupted at any moment and run again. A second run changes nothing.
 
-It succeeds only when the cluster is usable: every node is Ready, cluster DNS answers on every
-node, the applications' commands have succeeded, and no volume has lost its data.
+It succeeds only when the cluster is usable: every node is Ready, its pods reach other pods,
+Services and DNS, the applications' commands have succeeded, and no volume has lost its data.
 With "cni: none" and no application it waits
 only until each kubelet has reported, and with DNS or kube-proxy disabled it does not ask DNS.
 As soon as the API is up, it merges the context slipway-NAME into your kubeconfig; a new one

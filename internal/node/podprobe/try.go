@@ -37,6 +37,9 @@ type Try struct {
 	Timeout  time.Duration
 }
 
+// NoAnswer is the Failure of a Try whose time has run out.
+const NoAnswer = "no answer"
+
 // Outcome is what came of a Try.
 type Outcome struct {
 	// Failure is empty if there was an answer. Code is that of a DNS server's.

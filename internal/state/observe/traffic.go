@@ -137,9 +137,14 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 // repeat leaves in Failures the trials that never pass. The first round also makes the extra tries, and returns their outcomes.
 func (s *sending) repeat(ctx context.Context, trials []trial, extra []podprobe.Try) (ofExtra []podprobe.Outcome, _ error) {
 	for len(trials)+len(extra) > 0 {
+		// A Service picks one of its pods for each try, and one that is out of reach is its own node's problem.
+		copies := 1
+		if s.retried && slices.ContainsFunc(s.Failures, func(f snapshot.TrafficFailure) bool { return f.Why == podprobe.NoAnswer }) {
+			copies = 4
+		}
 		tries := slices.Clone(extra)
 		for _, each := range trials {
-			tries = append(tries, each.Try)
+			tries = append(tries, slices.Repeat([]podprobe.Try{each.Try}, copies)...)
 		}
 		outcomes, err := s.probe.Send(tries)
 		if err != nil {
@@ -149,9 +154,10 @@ func (s *sending) repeat(ctx context.Context, trials []trial, extra []podprobe.T
 		var failed []trial
 		s.Failures = nil
 		for i, each := range trials {
-			if why := each.failure(outcomes[i]); why != "" {
+			own := outcomes[i*copies:][:copies]
+			if !slices.ContainsFunc(own, func(o podprobe.Outcome) bool { return each.failure(o) == "" }) {
 				failed = append(failed, each)
-				s.Failures = append(s.Failures, snapshot.TrafficFailure{Path: each.path, To: each.To.Addr(), Subject: each.subject, Why: why})
+				s.Failures = append(s.Failures, snapshot.TrafficFailure{Path: each.path, To: each.To.Addr(), Subject: each.subject, Why: each.failure(own[0])})
 			}
 		}
 		if trials = failed; len(failed) == 0 || time.Now().After(s.deadline) {
