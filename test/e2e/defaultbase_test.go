@@ -5,6 +5,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -36,6 +37,11 @@ spec:
 	wantOlder()
 	logs := c.must(t, "grep", "-rh", "login ", filepath.Join(home, "logs"))
 	wantEqual(t, "the secret is masked", strings.Contains(logs, "login ***"), true)
+
+	bundle := filepath.Join(t.TempDir(), "bundle.tar.gz")
+	c.must(t, "slipway", "support-bundle", "-f", c.file, "--to", bundle)
+	key := regexp.MustCompile(`secret: "(.*?)"`).FindStringSubmatch(c.on(t, c.node("master-1"), "cat /etc/kubernetes/pki/encryption/config.yaml"))[1]
+	wantEqual(t, "the bundle has the key for Secrets", strings.Contains(c.must(t, "tar", "-xzOf", bundle), key), false)
 
 	// Neither a newer base nor a machine that knows nothing of the cluster changes it.
 	c.must(t, "slipway", "image", "base", "--from", os.Getenv("LAB_PARTS"))

@@ -18,7 +18,7 @@ var (
 	pemBlock = regexp.MustCompile(`(?s)-----BEGIN [A-Z0-9 ]*PRIVATE KEY-----.*?-----END [A-Z0-9 ]*PRIVATE KEY-----`)
 	// This also catches a key whose first line was cut off, and the data in a kubeconfig.
 	longBase64 = regexp.MustCompile(`[A-Za-z0-9+/]{60,}={0,2}`)
-	// The key for Secrets is never read, so it is known by its shape, 32 bytes in base64, or by its field.
+	// A key for Secrets is known by its shape, 32 bytes in base64, or by its field, even if no master answers.
 	encryptionKey = regexp.MustCompile(`(?i)[a-z0-9+/]{43}=\B|\bsecret: +[a-z0-9+/]{22,}={0,2}`)
 	// JSON web tokens, and bootstrap tokens.
 	token    = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*|\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)

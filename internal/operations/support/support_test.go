@@ -11,12 +11,15 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/internal/state/testdata/fake"
 	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -178,24 +181,19 @@ func TestAValueWithinBase64IsHiddenAcrossTheLinesOfALog(t *testing.T) {
 }
 
 func TestTheKeyForSecretsIsInNoBundle(t *testing.T) {
-	random := rand.NewChaCha8([32]byte{})
-	for range 20 {
-		raw := make([]byte, 32)
-		_, _ = random.Read(raw)
-		key := base64.StdEncoding.EncodeToString(raw)
-		config := "keys:\n- name: one\n  secret: " + key + "\n"
-		var archive bytes.Buffer
-		bundle := New(&archive, "demo", NewScrubber(nil))
-		bundle.AddFacts("one", &facts.Facts{Contents: map[string][]byte{"/etc/kubernetes/pki/encryption/config.yaml": []byte(config)}})
-		bundle.Add("a.log", fmt.Sprintf("%s%q\nbad key %s\n", config, config, key))
-		bundle.Miss("b.log", errors.New(config))
-		if _, err := bundle.Close(); err != nil {
-			t.Fatal(err)
-		}
-		for name, content := range unpack(t, &archive) {
-			if strings.Contains(content, key[8:24]) || strings.Contains(content, base64.StdEncoding.EncodeToString([]byte(config))) {
-				t.Fatalf("%s:\n%s", name, content)
-			}
+	config := fake.Authority().Encryption(true)
+	key := regexp.MustCompile(`secret: "(.*?)"`).FindSubmatch(config)[1]
+	var archive bytes.Buffer
+	bundle := New(&archive, "demo", NewScrubber(nil))
+	bundle.AddFacts("one", &facts.Facts{Contents: map[string][]byte{pki.Dir + "/" + pki.EncryptionConfig: config}})
+	bundle.Add("a.log", fmt.Sprintf("%s%q\nbad key %s\n  secret: %s\n", config, config, key, key[:32]))
+	bundle.Miss("b.log", errors.New(string(config)))
+	if _, err := bundle.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for name, content := range unpack(t, &archive) {
+		if strings.Contains(content, string(key[8:24])) || strings.Contains(content, pki.EncryptionConfig) {
+			t.Errorf("%s:\n%s", name, content)
 		}
 	}
 }
