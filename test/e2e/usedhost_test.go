@@ -54,12 +54,17 @@ func TestAHostWithAPast(t *testing.T) {
 		c.kubectl(t, "-n", "kube-system", "delete", "pods", "-l", "k8s-app=kube-dns", "--force")
 		c.eventually(t, []string{"FailedCreatePodSandBox"}, "kubectl", "-n", "kube-system", "get", "events")
 		message := c.applyFails(t, 1, "--timeout", "25s").Error.Message
-		t.Log(message)
 		wantWords(t, message, "FailedCreatePodSandBox", `plugin type="absent"`, later)
+		if strings.Contains(message, "--- coredns") {
+			t.Errorf("the log of an earlier pod is shown:\n%s", message)
+		}
 		on(t, "rm "+later)
 	})
 	step("reset leaves the host as it was", func(t *testing.T) {
+		// This stands for a pod that its runtime has lost.
+		on(t, "systemd-run --slice kubepods-lost.slice -p KillMode=none sleep 600")
 		c.must(t, "slipway", "reset", "--yes", "-f", c.file)
+		on(t, "! pgrep -x sleep")
 		wantSameListing(t, host, before)
 	})
 }

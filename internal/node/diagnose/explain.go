@@ -53,11 +53,12 @@ func (c Cluster) Explain(node string, sources []string) (findings string, relate
 			fmt.Fprintf(&text, "--- pod %s, on %s\n%s\n", pod.Name, cmp.Or(pod.Spec.NodeName, "no node yet"), strings.Join(lines, "\n"))
 			network = network || (pod.Spec.NodeName == node && slices.ContainsFunc(lines, namesNetwork))
 		}
-		if len(pods) > 0 {
+		// Any other log is that of an earlier pod.
+		if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node && hasRun(pod) }) {
 			related = append(related, source)
 		}
 	}
-	if len(related) == 0 {
+	if text.Len() == 0 {
 		related = slices.Clone(sources)
 	} else {
 		related = append(units, related...)
@@ -71,6 +72,12 @@ func (c Cluster) Explain(node string, sources []string) (findings string, relate
 		related = append(related, PodNetwork)
 	}
 	return text.String(), related
+}
+
+func hasRun(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Status.ContainerStatuses, func(status corev1.ContainerStatus) bool {
+		return status.State.Waiting == nil || status.LastTerminationState.Terminated != nil
+	})
 }
 
 func namesNetwork(line string) bool {

@@ -22,6 +22,11 @@ func TestExplainShowsOnlyWhatBearsOnTheWait(t *testing.T) {
 	notReady := &corev1.Node{Status: corev1.NodeStatus{Conditions: []corev1.NodeCondition{
 		{Type: corev1.NodeMemoryPressure, Status: "False"}, {Type: corev1.NodeReady, Status: "False", Reason: "KubeletNotReady", Message: "NetworkPluginNotReady"},
 	}}}
+	crashing := pod("coredns", "a", "False")
+	crashing.Status.Phase, crashing.Status.ContainerStatuses = corev1.PodRunning, []corev1.ContainerStatus{{
+		State:                corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}},
+		LastTerminationState: corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled"}},
+	}}
 	dns := []string{"kube-proxy", "coredns", "kube-scheduler"}
 
 	for name, test := range map[string]struct {
@@ -38,12 +43,16 @@ func TestExplainShowsOnlyWhatBearsOnTheWait(t *testing.T) {
 				warning("coredns-a", "FailedCreatePodSandBox", "failed to setup network:\n no calico", 3), warning("coredns-a", "FailedCreatePodSandBox", "older", 2),
 				warning("coredns-a", "FailedScheduling", "over", 1), warning("kube-proxy-a", "Unhealthy", "over", 1),
 			}},
-			sources: dns, related: []string{"coredns", PodNetwork},
+			sources: dns, related: []string{PodNetwork},
 			want: "--- pod coredns-a, on a\nPending, not ready\nFailedCreatePodSandBox: failed to setup network: no calico\n",
+		},
+		"a pod that has run": {
+			seen: Cluster{Pods: []corev1.Pod{crashing}}, sources: dns, related: []string{"coredns"},
+			want: "--- pod coredns-a, on a\nRunning, not ready\nCrashLoopBackOff\nexited with 137 (OOMKilled)\n",
 		},
 		"a pod without a node": {
 			seen:    Cluster{Pods: []corev1.Pod{pod("coredns", "", "False")}, Warnings: []corev1.Event{warning("coredns-", "FailedScheduling", "a taint", 1)}},
-			sources: dns, related: []string{"coredns"}, want: "--- pod coredns-, on no node yet\nPending, not ready\nFailedScheduling: a taint\n",
+			sources: dns, want: "--- pod coredns-, on no node yet\nPending, not ready\nFailedScheduling: a taint\n",
 		},
 		"a node that is not Ready": {
 			seen: Cluster{Node: notReady}, sources: []string{"kubelet.service"}, related: []string{"kubelet.service", PodNetwork},

@@ -72,15 +72,15 @@ type ForeignFile struct {
 
 // ForeignFiles lists those of a bare host. They are not set aside, since nothing tells a leftover
 // from a file that the host's owner has put there for this cluster.
-func ForeignFiles(runtime Runtime, known *facts.Facts) (found []ForeignFile) {
-	places := foreignPlaces(runtime)
+func (s Spec) ForeignFiles(known *facts.Facts) (found []ForeignFile) {
+	places := foreignPlaces(s.Runtime)
 	for _, file := range known.Matches {
 		i := slices.IndexFunc(places, func(place foreignPlace) bool {
 			matches, _ := path.Match(place.pattern, file) // the tests use each pattern
 			return matches
 		})
 		// On most hosts /lib is a link to /usr/lib.
-		if i < 0 || slices.Contains(known.Matches, "/usr"+file) || runtime.replaces(file) {
+		if i < 0 || slices.Contains(known.Matches, "/usr"+file) || s.Runtime.replaces(file) {
 			continue
 		}
 		effect := places[i].effect
@@ -93,12 +93,21 @@ func ForeignFiles(runtime Runtime, known *facts.Facts) (found []ForeignFile) {
 		}
 		found = append(found, ForeignFile{file, effect})
 	}
-	for _, name := range slices.Concat(pki.AuthorityPaths(), pki.MasterPaths(), []string{"bootstrap-kubelet.conf"}) {
+	for _, name := range append(pki.Paths(), "bootstrap-kubelet.conf") {
+		// The usual names are free for an external etcd's files.
+		if strings.Contains(name, "etcd") && s.Kubeadm.ExternalEtcd() != nil {
+			continue
+		}
 		if file := path.Join(pki.Dir, name); slices.Contains(known.Entries, file) {
 			found = append(found, ForeignFile{file, "has the name of one of the cluster's own credentials"})
 		}
 	}
-	return found
+	return slices.DeleteFunc(found, func(file ForeignFile) bool { return s.copies(file.Path) })
+}
+
+// copies reports whether the Clusterfile sends a file to that path.
+func (s Spec) copies(path string) bool {
+	return slices.ContainsFunc(s.Extra, func(extra infradriver.File) bool { return extra.Path == path })
 }
 
 // replaces reports whether Slipway writes a registry's file anyway, and so keeps the host's for reset.
@@ -135,8 +144,7 @@ func (s Spec) outrankingNetworks(known *facts.Facts) (files []string) {
 		return nil
 	}
 	for file := range known.Files {
-		if path.Dir(file) == cniConfigDir && file < cniConfigPath && slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(file)) &&
-			!slices.ContainsFunc(s.Extra, func(extra infradriver.File) bool { return extra.Path == file }) {
+		if path.Dir(file) == cniConfigDir && file < cniConfigPath && slices.Contains([]string{".conf", ".conflist", ".json"}, path.Ext(file)) && !s.copies(file) {
 			files = append(files, file)
 		}
 	}

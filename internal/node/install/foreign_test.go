@@ -12,7 +12,8 @@ import (
 )
 
 func TestWhichFilesOfABareHostAreForeign(t *testing.T) {
-	runtime := Runtime{Registries: []clusterfile.Registry{{Host: "ours.test"}}}
+	spec, _ := specs(t)
+	spec.Runtime.Registries, spec.Extra = []clusterfile.Registry{{Host: "ours.test"}}, []infradriver.File{{Path: "/opt/nri/plugins/20-wanted"}}
 	for file, test := range map[string]struct{ content, want string }{
 		"/usr/lib/systemd/system/kubelet.service.d/10-kubeadm.conf": {"[Service]\nEnvironmentFile=-/etc/default/kubelet\nExecStart=\nExecStart=/usr/bin/kubelet", "(EnvironmentFile, ExecStart)"},
 		"/run/systemd/system/containerd.service.d/proxy.conf":       {"[Service]\n Environment = A=b \\\n C=d", "unit (Environment)"},
@@ -24,11 +25,12 @@ func TestWhichFilesOfABareHostAreForeign(t *testing.T) {
 		"/opt/containerd/bin/runc":                                  {"", "in the place of Slipway's"},
 		"/opt/containerd/lib/libseccomp.so.2":                       {"", "would be loaded"},
 		"/opt/containerd/image-verifier/bin/a":                      {"", "may pull"},
+		"/opt/nri/plugins/20-wanted":                                {"", ""},
 		"/opt/nri/plugins/10-a":                                     {"", "every container"},
 		"/etc/containerd/certs.d/docker.io/hosts.toml":              {"", "spec.registries"},
 		"/etc/containerd/certs.d/ours.test/hosts.toml":              {"", ""},
 	} {
-		found := ForeignFiles(runtime, &facts.Facts{Matches: []string{file}, Contents: map[string][]byte{file: []byte(test.content)}})
+		found := spec.ForeignFiles(&facts.Facts{Matches: []string{file}, Contents: map[string][]byte{file: []byte(test.content)}})
 		if (len(found) == 0) != (test.want == "") || (len(found) > 0 && !strings.Contains(found[0].Effect, test.want)) {
 			t.Errorf("%s: got %q, want %q", file, found, test.want)
 		}
@@ -37,7 +39,8 @@ func TestWhichFilesOfABareHostAreForeign(t *testing.T) {
 
 func TestAFileThatALinkShowsTwiceIsNamedOnce(t *testing.T) {
 	const file = "/lib/systemd/system/kubelet.service.requires/a.service"
-	if found := ForeignFiles(Runtime{}, &facts.Facts{Matches: []string{file, "/usr" + file}}); len(found) != 1 {
+	spec, _ := specs(t)
+	if found := spec.ForeignFiles(&facts.Facts{Matches: []string{file, "/usr" + file}}); len(found) != 1 {
 		t.Errorf("got %q", found)
 	}
 }

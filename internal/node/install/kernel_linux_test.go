@@ -26,10 +26,11 @@ func TestConntrackIsLiberalOnlyWhereNftablesModeNeedsIt(t *testing.T) {
 	}
 }
 
-func TestAnOptionalSysctlMayBeAbsent(t *testing.T) {
-	s := newScratch(t, "proc/sys/off", "proc/sys/on", "etc/slipway/host/sysctls")
+func TestSysctlsThatAreSetOnlyWhereNeeded(t *testing.T) {
+	s := newScratch(t, "proc/sys/off", "etc/slipway/host/sysctls")
 	for name, content := range map[string]string{
-		"proc/sys/off": "0\n", "proc/sys/on": "1\n", "etc/slipway/host/sysctls": "absent on-if-present\noff on-if-present\non on-if-present\n",
+		"proc/sys/off": "0\n", "proc/sys/on": "1\n", "proc/sys/low": "128\n", "proc/sys/high": "65536\n",
+		"etc/slipway/host/sysctls": "absent on-if-present\noff on-if-present\non on-if-present\nlow at-least-8192\nhigh at-least-8192\n",
 	} {
 		check(t, os.WriteFile(s.root+"/"+name, []byte(content), 0o600))
 	}
@@ -42,8 +43,8 @@ func TestAnOptionalSysctlMayBeAbsent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err, output)
 	}
-	s.want("proc/sys/off", "proc/sys/on", "etc/slipway/host/sysctls", "etc/slipway/undo/sysctls")
-	for name, want := range map[string]string{"proc/sys/off": "1\n", "etc/slipway/undo/sysctls": "off 0\n"} {
+	s.want("proc/sys/low", "proc/sys/high", "proc/sys/off", "proc/sys/on", "etc/slipway/host/sysctls", "etc/slipway/undo/sysctls")
+	for name, want := range map[string]string{"proc/sys/off": "1\n", "proc/sys/low": "8192\n", "proc/sys/high": "65536\n", "etc/slipway/undo/sysctls": "off 0\nlow 128\n"} {
 		if got, err := os.ReadFile(s.root + "/" + name); err != nil || string(got) != want {
 			t.Errorf("%s has %q, want %q: %v", name, got, want, err)
 		}

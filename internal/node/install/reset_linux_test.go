@@ -14,7 +14,7 @@ import (
 )
 
 func TestResetKnowsTheClustersProcessesAndNamesThoseThatStay(t *testing.T) {
-	for _, root := range []string{"", "/docker/abc"} {
+	for _, root := range []string{"", "/kubepods.slice/pod.slice:cri-containerd:abc"} {
 		s := newScratch(t, "var/usrlocal/bin/kubeadm", "usr/local -> ../var/usrlocal", "proc/9/exe -> ../../var/usrlocal/bin/kubeadm")
 		var want []string
 		for i, process := range []struct {

@@ -7,19 +7,22 @@ import (
 
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
-	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // checkLeftovers finds the files of a bare host that would be read before Slipway's, or beside them.
 // Those that the Clusterfile names are wanted, and so is all that a node gains later.
 func checkLeftovers(p *planner, node *Node) (problems []error) {
-	copies, etcdFiles := p.CopiesFor(node.Node), externalEtcdFiles(p.Cluster)
-	for _, file := range install.ForeignFiles(p.Runtime, node.Facts) {
-		if !slices.Contains(etcdFiles, file.Path) && !slices.ContainsFunc(copies, func(copied infradriver.File) bool { return copied.Path == file.Path }) {
-			problems = append(problems, fmt.Errorf("%s %s: move it away", file.Path, file.Effect))
-		}
+	for _, file := range p.earlySpec(node).ForeignFiles(node.Facts) {
+		problems = append(problems, fmt.Errorf("%s %s: move it away", file.Path, file.Effect))
 	}
 	return problems
+}
+
+// earlySpec is as much of a node's Spec as is known before the record is planned.
+func (p *planner) earlySpec(node *Node) install.Spec {
+	spec := p.SharedSpec()
+	spec.Self.Master, spec.Extra, spec.Network.VIP = node.Host.IsMaster(), p.CopiesFor(node.Node), p.File.Spec.API.VIP
+	return spec
 }
 
 // checkFolders finds where the node cannot be written to, or cannot run programs.
@@ -27,10 +30,7 @@ func checkFolders(p *planner, node *Node) (problems []error) {
 	if node.Started() && !node.Upgrade.ChangesPrograms() {
 		return nil
 	}
-	spec := p.SharedSpec()
-	spec.Self, spec.Extra = install.Peer{Master: node.Host.IsMaster()}, p.CopiesFor(node.Node)
-	spec.Network.VIP = p.File.Spec.API.VIP
-	written, programs := spec.WrittenPaths(node.Facts), install.ProgramFolders()
+	written, programs := p.earlySpec(node).WrittenPaths(node.Facts), install.ProgramFolders()
 	// Applications run on a master from where they are unpacked, and patches on every node.
 	if len(p.Patches()) > 0 || (node.Host.IsMaster() && len(p.Applications()) > 0) {
 		programs = append(programs, install.StateDir)

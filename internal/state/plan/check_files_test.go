@@ -49,7 +49,7 @@ func TestLeftoversAreRefusedUnlessWanted(t *testing.T) {
 	fake.WantError(t, "waived", c.Refusal(), "")
 
 	c = w.Bare(fake.TwoHosts, fake.Kubeadm("ClusterConfiguration", "etcd: {external: {endpoints: ['https://etcd.test:2379'], caFile: "+etcdCA+"}}"))
-	c.Leader.Facts.Entries, c.Leader.Facts.Files[etcdCA] = []string{etcdCA}, facts.File{}
+	c.Leader.Facts.Entries, c.Leader.Facts.Files[etcdCA] = []string{etcdCA, "/etc/kubernetes/pki/etcd/peer.key"}, facts.File{}
 	fake.WantError(t, "an external etcd's", c.Refusal(), "")
 }
 

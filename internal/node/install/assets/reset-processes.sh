@@ -12,9 +12,10 @@ units=$(printf '|%s' "$@" | sed -e 's/\./[.]/g' -e 's,\*,[^/]*,g')
 members() {
 	set +f
 	# Only slices may lie above a unit: one that is deeper belongs to somebody's container.
-	grep -sHE '^[0-9]+:(name=systemd)?:' /proc/[0-9]*/cgroup | ROOT=$root awk -F: -v units="$units" '
+	grep -sHE '^[0-9]+:(name=systemd)?:' /proc/[0-9]*/cgroup | ROOT=$root awk -v units="$units" '
 		BEGIN { ours = "^(/[^/]*[.]slice)*/([^/]*kubepods[.]slice" units ")(/|$)" }
-		index($4, ENVIRON["ROOT"] "/") == 1 && substr($4, length(ENVIRON["ROOT"]) + 1) ~ ours { sub(/.cgroup$/, "", $1); print $1 }'
+		{ process = $0; sub(/.cgroup:.*/, "", process); sub(/^[^:]*:[^:]*:[^:]*:/, "") }
+		index($0, ENVIRON["ROOT"] "/") == 1 && substr($0, length(ENVIRON["ROOT"]) + 1) ~ ours { print process }'
 	for process in /proc/[0-9]*; do
 		for program in kubeadm kubelet containerd containerd-shim-runc-v2; do
 			# shellcheck disable=SC3013 # every shell in use has -ef
