@@ -67,7 +67,9 @@ func IssueCertificates(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	if lacksEncryption(task) {
-		leaves[pki.EncryptionConfig] = encryptionFor(task, authority)
+		if leaves[pki.EncryptionConfig], err = encryptionFor(ctx, task, authority); err != nil {
+			return err
+		}
 	}
 	add(leaves)
 	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(install.RootKubeconfig) {

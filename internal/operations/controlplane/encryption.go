@@ -2,8 +2,12 @@ package controlplane
 
 import (
 	"context"
+	"fmt"
 	"path"
+	"slices"
+	"strings"
 
+	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/records"
@@ -15,19 +19,29 @@ func lacksEncryption(task *run.Task) bool {
 }
 
 // encryptionFor prefers a file that exists, to which the user may have added keys.
-func encryptionFor(task *run.Task, authority *pki.Authority) []byte {
+func encryptionFor(ctx context.Context, task *run.Task, authority *pki.Authority) ([]byte, error) {
 	state := task.State()
 	restored := state.Request.Backup
 	if restored != nil && restored.Encryption != nil {
-		return restored.Encryption
+		return restored.Encryption, nil
 	}
 	for _, master := range append([]*run.Member{state.Leader}, state.Members()...) {
 		if content := master.PKI()[pki.EncryptionConfig]; len(content) > 0 && master.HasCA && restored == nil {
-			return content
+			return content, nil
+		}
+	}
+	if dataDir := state.Kubeadm.EtcdDataDir(); dataDir != "" && restored == nil && task.Member().Established() {
+		used, err := etcd.EncryptionKeys(ctx, task.Node(), dataDir)
+		if err != nil {
+			return nil, err
+		}
+		if used = slices.DeleteFunc(used, func(name string) bool { return name == pki.EncryptionKey }); len(used) > 0 {
+			return nil, fmt.Errorf("etcd holds Secrets under keys of your own (%s), which no master has in %s: put that file there, from encryption.yaml in a backup",
+				strings.Join(used, ", "), path.Join(pki.Dir, pki.EncryptionConfig))
 		}
 	}
 	// No API server of a running cluster may write what another cannot read yet.
-	return authority.Encryption(state.Record().Secrets == records.Encrypted || restored != nil)
+	return authority.Encryption(state.Record().Secrets == records.Encrypted || restored != nil), nil
 }
 
 // WriteEncryption gives the task's master the key for Secrets, if it lacks that.
@@ -35,7 +49,11 @@ func WriteEncryption(ctx context.Context, task *run.Task) error {
 	if !lacksEncryption(task) {
 		return nil
 	}
-	return task.Node().WriteFiles(ctx, EncryptionFile(encryptionFor(task, task.State().Authority)))
+	content, err := encryptionFor(ctx, task, task.State().Authority)
+	if err != nil {
+		return err
+	}
+	return task.Node().WriteFiles(ctx, EncryptionFile(content))
 }
 
 // EncryptionFile is that key as a master keeps it.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -22,6 +23,7 @@ import (
 var (
 	ErrEmptyCluster = errors.New("etcd's database holds an empty cluster, as it does on a master that has lost its data")
 	ErrOtherCluster = errors.New("etcd's database holds another cluster")
+	ErrLackingKey   = errors.New("the API server's file of keys cannot open all of etcd's database")
 )
 
 // Keys are known by their ends, since the API server's --etcd-prefix comes first.
@@ -48,7 +50,12 @@ type data struct {
 // checkSnapshot proves that a snapshot can be read to its end, and holds the cluster with that UID.
 func checkSnapshot(snapshot io.ReaderAt, size int64, uid string, encryption []byte) (found data, err error) {
 	keys, _ := keysOf(encryption) // without them, encrypted values go unchecked
+	// Only an object's last revision counts, since keys are rotated.
+	unreadable := map[string]string{}
 	found.revision, err = etcd.WalkSnapshot(snapshot, size, func(change etcd.Change) (err error) {
+		if delete(unreadable, change.Key); lackingKey(change.Value, keys) != "" {
+			unreadable[change.Key] = lackingKey(change.Value, keys)
+		}
 		if change.Value, err = decrypt(change.Value, keys); err != nil {
 			return fmt.Errorf("the object %q %w", change.Key, err)
 		}
@@ -59,6 +66,9 @@ func checkSnapshot(snapshot io.ReaderAt, size int64, uid string, encryption []by
 		return found, err
 	case !found.installed:
 		return found, ErrEmptyCluster
+	case len(unreadable) > 0:
+		object := slices.Min(slices.Collect(maps.Keys(unreadable)))
+		return found, fmt.Errorf("%w: %s is under the key %s", ErrLackingKey, object, unreadable[object])
 	case found.record != nil && found.record.UID != uid:
 		return found, fmt.Errorf("%w: %s, with the UID %s", ErrOtherCluster, found.record.Name, found.record.UID)
 	}

@@ -52,7 +52,7 @@ func TestASnapshotMustHoldTheCluster(t *testing.T) {
 	pod := stored("/registry/pods/default/web", &corev1.Pod{Spec: corev1.PodSpec{Containers: slices.Repeat([]corev1.Container{{Name: "web"}}, 100)}})
 	clear(pod.Value[500:600])
 	key, nonce := [32]byte{1}, [24]byte{2}
-	keys := []byte("resources: [{providers: [{secretbox: {keys: [{name: k, secret: " + base64.StdEncoding.EncodeToString(key[:]) + "}]}}]}]")
+	keys := []byte("resources: [{providers: [{aesgcm: {keys: [{name: first}]}}, {secretbox: {keys: [{name: k, secret: " + base64.StdEncoding.EncodeToString(key[:]) + "}]}}]}]")
 	sealed := func(plain etcdtest.Write, key [32]byte) etcdtest.Write {
 		return etcdtest.Write{Key: plain.Key, Value: secretbox.Seal(append([]byte("k8s:enc:secretbox:v1:k:"), nonce[:]...), plain.Value, &nonce, &key)}
 	}
@@ -70,6 +70,8 @@ func TestASnapshotMustHoldTheCluster(t *testing.T) {
 		"its record under the key":   {writes{sealed(own, key)}, nil},
 		"another's under the key":    {writes{sealed(other, key)}, ErrOtherCluster},
 		"a Secret under another key": {writes{sealed(own, [32]byte{3})}, etcd.ErrCorrupt},
+		"a key that is lost":         {writes{own, {Key: "/registry/secrets/a/b", Value: []byte("k8s:enc:secretbox:v1:gone:x")}}, ErrLackingKey},
+		"a key that was rotated":     {writes{{Key: own.Key, Value: []byte("k8s:enc:secretbox:v1:gone:x")}, sealed(own, key)}, nil},
 		"no keys":                    {nil, ErrEmptyCluster},
 		"what Kubernetes makes":      {writes{kubeSystem("second")}, ErrEmptyCluster},
 		"a mention of the record":    {writes{{Key: "/registry/events/a", Value: []byte(own.Key)}}, ErrEmptyCluster},

@@ -126,3 +126,14 @@ func decrypt(value []byte, keys []key) ([]byte, error) {
 	}
 	return value, nil
 }
+
+// lackingKey names the key under which a value is encrypted, unless that is among keys.
+func lackingKey(value []byte, keys []key) string {
+	// k8s:enc:PROVIDER:VERSION:NAME:DATA
+	parts := bytes.SplitN(value, []byte(":"), 6)
+	if !bytes.HasPrefix(value, []byte("k8s:enc:")) || len(parts) < 6 ||
+		slices.ContainsFunc(keys, func(k key) bool { return k.provider == string(parts[2]) && k.Name == string(parts[4]) }) {
+		return ""
+	}
+	return string(parts[4])
+}
