@@ -5,7 +5,7 @@ package e2e
 import (
 	"crypto/tls"
 	"fmt"
-	"net/http"
+	"io"
 	"testing"
 )
 
@@ -14,19 +14,19 @@ func (c *cluster) registryOn(t *testing.T, master string) string {
 	return c.get(t, `{.status.addresses[?(@.type=="InternalIP")].address}`, "node", master) + ":5001"
 }
 
-// askRegistry asks a master's registry from a machine that is no node, and returns the status or the error.
+// askRegistry asks a master's registry from a machine that is no node, and returns the answer or the error.
 func (c *cluster) askRegistry(t *testing.T, master string) string {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "https://"+c.registryOn(t, master)+"/v2/_catalog", nil)
+	dialer := tls.Dialer{Config: &tls.Config{InsecureSkipVerify: true}}
+	connection, err := dialer.DialContext(t.Context(), "tcp", c.registryOn(t, master))
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, err := (&http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}).RoundTrip(request)
-	if err != nil {
-		return err.Error()
-	}
-	defer response.Body.Close()
-	return response.Status
+	defer connection.Close()
+	// A refusal may break the writing, and only the reading tells its reason.
+	_, _ = io.WriteString(connection, "GET /v2/_catalog HTTP/1.0\r\n\r\n")
+	answer, err := io.ReadAll(connection)
+	return fmt.Sprint(string(answer), err)
 }
 
 // wantRegistryRefusesPods runs the node's ctr in a pod of the image. Only its kubelet's certificate gets it the image.

@@ -114,7 +114,7 @@ func (c inherited) checkRepair(t *testing.T) {
 	c.on(t, c.master, "rm "+schedulerManifest)
 	c.on(t, hostContainer(c.worker), "systemctl stop kubelet && rm /usr/local/bin/kubelet")
 	c.wantProblem(t, processor.ProblemDrift, "till", "/usr/local/bin/kubelet")
-	wantEqual(t, "the release's registry", c.askRegistry(t, c.master), "200 OK")
+	wantWords(t, c.askRegistry(t, c.master), "200 OK")
 	flags := []string{"--set", "worker=" + c.worker, "--offline", "--yes"}
 	c.wantShop(t, c.apply(t, flags...), c.master, "till")
 	wantWords(t, c.askRegistry(t, c.master), "certificate required")
