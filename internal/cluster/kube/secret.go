@@ -33,13 +33,13 @@ func (a *API) SetSystemSecret(ctx context.Context, name, key string, value []byt
 
 // RewriteSecrets has the API server store each Secret that is not under its present key again, unchanged.
 // refused is the first answer of an admission controller that did not let it.
-func (a *API) RewriteSecrets(ctx context.Context) (refused, err error) {
+func (a *API) RewriteSecrets(ctx context.Context) (refused string, _ error) {
 	// All names first, since a page's token expires within minutes.
 	var all []types.NamespacedName
 	for options := (metav1.ListOptions{Limit: 100}); ; {
 		page, err := a.core.Secrets(metav1.NamespaceAll).List(ctx, options)
 		if err != nil {
-			return nil, fmt.Errorf("list the Secrets: %w", err)
+			return "", fmt.Errorf("list the Secrets: %w", err)
 		}
 		for _, secret := range page.Items {
 			all = append(all, types.NamespacedName{Namespace: secret.Namespace, Name: secret.Name})
@@ -54,9 +54,9 @@ func (a *API) RewriteSecrets(ctx context.Context) (refused, err error) {
 		switch {
 		case err == nil || apierrors.IsNotFound(err):
 		case !errors.As(err, &answer):
-			return nil, fmt.Errorf("write the Secret %s: %w", secret, err)
-		case refused == nil:
-			refused = fmt.Errorf("%s: %w", secret, err)
+			return "", fmt.Errorf("write the Secret %s: %w", secret, err)
+		case refused == "":
+			refused = fmt.Sprintf("%s: %v", secret, err)
 		}
 	}
 	return refused, nil

@@ -58,7 +58,7 @@ func recordingApplications(text []byte) (_ []byte, sound bool) {
 
 // AuditLog returns the file on a master to which its API server writes the audit log, or "" if there is none.
 func (c *Config) AuditLog() string {
-	onHost, mounted := c.docs.serverPathOnHost(c.docs.lastFlag(apiServerArgs, "audit-log-path"))
+	onHost, mounted := c.docs.serverPathOnHost(c.docs.serverFlag("audit-log-path"))
 	if !mounted {
 		return ""
 	}

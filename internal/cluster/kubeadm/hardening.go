@@ -62,7 +62,7 @@ func harden(with Hardening, defaults, given object, minor uint) (object, []Serve
 	}
 	docs := overlay(defaults, h.layer, given)
 	// A layer's flag would replace this one, and the server takes both.
-	if minor < 32 && strings.HasPrefix(docs.lastFlag(apiServerArgs, authenticationFlag), serverDir) {
+	if minor < 32 && strings.HasPrefix(docs.serverFlag(authenticationFlag), serverDir) {
 		docs.add(apiServerArgs, arg("feature-gates", "AnonymousAuthConfigurableEndpoints=true"))
 	}
 	if rootless != true {
@@ -73,7 +73,7 @@ func harden(with Hardening, defaults, given object, minor uint) (object, []Serve
 
 // withAuditPolicy gives the server a copy of the policy wherever its text is known, so that a change takes effect.
 func (h *hardener) withAuditPolicy(docs object) object {
-	policy, inPod := []byte(h.AuditPolicy), docs.lastFlag(apiServerArgs, auditPolicyFlag)
+	policy, inPod := []byte(h.AuditPolicy), docs.serverFlag(auditPolicyFlag)
 	onHost, mounted := docs.serverPathOnHost(inPod)
 	switch {
 	case len(policy) > 0:

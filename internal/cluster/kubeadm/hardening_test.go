@@ -22,7 +22,7 @@ func serverFlag(name, value string) string {
 // fileOf returns the content of the file that a flag names, if that is one of ours.
 func fileOf(c *Config, flag string) string {
 	for _, file := range c.ServerFiles() {
-		if file.Path == c.docs.lastFlag(apiServerArgs, flag) {
+		if file.Path == c.docs.serverFlag(flag) {
 			return string(file.Content)
 		}
 	}
@@ -52,7 +52,7 @@ func TestAUsersOwnSettingsWin(t *testing.T) {
 		kubeletDoc + "tlsCertFile: /mine.crt":             {true, false, false, true},
 	} {
 		c := must(hardened(Hardening{}, "v1.34.3", layer))
-		equal(t, layer, outcome{c.EncryptsSecrets(), c.IssuesKubeletCerts(), c.docs.lastFlag(apiServerArgs, kubeletCAFlag) != "", fileOf(c, authenticationFlag) != ""}, want)
+		equal(t, layer, outcome{c.EncryptsSecrets(), c.IssuesKubeletCerts(), c.docs.serverFlag(kubeletCAFlag) != "", fileOf(c, authenticationFlag) != ""}, want)
 	}
 	equal(t, "verified with a group's own files", must(hardened(Hardening{KubeletFlags: []string{"cert-dir"}}, "v1.34.3", "")).docs.flag(apiServerArgs, kubeletCAFlag), nil)
 }

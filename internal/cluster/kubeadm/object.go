@@ -84,9 +84,9 @@ func (o object) flag(path, name string) []string {
 	return values
 }
 
-// lastFlag returns the value that counts, or "".
-func (o object) lastFlag(path, name string) string {
-	values := append([]string{""}, o.flag(path, name)...)
+// serverFlag returns the value that counts for the API server, or "".
+func (o object) serverFlag(name string) string {
+	values := append([]string{""}, o.flag(apiServerArgs, name)...)
 	return values[len(values)-1]
 }
 

@@ -24,13 +24,13 @@ func (c *Config) ServerFiles() []ServerFile { return c.files }
 
 // EncryptsSecrets reports whether the API server has Slipway's key, and not the user's or none.
 func (c *Config) EncryptsSecrets() bool {
-	return c.docs.lastFlag(apiServerArgs, encryptionFlag) == path.Join(pki.Dir, pki.EncryptionConfig)
+	return c.docs.serverFlag(encryptionFlag) == path.Join(pki.Dir, pki.EncryptionConfig)
 }
 
 // IssuesKubeletCerts reports whether Slipway must give each kubelet the certificate by which the API server knows it.
 func (c *Config) IssuesKubeletCerts() bool {
 	asksTheAPI := c.Kubelet.ServerTLSBootstrap || slices.Contains(c.docs.kubeletFlag("rotate-server-certificates"), "true")
-	return c.docs.lastFlag(apiServerArgs, kubeletCAFlag) == pkiDir+"/ca.crt" && !asksTheAPI && c.Kubelet.TLSCertFile == ""
+	return c.docs.serverFlag(kubeletCAFlag) == pkiDir+"/ca.crt" && !asksTheAPI && c.Kubelet.TLSCertFile == ""
 }
 
 // serverPathOnHost follows a path in the API server's pod through its extra volumes.

@@ -79,9 +79,9 @@ func rewriteSecrets(ctx context.Context, task *run.Task, masters []*run.Member) 
 	refused, err := state.API.RewriteSecrets(ctx)
 	if err != nil {
 		return err
-	} else if refused != nil {
+	} else if refused != "" {
 		// The rest of the run may be what repairs the webhook at fault.
-		task.Warn("some Secrets stay in the clear until an apply can write them: " + refused.Error())
+		task.Warn("some Secrets stay in the clear until an apply can write them: " + refused)
 		return nil
 	}
 	if state.Kubeadm.ExternalEtcd() != nil {
