@@ -30,6 +30,7 @@ func TestLatest(t *testing.T) {
 	served := decode[struct{ GitVersion string }](t, c.kubectl(t, "get", "--raw", "/version"))
 	wantEqual(t, "the API server's version", served.GitVersion, version)
 	c.wantTraffic(t, worker, worker)
+	c.wantSafeDefaults(t, first, worker)
 	wantEqual(t, "a second apply changed something", c.apply(t, "--offline").Changed, false)
 
 	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")

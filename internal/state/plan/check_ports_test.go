@@ -49,7 +49,7 @@ func TestARunningNodesPortMayBeHeldOnlyByTheCluster(t *testing.T) {
 
 func TestTheTunnelsPortMattersOnlyWithATunnel(t *testing.T) {
 	w := fake.New(t)
-	for network, want := range map[string]string{"": "", "network: {encapsulation: vxlan}, ": "port 8472/udp is taken"} {
+	for network, want := range map[string]string{"": "", "network: {encapsulation: vxlan},": "port 8472/udp is taken"} {
 		c := w.Bare(network+fake.TwoHosts, "")
 		for _, node := range c.Nodes {
 			node.Facts.Modules["vxlan"], node.Facts.Sockets = true, []facts.Socket{{UDP: true, Port: 8472}}
