@@ -62,7 +62,7 @@ func TestAHostWithAPast(t *testing.T) {
 	})
 	step("reset leaves the host as it was", func(t *testing.T) {
 		// This stands for a pod that its runtime has lost.
-		on(t, "systemd-run --slice kubepods-lost.slice -p KillMode=none sleep 600")
+		on(t, "systemd-run --collect --slice kubepods-lost.slice -p KillMode=none sleep 600")
 		c.must(t, "slipway", "reset", "--yes", "-f", c.file)
 		on(t, "! pgrep -x sleep")
 		wantSameListing(t, host, before)
