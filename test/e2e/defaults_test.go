@@ -56,5 +56,6 @@ func (c *cluster) wantKubeletVerified(t *testing.T, worker string) {
 	c.eventually(t, []string{"x509"}, "sh", "-c", `! kubectl get --raw "$0" 2>&1`, health)
 	c.wantProblem(t, processor.ProblemCertificate, worker, "serving certificate")
 	c.apply(t)
+	c.passOverName(t)
 	c.eventually(t, []string{"ok"}, "kubectl", "get", "--raw", health)
 }
