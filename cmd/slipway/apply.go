@@ -41,7 +41,7 @@ func (a *app) applyCommand() *cobra.Command {
 It can be interrupted at any moment and run again. A second run changes nothing.
 
 It succeeds only when the cluster is usable: every node is Ready, its pods reach other pods,
-Services and DNS, the applications' commands have succeeded, and no volume has lost its data.
+Services and DNS, all that the applications have made is ready, and no volume has lost its data.
 With "cni: none" and no application it waits
 only until each kubelet has reported, and with DNS or kube-proxy disabled it does not ask DNS.
 As soon as the API is up, it merges the context slipway-NAME into your kubeconfig; a new one
@@ -61,7 +61,9 @@ Without a file, the cluster is called "default" unless --cluster names it.`,
 	set.Var(hostsFlag{&flags.nodes}, "nodes", "without a file: the workers, as a `count` of containers or a list of addresses")
 	set.StringArrayVar(&flags.images, "image", nil, "without a file: an `image`, repeated for each: the base, then applications "+baseDefaults)
 	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep the containers of a first create that fails early")
-	set.BoolVar(&flags.options.Prune, "prune", false, "remove the nodes that the Clusterfile lacks")
+	set.BoolVar(&flags.options.Prune, "prune", false, "remove the nodes and applications that the Clusterfile lacks, and the objects that applications have left over")
+	set.StringArrayVar(&flags.options.Rerun, "rerun", nil, "run this `application` although it has not changed")
+	flags.addNoWaitFlag(cmd)
 	flags.addDeleteVolumesFlag(cmd)
 	set.BoolVar(&flags.options.Revert, "revert", false, "apply a Clusterfile that is older than the cluster, and undo the later changes")
 	for _, flag := range []string{"masters", "nodes", "image"} {
@@ -88,7 +90,11 @@ func (f *applyFlags) addRemovalFlags(cmd *cobra.Command) {
 }
 
 func (f *applyFlags) addDeleteVolumesFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.DeleteVolumes, "delete-volumes", false, "remove a node that has the only copy of a volume, and lose that data")
+	cmd.Flags().BoolVar(&f.options.DeleteVolumes, "delete-volumes", false, "lose the data in the volumes of what is removed")
+}
+
+func (f *applyFlags) addNoWaitFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.options.NoWait, "no-wait", false, "do not wait for the applications to be ready")
 }
 
 func (f *applyFlags) clusterfile(a *app) (*clusterfile.Clusterfile, error) {
@@ -162,6 +168,10 @@ func (a *app) converge(ctx context.Context, verb string, file *clusterfile.Clust
 	}
 	options.Confirm = func(ctx context.Context, nodes []processor.Node) (err error) {
 		display.Pause(func() { err = flags.confirm(ctx, file.Metadata.Name, nodes, flags.yes) })
+		return err
+	}
+	options.ConfirmObjects = func(ctx context.Context, objects []processor.Object) (err error) {
+		display.Pause(func() { err = a.confirmObjects(ctx, objects, flags.yes) })
 		return err
 	}
 	result, err := watch(ctx, a, file.Metadata.Name, verb, display, func(watched processor.Options) (*processor.Result, error) {

@@ -70,6 +70,10 @@ func writeHealth(w io.Writer, health *processor.Health) {
 		}
 		fmt.Fprintf(w, "%s\t%s\t%s\n", cmp.Or(member.Name, "-"), member.ID, status)
 	}
+	if len(health.Applications) > 0 {
+		fmt.Fprintln(w)
+		writeApplications(w, health.Applications)
+	}
 	if health.Healthy {
 		fmt.Fprintln(w, "\nThe cluster is healthy.")
 		return

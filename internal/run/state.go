@@ -51,12 +51,14 @@ type Settings struct {
 	BackupDir string
 }
 
-// Operator is the run's way to the user, and to the user's own machine. Any function but Confirm may be nil.
+// Operator is the run's way to the user, and to the user's own machine. Any function but those that confirm may be nil.
 type Operator struct {
 	// ShowPlan tells what the run is about to do.
 	ShowPlan func(context.Context) error
 	// Confirm asks about the nodes that the plan destroys, and stops the run by returning an error.
 	Confirm func(context.Context) error
+	// ConfirmObjects does the same for the objects of applications.
+	ConfirmObjects func(context.Context) error
 	// Accepted is told when Preflight has passed, and Initialised when the cluster's API can be used.
 	Accepted, Initialised func()
 	// HookRan takes the record's place in remembering the pending hooks.
@@ -65,8 +67,10 @@ type Operator struct {
 
 // Progress is how far the run has got.
 type Progress struct {
-	// Confirmed says that the user has agreed to what the plan destroys.
-	Confirmed atomic.Bool
+	// Confirmed and ObjectsConfirmed say that the user has agreed to the nodes, and the objects, that the plan destroys.
+	Confirmed, ObjectsConfirmed atomic.Bool
+	// Again says that the run has learnt of work that only another plan can have.
+	Again atomic.Bool
 	// Changed says that the run has altered something.
 	Changed atomic.Bool
 	// Failed names the first phase that has failed, and its node.

@@ -5,12 +5,13 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// Guest runs the commands of each application image on a master, in order. An image runs again only if it,
-// its variables or its Configs have changed, or if it failed. A worker that has failed does not hold it back.
+// Guest removes the applications that are to go, runs the commands of the others on a master, in order, and waits
+// until what they have made is ready. An image runs again only if it, its variables or its Configs have changed,
+// if it failed, or if it has lost an object. A worker that has failed does not hold it back.
 func Guest() Phase {
 	return doing(guest.Steps, Phase{
 		Name:     "Guest",
-		Nodes:    func(task *Task) bool { return Leader(task) && len(task.inner().State().Applications()) > 0 },
+		Nodes:    func(task *Task) bool { return Leader(task) && guest.Concerns(task.inner().State()) },
 		Start:    AfterAll,
 		PreHooks: []clusterfile.Action{clusterfile.PreGuest},
 	})

@@ -20,19 +20,46 @@ import (
 func Apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	return apply(ctx, file, opts, func(*plan.Request) {}, nil)
+	return apply(ctx, file, opts, func(request *plan.Request) { request.AllApps = true }, nil)
 }
 
-// apply lets a command add to the request. It takes a second pass for what the first could not plan: nodes
-// that go once a master is there to take over, and a loss of data that showed late. later is for the plan.
+// apply lets a command add to the request. What applications have left behind shows only once they have run, so
+// further passes remove that. later is for the plan.
 func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, error) {
+	// One to repair, one to prune, and one to free the registry.
+	const followUps = 3
+	result, state, err := applyNodes(ctx, file, opts, ask, later)
+	opts.Rerun = nil
+	for pass := 0; err == nil && state.Again.Load() && pass < followUps; pass++ {
+		first, reached := result, state.Record()
+		result, state, err = applyNodes(ctx, file, opts, func(request *plan.Request) {
+			if ask(request); request.Basis != nil {
+				request.Basis = reached
+			}
+			request.FollowsUp, request.Command = true, nil
+		}, nil)
+		if failure, failed := errors.AsType[*Error](err); failed && first.Changed {
+			failure.Code = CodeFailed
+		} else if err == nil {
+			result.Changed, result.Changes = result.Changed || first.Changed, append(first.Changes, result.Changes...)
+		}
+	}
+	return result, err
+}
+
+// applyNodes takes a second pass for what the first could not plan: nodes that go once a master is there to
+// take over, and a loss of data that showed late.
+func applyNodes(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, *run.State, error) {
 	first, state, err := applyOnce(ctx, file, opts, ask, later)
 	if errors.Is(err, observe.ErrLateLoss) && !opts.DryRun {
 		first = &Result{Changed: state.Changed.Load()}
 	} else if err != nil || opts.DryRun || len(state.Plan.Postponed()) == 0 {
-		return first, err
+		return first, state, err
 	}
 	reached := state.Record()
+	if first.Changed && err == nil {
+		opts.Rerun = nil
+	}
 	result, state, err := applyOnce(ctx, file, opts, func(request *plan.Request) {
 		if ask(request); request.Basis != nil && first.Changed {
 			request.Basis = reached
@@ -44,11 +71,11 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask
 		err = &Error{Code: CodeFailed, Err: fmt.Errorf("%s cannot go, since no master that stays is up: see `slipway status`", strings.Join(state.Plan.Postponed(), ", "))}
 	}
 	if err != nil {
-		return nil, err
+		return nil, state, err
 	}
 	result.Changed = result.Changed || first.Changed
 	result.Changes = slices.Insert(result.Changes, 0, slices.DeleteFunc(first.Changes, func(c Change) bool { return c.Action == ActionRemove })...)
-	return result, nil
+	return result, state, nil
 }
 
 func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, *run.State, error) {
@@ -68,6 +95,10 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 	request := &state.Request
 	request.Prune, request.Force, request.DrainTimeout, request.NoUpgrade = opts.Prune, opts.Force, opts.DrainTimeout, opts.NoUpgrade
 	request.Seen, request.Revert, request.Batch = s.seenBy(file), opts.Revert, int(min(opts.Batch, math.MaxInt32))
+	request.NoWait, request.PruneApps = opts.NoWait, opts.Prune && (opts.ConfirmObjects != nil || opts.DryRun)
+	for _, name := range opts.Rerun {
+		request.Rerun = append(request.Rerun, applicationName(name))
+	}
 	ask(request)
 	state.Operator.ShowPlan = func(ctx context.Context) error {
 		changes := changesOf(state.Plan.Changes(s.runner.LookAhead(ctx), later))
@@ -93,6 +124,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		if !s.afterFailure(ctx, err) && state.Changed.Load() && state.Authority != nil {
 			// kubectl helps to find out what went wrong. The run's own error is the one to report.
 			_, _ = s.mergeKubeconfig()
+			s.keepImages(ctx)
 		}
 		return nil, state, err
 	}
@@ -101,6 +133,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		result.Plan, result.Changes = workOf(s.runner.Left()), changesOf(state.Plan.Changes(s.runner.Left(), later))
 		return result, state, nil
 	}
+	s.keepImages(ctx)
 	result, err := s.conclude(ctx)
 	if err == nil {
 		result.Changes = shown

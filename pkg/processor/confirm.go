@@ -45,3 +45,26 @@ func (s *session) destroyed(snap *snapshot.Snapshot) (nodes []Node) {
 	}
 	return nodes
 }
+
+// Object is one of an application's that a run is about to remove.
+type Object struct {
+	Application string `json:"application"`
+	Kind        string `json:"kind"`
+	Namespace   string `json:"namespace,omitempty"`
+	Name        string `json:"name"`
+	// Stays says why it is kept, and is empty if it is deleted.
+	Stays string `json:"stays,omitempty"`
+}
+
+func (s *session) confirmObjects(ctx context.Context) error {
+	if s.opts.ConfirmObjects == nil {
+		return errors.New("this would delete an application's objects, and Options.ConfirmObjects is nil")
+	}
+	var objects []Object
+	for _, each := range s.state.Plan.Removals {
+		for _, verdict := range each.Verdicts {
+			objects = append(objects, Object{each.Name, verdict.Kind, verdict.Namespace, verdict.Name, verdict.Stays})
+		}
+	}
+	return s.opts.ConfirmObjects(ctx, objects)
+}

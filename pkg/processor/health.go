@@ -19,8 +19,9 @@ type Health struct {
 	// Kubernetes is the version in the cluster's record.
 	Kubernetes string `json:"kubernetes"`
 	// Etcd is empty if etcd is external, or cannot be asked.
-	Etcd     []EtcdMember `json:"etcd"`
-	Problems []Problem    `json:"problems"`
+	Etcd         []EtcdMember  `json:"etcd"`
+	Applications []Application `json:"applications"`
+	Problems     []Problem     `json:"problems"`
 	// Warnings are of what will become a problem.
 	Warnings []string `json:"warnings"`
 }
@@ -55,6 +56,8 @@ const (
 	ProblemVolume ProblemKind = "volume"
 	// ProblemNetwork is something that pods cannot reach.
 	ProblemNetwork ProblemKind = "network"
+	// ProblemApplication is one that is not ready, or has lost an object.
+	ProblemApplication ProblemKind = "application"
 	// ProblemDrift is what [Apply] repairs.
 	ProblemDrift ProblemKind = "drift"
 )
@@ -81,7 +84,8 @@ func (s *session) healthOf(snap *snapshot.Snapshot) *Health {
 	report := health.Check(snap, time.Now())
 	result := &Health{
 		Result: *s.describe(snap), Healthy: len(report.Problems) == 0,
-		Etcd: []EtcdMember{}, Problems: []Problem{}, Warnings: append([]string{}, report.Warnings...),
+		Applications: applicationsOf(report.Applications),
+		Etcd:         []EtcdMember{}, Problems: []Problem{}, Warnings: append([]string{}, report.Warnings...),
 	}
 	if snap.Record != nil {
 		result.Kubernetes = snap.Record.Kubernetes

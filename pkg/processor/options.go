@@ -24,6 +24,9 @@ type Options struct {
 	// Confirm is shown the nodes that a run would remove or replace, with their volumes, and stops it
 	// by returning an error. Nil refuses; [Agree] asks nobody.
 	Confirm func(ctx context.Context, nodes []Node) error
+	// ConfirmObjects is shown the objects of applications that a run would delete or keep, and stops it by
+	// returning an error. With nil, Prune removes none, and [RemoveApplication] is refused.
+	ConfirmObjects func(ctx context.Context, objects []Object) error
 	// Prompt asks the user for an SSH password or passphrase, without showing what is typed. Nil
 	// means that nobody can be asked.
 	Prompt func(question string) (string, error)
@@ -38,9 +41,13 @@ type Options struct {
 	DryRun bool
 	// KeepOnFailure keeps the containers of a first create that fails before Init is done.
 	KeepOnFailure bool
-	// Prune lets Apply remove the nodes that the Clusterfile lacks.
+	// Prune lets Apply remove the nodes and the applications that the Clusterfile lacks, and applications' leftovers.
 	Prune bool
-	// DeleteVolumes lets a node go with the only copy of a volume, and Reset delete the data that it would leave on SSH hosts.
+	// NoWait ends a run without waiting for the applications to be ready.
+	NoWait bool
+	// Rerun names applications that Apply runs although they have not changed, as images without their tags.
+	Rerun []string
+	// DeleteVolumes lets a node go with the only copy of a volume, an application with its claims, and Reset delete the data that it would leave on SSH hosts.
 	DeleteVolumes bool
 	// Revert lets Apply undo changes that were made since the Clusterfile was last applied or fetched.
 	Revert bool

@@ -53,7 +53,8 @@ type current struct {
 	file   *clusterfile.Clusterfile
 	record *records.Record
 	// unrecorded are the Nodes that the record lacks.
-	unrecorded []records.Node
+	unrecorded   []records.Node
+	applications snapshot.Applications
 }
 
 func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Options) (now current, _ error) {
@@ -76,6 +77,7 @@ func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Optio
 		return now, refusal(ctx, "", err)
 	}
 	now.record, now.unrecorded = snap.Record, snap.Record.Unrecorded(snap.API.Nodes)
+	now.applications = snap.Applications
 	return now, nil
 }
 
@@ -88,6 +90,9 @@ func observeMasters(ctx context.Context, file *clusterfile.Clusterfile, opts Opt
 	// A master's copy of the record may be behind the API's.
 	task := run.NewTask(s.state, nil, reporter{emitter: s.events, phase: "Find"}, run.Doing, nil)
 	snap, err := s.state.Observer.Observe(ctx, task, observe.Scope{MastersOnly: only, Await: observe.AnyMaster})
+	if err == nil {
+		snap, err = s.state.Observer.Inspect(ctx, task, snapshot.Inquiry{Applications: true})
+	}
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}

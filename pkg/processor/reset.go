@@ -58,6 +58,7 @@ func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 	if len(result.Nodes)+len(file.Hosts())+len(note.Kubeconfigs) == 0 {
 		return result, nil
 	}
+	s.keep(nil)
 	forgotten, err := s.removeKubeconfig()
 	if err != nil {
 		return nil, &Error{Code: CodeFailed, Err: errors.Join(errors.New("the cluster is gone, but its context is still in a kubeconfig"), err)}

@@ -10,6 +10,7 @@ import (
 	"github.com/slipway/slipway/internal/operations/restore"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/internal/state/backupfile"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -41,12 +42,13 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	}
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	plan, err := restoreData(ctx, file, path, opts)
+	planned, err := restoreData(ctx, file, path, opts)
 	if err != nil || opts.DryRun {
-		return plan, err
+		return planned, err
 	}
 	opts.Prune, opts.Revert = false, true
-	result, err := Apply(ctx, file, opts)
+	// Applications may need volumes that are still to be put back.
+	result, err := apply(ctx, file, opts, func(*plan.Request) {}, nil)
 	if failure, failed := errors.AsType[*Error](err); errors.Is(err, errVolumesMissing) {
 		failure.Err = fmt.Errorf("%w\nthe backup's objects are back; it does not hold what is in volumes", failure.Err)
 	} else if failed {

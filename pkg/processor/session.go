@@ -57,6 +57,7 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 		if mode != readOnly {
 			// Until its first change, a run may have locked only the masters of an outdated file, and be refused.
 			sharing.Series, sharing.InCharge = name, func() bool { return s.state.Changed.Load() }
+			sharing.Waiting = s.warn
 		}
 		own := drivers.New(file, driverOptions(opts, s.events), sharing)
 		driver = own
@@ -81,7 +82,7 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, DeleteVolumes: opts.DeleteVolumes,
 		},
 		Settings: run.Settings{Verbose: opts.Verbose, DirectUploads: opts.DirectUploads, BackupDir: s.home.Backups()},
-		Operator: run.Operator{Confirm: s.confirm},
+		Operator: run.Operator{Confirm: s.confirm, ConfirmObjects: s.confirmObjects},
 	}
 	s.closers = append(s.closers, s.state.Close)
 	return ctx, s, nil

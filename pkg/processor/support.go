@@ -94,7 +94,11 @@ func (s *session) collect(ctx context.Context, bundle *support.Bundle) {
 	if snap.Authority == nil {
 		bundle.Miss("api", errors.New("no master can be reached"))
 	} else {
-		bundle.AddAPI(ctx, observer.Machines()[slices.Index(snap.Nodes, snap.Leader)].Client)
+		api := observer.Machines()[slices.Index(snap.Nodes, snap.Leader)].Client
+		bundle.AddAPI(ctx, api)
+		for _, seen := range snap.Applications.All {
+			bundle.AddApplication(ctx, api, seen)
+		}
 	}
 	for _, node := range snap.Nodes {
 		if found := node.Examination; found != nil {

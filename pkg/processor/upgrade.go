@@ -134,18 +134,12 @@ func route(record *records.Record, given []hop) ([]hop, error) {
 
 // withBase returns the cluster's Clusterfile with another base in the place of the record's.
 func withBase(file *clusterfile.Clusterfile, record *records.Record, name string) *clusterfile.Clusterfile {
-	result := *file
-	result.Spec.Image, result.Configs = slices.Clone(file.Spec.Image), slices.Clone(file.Configs)
-	for i, old := range file.Spec.Image {
-		if stored, _ := image.NormalizeName(old); stored != record.Images[0].Name && old != record.Images[0].Name {
-			continue
-		}
-		result.Spec.Image[i] = name
-		for j := range result.Configs {
-			if result.Configs[j].Spec.Match == old {
-				result.Configs[j].Spec.Match = name
-			}
-		}
+	at := slices.IndexFunc(file.Spec.Image, func(old string) bool {
+		stored, _ := image.NormalizeName(old)
+		return stored == record.Images[0].Name || old == record.Images[0].Name
+	})
+	if at < 0 {
+		return file
 	}
-	return &result
+	return withImage(file, at, name)
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/slipway/slipway/pkg/processor"
 	"github.com/slipway/slipway/test/internal/testregistry"
 )
 
@@ -88,6 +89,12 @@ func TestApplicationsFromOneOfflineFile(t *testing.T) {
 		wantEqual(t, "changed", c.apply(t, "--offline").Changed, false)
 		wantEqual(t, "runs", runs(), 1)
 	})
+	t.Run("a lost object is a problem, which apply repairs", func(t *testing.T) {
+		c.kubectl(t, "delete", "service", "front")
+		c.wantProblem(t, processor.ProblemApplication, "", "e2e/shop:1", "Service default/front is gone")
+		c.apply(t, "--offline")
+		wantReply(t, "front", "the front's image")
+	})
 	t.Run("a failure stops Guest, and the next run goes on", func(t *testing.T) {
 		failed := c.applyFails(t, 1, "--env", "OUTCOME=7").Error
 		wantEqual(t, "phase", failed.Phase, "Guest")
@@ -96,7 +103,7 @@ func TestApplicationsFromOneOfflineFile(t *testing.T) {
 			t.Error("a later command has run")
 		}
 		wantEqual(t, "changed", c.apply(t).Changed, true)
-		wantEqual(t, "runs", runs(), 3)
+		wantEqual(t, "runs", runs(), 4)
 	})
 	t.Run("a new Config and a new worker", func(t *testing.T) {
 		c.rewrite(t, fmt.Sprintf(shopSpec, blog, 1, "pounds"))

@@ -18,6 +18,8 @@ type Env struct {
 	// Given is from the Clusterfile and the command line.
 	Given   clusterfile.Env
 	Secrets clusterfile.Env
+	// Kubeconfig, if it is set, takes the place of admin.conf. It is no input, so templates do not see it.
+	Kubeconfig string
 }
 
 var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"encoding/base64"
@@ -24,7 +25,7 @@ const shownLines = 20
 func Run(ctx context.Context, node infradriver.Node, dir, program string, env Env, log func(string)) error {
 	var stdin strings.Builder
 	fmt.Fprintln(&stdin, base64.StdEncoding.EncodeToString(UnixText([]byte(program))))
-	args := []string{dir}
+	args := []string{dir, cmp.Or(env.Kubeconfig, "/etc/kubernetes/admin.conf")}
 	for _, entry := range env.all().List() {
 		name, _, _ := strings.Cut(entry, "=")
 		if _, secret := env.Secrets[name]; !secret && slices.Contains([]string{"UID", "EUID", "PPID", "SHELLOPTS", "BASHOPTS"}, name) {

@@ -1,13 +1,15 @@
 #!/bin/sh
 # Runs a program of the user's in the folder $1, once any that a killed run left has ended. The
 # first line of stdin is the program, and each further one a NAME=value, all in base64. So no
-# process has any of it as an argument. Only variables that a shell may refuse to set follow $1.
+# process has any of it as an argument. Only variables that a shell may refuse to set follow
+# the kubeconfig $2.
 set -eu
 # The base's kubectl and helm come before any that the host had.
 PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin:$PATH
 state=/var/lib/slipway
 exec 2>&1
 cd "$1"
+kubeconfig=$2
 
 program=$(mktemp)
 trap 'rm -f "$program"' EXIT
@@ -15,7 +17,7 @@ trap 'exit 1' HUP INT PIPE TERM
 read -r line
 printf %s "$line" | base64 -d >"$program"
 
-shift
+shift 2
 set -- -- /usr/bin/env "$@"
 while read -r line; do
 	# The dot keeps line breaks at the end.
@@ -23,8 +25,8 @@ while read -r line; do
 	set -- "${entry%.}" "$@"
 done
 set -- HOME=/root "PATH=$PATH" "$@"
-if [ -f /etc/kubernetes/admin.conf ]; then
-	set -- KUBECONFIG=/etc/kubernetes/admin.conf HELM_CACHE_HOME=$state/helm/cache "$@"
+if [ -f "$kubeconfig" ]; then
+	set -- "KUBECONFIG=$kubeconfig" HELM_CACHE_HOME=$state/helm/cache "$@"
 fi
 
 if [ -d $state/images ]; then

@@ -99,6 +99,23 @@ func Without(served []records.ServedImage, images []embedded.Image) []records.Se
 	})
 }
 
+// Freed returns what is served once the named images of applications have gone, but for those that pods use.
+func Freed(served []records.ServedImage, names, inUse []string) []records.ServedImage {
+	return slices.DeleteFunc(slices.Clone(served), func(entry records.ServedImage) bool {
+		return !entry.Loaded && slices.Contains(names, entry.Name) && !slices.ContainsFunc(inUse, func(used string) bool {
+			return strings.HasSuffix(used, "@"+entry.Digest) || covers(outline(entry), outline(records.ServedImage{Name: FullName(used), Digest: entry.Digest}))
+		})
+	})
+}
+
+// RecordNames returns the names under which a record has the images.
+func RecordNames(images []embedded.Image) (names []string) {
+	for _, img := range images {
+		names = append(names, recordName(img))
+	}
+	return names
+}
+
 // covers reports whether img is served to one who asks for the name of other.
 func covers(img, other embedded.Image) bool {
 	if img.Host == install.AnyHost {

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	corev1client "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
@@ -25,6 +26,7 @@ type API struct {
 	core      corev1client.CoreV1Interface
 	clientset kubernetes.Interface
 	dynamic   dynamic.Interface
+	metadata  metadata.Interface
 	http      *http.Client
 }
 
@@ -52,10 +54,11 @@ func Connect(authority *pki.Authority, dial func(context.Context) (net.Conn, err
 	}
 	clientset, typedErr := kubernetes.NewForConfigAndClient(config, httpClient)
 	untyped, untypedErr := dynamic.NewForConfigAndClient(config, httpClient)
-	if err := errors.Join(typedErr, untypedErr); err != nil {
+	bare, bareErr := metadata.NewForConfigAndClient(config, httpClient)
+	if err := errors.Join(typedErr, untypedErr, bareErr); err != nil {
 		return nil, fmt.Errorf("make an API client: %w", err)
 	}
-	return &API{core: clientset.CoreV1(), clientset: clientset, dynamic: untyped, http: httpClient}, nil
+	return &API{core: clientset.CoreV1(), clientset: clientset, dynamic: untyped, metadata: bare, http: httpClient}, nil
 }
 
 // Close ends the client's connections.

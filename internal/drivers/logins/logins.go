@@ -57,4 +57,6 @@ type Sharing struct {
 	// is true, the run's next command on a node first ends those that an earlier run has left there.
 	Series   string
 	InCharge func() bool
+	// Waiting, if set, is told what such a command waits for.
+	Waiting func(message string)
 }

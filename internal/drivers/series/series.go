@@ -19,6 +19,7 @@ import (
 
 	"github.com/slipway/slipway/internal/drivers/infra"
 	"github.com/slipway/slipway/internal/drivers/logins"
+	"github.com/slipway/slipway/internal/output/lines"
 )
 
 const (
@@ -35,6 +36,7 @@ type Run struct {
 	// name is the same for every run on the cluster, and id is this one's own.
 	name, id                       string
 	inCharge                       func() bool
+	waiting                        func(string)
 	lookPatience, takeOverPatience time.Duration
 
 	mutex sync.Mutex
@@ -48,7 +50,7 @@ func NewRun(sharing logins.Sharing) *Run {
 	}
 	sum := sha256.Sum256([]byte(sharing.Series))
 	return &Run{
-		name: hex.EncodeToString(sum[:6]), id: rand.Text(), inCharge: sharing.InCharge,
+		name: hex.EncodeToString(sum[:6]), id: rand.Text(), inCharge: sharing.InCharge, waiting: sharing.Waiting,
 		lookPatience: lookPatience, takeOverPatience: takeOverPatience, nodes: map[string]*Node{},
 	}
 }
@@ -59,6 +61,7 @@ type Runner func(context.Context, infra.Command) error
 // Node is how far the run has come with one node. It is nil if the Run is.
 type Node struct {
 	*Run
+	label string
 	// transportConfirms says that the runner itself keeps a killed run's commands from starting
 	// late, except for the independent ones.
 	transportConfirms bool
@@ -74,7 +77,7 @@ func (s *Run) On(node string, transportConfirms bool) *Node {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	if s.nodes[node] == nil {
-		s.nodes[node] = &Node{Run: s, transportConfirms: transportConfirms, takingOver: semaphore.NewWeighted(1)}
+		s.nodes[node] = &Node{Run: s, label: node, transportConfirms: transportConfirms, takingOver: semaphore.NewWeighted(1)}
 	}
 	return s.nodes[node]
 }
@@ -128,7 +131,13 @@ func (n *Node) TakeOver(ctx context.Context, run Runner) error {
 	if n.takenOver.Load() {
 		return nil
 	}
-	err := n.runTagged(ctx, run, infra.Script("take-over", takeOverScript, n.name, n.id, seconds(n.takeOverPatience)))
+	cmd := infra.Script("take-over", takeOverScript, n.name, n.id, seconds(n.takeOverPatience))
+	if n.waiting != nil {
+		cmd.Stdout = lines.NewWriter(func(awaited string) {
+			n.waiting(fmt.Sprintf("%s: waiting up to %s for %s, which an interrupted run has left at work", n.label, n.takeOverPatience, awaited))
+		})
+	}
+	err := n.runTagged(ctx, run, cmd)
 	// A *CommandError would pass for the answer of the command that has not run.
 	if failed, ok := errors.AsType[*infra.CommandError](err); ok {
 		return fmt.Errorf("cannot take the node over from an earlier run (exit code %d): %s", failed.ExitCode, strings.TrimSpace(failed.Stderr))

@@ -5,6 +5,7 @@ import (
 	_ "embed"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/removal"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
@@ -16,9 +17,15 @@ import (
 //go:embed clear.sh
 var clearScript string
 
-// Confirm asks the user about the nodes that the plan destroys, if it has any.
+// Confirm asks the user about the objects and the nodes that the plan destroys, if it has any.
 func Confirm(ctx context.Context, task *run.Task) error {
 	state := task.State()
+	if slices.ContainsFunc(state.Plan.Removals, func(r plan.Removal) bool { return len(removal.Going(r.Verdicts)) > 0 }) {
+		if err := state.Operator.ConfirmObjects(ctx); err != nil {
+			return err
+		}
+		state.ObjectsConfirmed.Store(true)
+	}
 	if !slices.ContainsFunc(state.Nodes, func(m *run.Member) bool { return m.Intent.Destroys() }) {
 		return nil
 	}

@@ -36,6 +36,8 @@ const (
 	// ActRollBack destroys the containers of a first create that has failed.
 	ActRollBack      Act = "roll back"
 	ActReplaceBackup Act = "write the backup"
+	// ActDeleteObjects is for those of an application.
+	ActDeleteObjects Act = "delete the objects"
 )
 
 // Present is how things stand just before an Act. What an Act does not depend on is left out.
@@ -99,6 +101,11 @@ func Check(act Act, now Present) error {
 			return nil
 		}
 		return errors.New("the containers stay, because they may hold data")
+	case ActDeleteObjects:
+		if !now.Confirmed {
+			return fmt.Errorf("refusing to %s, since nobody has agreed to that", act)
+		}
+		return now.nothingFailed()
 	case ActReplaceBackup:
 		return health.Backup(now.Snapshot)
 	}

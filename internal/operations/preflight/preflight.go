@@ -82,7 +82,7 @@ func (p *preflight) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 	if _, err := observer.Observe(ctx, p.task, scope); err != nil {
 		return nil, err
 	}
-	snap, err := observer.Inspect(ctx, p.task, snapshot.Inquiry{Data: true, AwaitStarting: true})
+	snap, err := observer.Inspect(ctx, p.task, snapshot.Inquiry{Data: true, AwaitStarting: true, Applications: true})
 	if err != nil {
 		return nil, err
 	}

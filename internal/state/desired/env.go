@@ -29,13 +29,6 @@ func (c *Cluster) Application(of Image, leader *snapshot.Node, record *records.R
 	return of.Payload(arch), c.Inputs(of, c.Env(c.FirstMaster(), leader, record))
 }
 
-// ApplicationsDue returns those that a record does not have as run.
-func (c *Cluster) ApplicationsDue(record *records.Record) []Image {
-	return slices.DeleteFunc(c.Applications(), func(each Image) bool {
-		return slices.ContainsFunc(record.Images, func(r records.Image) bool { return r.Name == each.Name && r.Ran != "" })
-	})
-}
-
 // FirstMaster is the host whose variables applications get, whichever master runs them.
 func (c *Cluster) FirstMaster() clusterfile.Host {
 	hosts := c.File.Hosts()

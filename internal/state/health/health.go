@@ -21,6 +21,7 @@ const (
 	Certificate Kind = "certificate"
 	Volume      Kind = "volume"
 	Network     Kind = "network"
+	Application Kind = "application"
 	// Drift is what apply repairs.
 	Drift Kind = "drift"
 )
@@ -37,12 +38,13 @@ type Report struct {
 	// Warnings are of what will become a problem.
 	Warnings []string
 	// EtcdMembers each have an Err if they are unhealthy.
-	EtcdMembers []etcd.Member
+	EtcdMembers  []etcd.Member
+	Applications []App
 }
 
 // Inquiry is what Check needs to have been observed.
 func Inquiry() snapshot.Inquiry {
-	return snapshot.Inquiry{Data: true, EtcdMembers: true, Drift: true, Traffic: true, Disks: HasBoundVolume}
+	return snapshot.Inquiry{Data: true, EtcdMembers: true, Drift: true, Traffic: true, Applications: true, Disks: HasBoundVolume}
 }
 
 // Check finds the problems of a cluster. What the Inquiry asks for and the snapshot lacks is one too.
@@ -62,6 +64,7 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkTraffic(snap)
 	report.checkConditions(snap.API.Nodes)
 	report.checkVolumes(snap)
+	report.checkApplications(snap)
 	return report
 }
 

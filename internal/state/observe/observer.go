@@ -103,6 +103,10 @@ func (o *Observer) Inspect(ctx context.Context, report Reporter, inquiry snapsho
 	if inquiry.Disks != nil {
 		o.lookAtVolumes(ctx, inquiry.Disks)
 	}
+	if inquiry.Applications {
+		o.readApplications(ctx)
+	}
+	o.surveyRemovals(ctx, inquiry.Removals)
 	if inquiry.EtcdMembers && o.whole.Authority != nil {
 		o.whole.Etcd.Members, o.whole.Etcd.Err = o.EtcdMembers(ctx)
 		o.whole.Etcd.Listed = true

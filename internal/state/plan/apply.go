@@ -48,7 +48,7 @@ func Make(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) (*P
 	if p.Kubeadm, err = p.MergeKubeadm(p.kernels(), p.hardened); err != nil {
 		return p.Plan, err
 	}
-	problems := slices.Concat(p.planUpgrades(), p.check(), p.planVolumes())
+	problems := slices.Concat(p.planUpgrades(), p.check(), p.planVolumes(), p.planApplications())
 	if p.warnOfRisks(); len(problems) > 0 {
 		return p.Plan, problems
 	}
@@ -66,6 +66,7 @@ func Inquire(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) 
 	if p.decideIntents() != nil || request.Backup != nil || !snap.API.Answers {
 		return inquiry
 	}
+	inquiry.Removals = p.removalGoals()
 	mustBeDead := names(slices.DeleteFunc(slices.Clone(p.Nodes), func(n *Node) bool { return !p.mustBeDead(n) }))
 	inquiry.Heartbeats = func(node *snapshot.Node) bool { return slices.Contains(mustBeDead, node.Name) }
 	inquiry.EtcdMembers = slices.ContainsFunc(p.With(Remove, Replace, Rejoin), func(n *Node) bool { return n.Host.IsMaster() })

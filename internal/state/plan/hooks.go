@@ -40,7 +40,7 @@ func (p *planner) planHooks() {
 		{clusterfile.PreScaleUp, &due, growing, nil},
 		{clusterfile.PreInitHost, &due, true, func(m *Node) bool { return m.Err == nil && !m.Installed() }},
 		{clusterfile.PostInitHost, &pending, true, func(m *Node) bool { return m.Err == nil && !m.Running() }},
-		{clusterfile.PreGuest, &due, len(p.ApplicationsDue(p.Record)) > 0, nil},
+		{clusterfile.PreGuest, &due, len(p.Due) > 0, nil},
 		{clusterfile.PostInstall, &pending, founding, nil},
 		{clusterfile.PostUpgrade, &pending, upgrading, nil},
 		{clusterfile.PostScaleUp, &pending, growing, nil},

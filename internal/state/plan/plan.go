@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/records"
@@ -24,6 +25,14 @@ type Plan struct {
 	// Record is what the cluster's record is to say. Revised says that it has one, which differs.
 	Record  *records.Record
 	Revised bool
+	// Due are the applications that are to run.
+	Due []desired.Image
+	// Removals are of applications, or of their leftovers. Unsettled are applications that are to go, once it is known what their last run made.
+	Removals  []Removal
+	Unsettled []string
+	// Found are all that the cluster has an inventory of, as they were found. Forgotten are those of which nothing is left.
+	Found     snapshot.Applications
+	Forgotten []inventory.Inventory
 	// Hardens says that a running cluster gets the safe defaults.
 	Hardens bool
 	// Roster is the Clusterfile with the nodes that are to be removed.

@@ -5,10 +5,12 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/clusterfiles"
+	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -25,6 +27,7 @@ func (p *planner) planRecord(revisions history.History) error {
 	if err := p.recordImages(); err != nil {
 		return err
 	}
+	p.Record.Untracked, p.Forgotten = p.untracked(), p.forgotten()
 	p.planHooks()
 	if p.Record.History = revisions; len(revisions) == 0 {
 		p.Record.History = history.Start(p.Record.UID)
@@ -105,13 +108,16 @@ func (p *planner) recordImages() error {
 		entry := records.Image{Name: each.Name, Digest: each.Digest}
 		if each.Type == image.TypeApplication {
 			payload, inputs := p.Application(each, p.Leader.Node, record)
-			// The master that ran it may have had another architecture.
-			i := slices.IndexFunc(earlier, func(r records.Image) bool {
-				return (r.RanVariant == payload.Digest || r.Digest == each.Digest) && r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs)
-			})
-			if i >= 0 {
+			i := p.hasRun(each, earlier, record)
+			// The record does not learn of a rerun, so one that fails holds up no other command.
+			if entry.Application = true; i >= 0 {
 				entry.Ran, entry.RanVariant = earlier[i].Ran, earlier[i].RanVariant
-			} else if slices.ContainsFunc(inputs.Configs, func(c clusterfile.Config) bool { return c.Spec.DataDigest != "" }) {
+			}
+			due := i < 0 || p.mustRerun(inventory.NameOf(each.Name))
+			if due {
+				p.Due = append(p.Due, each)
+			}
+			if due && slices.ContainsFunc(inputs.Configs, func(c clusterfile.Config) bool { return c.Spec.DataDigest != "" }) {
 				_, err := app.Prepare(payload, inputs)
 				return err
 			}
@@ -123,4 +129,13 @@ func (p *planner) recordImages() error {
 		}
 	}
 	return nil
+}
+
+// hasRun returns the index of the entry that says that an application has run with its present inputs, or -1.
+func (p *planner) hasRun(each desired.Image, earlier []records.Image, record *records.Record) int {
+	payload, inputs := p.Application(each, p.Leader.Node, record)
+	// The master that ran it may have had another architecture.
+	return slices.IndexFunc(earlier, func(r records.Image) bool {
+		return (r.RanVariant == payload.Digest || r.Digest == each.Digest) && r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs)
+	})
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/node/install"
@@ -20,10 +21,19 @@ func (p *planner) served() []records.ServedImage {
 	} else if p.request.Backup != nil {
 		before = p.request.Backup.Record.Served
 	}
-	if served := registry.WithApplied(before, p.Embedded); len(served) > 0 {
+	if served := registry.WithApplied(registry.Freed(before, p.spentImages(), p.snap.Applications.InUse), p.Embedded); len(served) > 0 {
 		return served
 	}
 	return nil
+}
+
+// spentImages are those that no application's current or rollback version carries any more.
+func (p *planner) spentImages() (spent []string) {
+	needed := registry.RecordNames(p.Embedded)
+	for _, seen := range p.snap.Applications.All {
+		spent, needed = append(spent, seen.Spent...), append(needed, inventory.Carried(seen.Versions())...)
+	}
+	return slices.DeleteFunc(spent, func(name string) bool { return !p.snap.Applications.Listed || slices.Contains(needed, name) })
 }
 
 func checkRegistryProgram(p *planner, node *Node) []error {

@@ -31,6 +31,17 @@ type Request struct {
 	Batch     int
 	NoUpgrade bool
 
+	// Rerun names applications that must run, and RemoveApps those that are to go. PruneApps lets leftovers go, and
+	// the applications that the Clusterfile lacks.
+	Rerun, RemoveApps []string
+	PruneApps         bool
+	// NoWait waits for no application. AllApps repairs and waits for every one, and not only for those that run.
+	NoWait, AllApps bool
+	// Awaited names one more to wait for.
+	Awaited string
+	// FollowsUp says that an earlier pass of the same command has told the user what stays.
+	FollowsUp bool
+
 	// Command is remembered until the run ends well. Basis is the record from which the Clusterfile was made, if it was.
 	Command *records.Request
 	Basis   *records.Record

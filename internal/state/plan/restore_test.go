@@ -118,7 +118,7 @@ func TestABaseThatCarriesAnApplicationDoesNotRunAgain(t *testing.T) {
 	c.Wanted.Images = []desired.Image{{Summary: c.Wanted.BaseImage}}
 	c.Wanted.Images[0].Type = image.TypeApplication
 	first := c.MustPlan()
-	if len(first.ApplicationsDue(first.Record)) != 1 {
+	if len(first.Due) != 1 {
 		t.Fatalf("the base is no application: %+v", first.Images)
 	}
 	saved := first.Record
@@ -126,7 +126,7 @@ func TestABaseThatCarriesAnApplicationDoesNotRunAgain(t *testing.T) {
 	saved.UID = "saved"
 	saved.Images[0].Ran, saved.Images[0].RanVariant = app.Fingerprint(saved.UID, payload.Digest, inputs), payload.Digest
 	c.Request.Backup = &backupfile.Contents{Record: saved}
-	if made := c.MustPlan(); len(made.ApplicationsDue(made.Record)) > 0 {
+	if made := c.MustPlan(); len(made.Due) > 0 {
 		t.Error("it would run over the restored data")
 	}
 }

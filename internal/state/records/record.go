@@ -71,6 +71,8 @@ type Record struct {
 	Hardened     bool       `json:"hardened,omitempty"`
 	Secrets      Encryption `json:"secrets,omitempty"`
 	KubeletCerts bool       `json:"kubeletCerts,omitempty"`
+	// Untracked are the applications that last ran without an inventory.
+	Untracked []Image `json:"untracked,omitempty"`
 	// History says what the changes of the Clusterfile replaced.
 	History history.History `json:"history,omitempty"`
 }
@@ -102,6 +104,8 @@ func (r *Rollout) IsNewUpgrade() bool { return r != nil && r.From != "" && r.Bac
 type Image struct {
 	Name   string `json:"name"`
 	Digest string `json:"digest"`
+	// Application says that it is one, and gets an inventory when it runs.
+	Application bool `json:"application,omitempty"`
 	// Ran is the digest of all that went into an application's last run, if that ended well.
 	Ran string `json:"ran,omitempty"`
 	// RanVariant is the digest of the architecture's own image that ran.
@@ -205,6 +209,14 @@ func (r *Record) ImagesNotRun() (names []string) {
 		}
 	}
 	return names
+}
+
+// WithoutInventory returns the applications that last ran without one. A record may have these among its Images.
+func (r *Record) WithoutInventory() []Image {
+	if r == nil {
+		return nil
+	}
+	return slices.Concat(r.Untracked, slices.DeleteFunc(slices.Clone(r.Images), func(i Image) bool { return i.Application || i.RanVariant == "" }))
 }
 
 // Applied loads the Clusterfile that was last applied, which has no secrets.

@@ -9,6 +9,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/slipway/slipway/internal/apps/readiness"
+	"github.com/slipway/slipway/internal/apps/removal"
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
@@ -32,9 +34,10 @@ type Snapshot struct {
 	// Err says why the masters could not be read.
 	Err error
 
-	API     API
-	Etcd    Etcd
-	Volumes Volumes
+	API          API
+	Etcd         Etcd
+	Volumes      Volumes
+	Applications Applications
 }
 
 // API is what the Leader's API server says.
@@ -62,6 +65,25 @@ type Volumes struct {
 	Err    error
 }
 
+// Applications are observed only on an Inquiry.
+type Applications struct {
+	Listed bool
+	All    []readiness.Seen
+	Err    error
+	// InUse are the container images of all pods. They are listed only if an application has spent any.
+	InUse []string
+	// Surveys are those that were asked for, by the application's name.
+	Surveys map[string]removal.Survey
+}
+
+// Named returns the application of that name, or nil.
+func (a Applications) Named(name string) *readiness.Seen {
+	if i := slices.IndexFunc(a.All, func(seen readiness.Seen) bool { return seen.Name == name }); i >= 0 {
+		return &a.All[i]
+	}
+	return nil
+}
+
 // Inquiry asks for the parts of a Snapshot that take time to observe.
 type Inquiry struct {
 	// Data has each etcd member read all its data, and compares the results. AwaitStarting first
@@ -74,6 +96,9 @@ type Inquiry struct {
 	Traffic bool
 	// Disks, if it is not nil, has the volumes listed, and chooses the nodes whose disks are compared with them.
 	Disks func(*Node, []storage.Volume) bool
+	// Applications has their objects read, and Removals what some of those hold and own.
+	Applications bool
+	Removals     []removal.Goal
 	// Heartbeats, if it is not nil, chooses the nodes whose kubelets are listened for.
 	Heartbeats func(*Node) bool
 }

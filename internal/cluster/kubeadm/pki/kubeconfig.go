@@ -1,8 +1,10 @@
 package pki
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
@@ -90,4 +92,14 @@ func (a *Authority) kubeconfigSatisfies(c credential, data []byte) bool {
 	return err == nil &&
 		slices.ContainsFunc(trusted, a.cas[clusterCA].cert.Equal) &&
 		a.satisfies(c.leaf, user.ClientCertificateData, user.ClientKeyData)
+}
+
+// LocalKubeconfig signs a user in at a master's own API server.
+func (a *Authority) LocalKubeconfig(master Master, user string, groups ...string) ([]byte, error) {
+	c := credential{server: "https://" + netip.AddrPortFrom(master.Address.Unmap(), APIPort).String(), leaf: clientLeaf(clusterCA, user, groups...)}
+	certPEM, keyPEM, err := a.issue(c.leaf, ECDSAP256, cmp.Or(master.Validity, DefaultValidity))
+	if err != nil {
+		return nil, err
+	}
+	return a.kubeconfig(master.ClusterName, c, certPEM, keyPEM)
 }

@@ -43,8 +43,19 @@ while [ -n "$ids" ]; do
 	sleep 0.1
 done
 
+# programs names those of the command $1, without their arguments, which may be secret.
+programs() {
+	grep -sl "slipwa[y]-run-[-A-Za-z0-9]*-$1" /proc/[0-9]*/environ | while IFS=/ read -r _ _ pid _; do
+		{ read -r name <"/proc/$pid/comm"; } 2>/dev/null && printf '%s (process %s), ' "$name" "$pid"
+	done
+}
+
 deadline=''
 while left=$(earlier independent) && [ -n "$left" ]; do
+	if [ -z "$deadline" ]; then
+		named=$(programs "${left##* }")
+		echo "${named:-a hook or an application, }" | sed 's/, $//'
+	fi
 	now=$(date +%s)
 	if [ "$now" -ge "${deadline:=$((now + patience))}" ]; then
 		echo "a hook or an application's command is still running under process ${left%% *}:" \

@@ -60,7 +60,7 @@ func (w Workshop) Running(spec, documents string) *Cluster {
 	c := w.Bare(spec, documents)
 	c.Record, c.Authority = c.MustPlan().Record, Authority()
 	c.Record.Pending = nil
-	c.API.Answers, c.Etcd.Listed, c.Volumes.Listed = true, true, true
+	c.API.Answers, c.Etcd.Listed, c.Volumes.Listed, c.Applications.Listed = true, true, true, true
 	for _, node := range c.Nodes {
 		c.Install(node)
 		c.Join(node)
