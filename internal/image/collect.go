@@ -5,15 +5,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/gofrs/flock"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
 // Remove forgets a name, and frees the blobs and cached files that no other
-// image uses. It does not wait for others who are using the store: the space
-// is then freed when the last Writer or Payload is closed.
+// image uses, even if a cluster keeps it. It does not wait for others who are using
+// the store: the space is then freed when the last Writer or Payload is closed.
 func (s *Store) Remove(name string) error {
 	entry, err := s.lookUp(name)
 	if err != nil {
@@ -24,7 +23,7 @@ func (s *Store) Remove(name string) error {
 		return err
 	}
 	err = s.updateIndex(func(index *v1.IndexManifest) error {
-		index.Manifests = slices.DeleteFunc(index.Manifests, isNamed(nameOf(entry)))
+		index.Manifests = without(index.Manifests, entry)
 		return nil
 	})
 	return errors.Join(err, w.Close())
