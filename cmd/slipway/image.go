@@ -24,7 +24,7 @@ func (a *app) imageCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.imageBaseCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand(),
-		a.imagePruneCommand(), a.imageSaveCommand(), a.imageLoadCommand(), a.imagePushCommand(), a.imagePullCommand())
+		a.imagePruneCommand(), a.imageSBOMCommand(), a.imageSaveCommand(), a.imageLoadCommand(), a.imagePushCommand(), a.imagePullCommand())
 	return cmd
 }
 

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -37,6 +38,8 @@ type saveRequest struct {
 	to        string
 	platforms []string
 	offline   bool
+	// since and key are paths, and nil if their flags are not given.
+	since, key *string
 }
 
 func (a *app) imageSaveCommand() *cobra.Command {
@@ -51,9 +54,11 @@ image is pulled, and container nodes get their node image. It is for linux/amd64
 and for the engine's own platform on container nodes, unless --platform says otherwise.`,
 		Example: `  slipway image save -f Clusterfile
   slipway image save -f Clusterfile --platform linux/arm64 --to /media/usb/demo.tar
-  slipway image save kubernetes:v1.37.2 example/shop:1.0 --to shop.tar`,
+  slipway image save kubernetes:v1.37.2 example/shop:1.0 --to shop.tar
+  slipway image save example/shop:1.1 --since shop.tar --sign cosign.key`,
 		ValidArgsFunction: storedImages().one,
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, names []string) error {
+			request.since, request.key = givenFlag(cmd, "since"), givenFlag(cmd, "sign")
 			return a.save(cmd.Context(), store, names, request)
 		}),
 	}
@@ -65,8 +70,18 @@ and for the engine's own platform on container nodes, unless --platform says oth
 	flags.StringVar(&request.to, "to", "", "the archive's `file`, or - for standard output (default: NAME.tar)")
 	flags.StringSliceVar(&request.platforms, "platform", nil, "a `list` such as linux/amd64,linux/arm64 (default without -f: all that each image has)")
 	flags.BoolVar(&request.offline, "offline", false, "with -f, fetch nothing: refuse if something is missing")
+	flags.String("since", "", "an earlier archive's `file`: leave out the layers that it has or builds on")
+	flags.String("sign", "", "sign the archive with the private key in this `file`; "+passwordVariable+" has its password")
 	flags.VarP(formatOrPath{format: &a.output, path: &request.to}, "output", "o", "`format` of the result, text or json; anything else is taken as --to")
 	return cmd
+}
+
+// givenFlag tells an empty value from none, so that a script's unset variable does not turn a flag off.
+func givenFlag(cmd *cobra.Command, name string) *string {
+	if !cmd.Flags().Changed(name) {
+		return nil
+	}
+	return new(cmd.Flags().Lookup(name).Value.String())
 }
 
 // formatOrPath stands in for the global --output, which for docker and sealos names the archive.
@@ -118,16 +133,29 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	}
 	defer out.Close()
 
+	var how archive.WriteOptions
+	if request.key != nil {
+		if how.Key, err = a.signingKey(ctx, *request.key); err != nil {
+			return err
+		}
+	}
+
 	warnings := []string{}
 	result, err := track(a, "Save", func(work tracker) (saved, error) {
-		if file != nil {
-			opts := bundle.Options{Archs: archs, CacheDir: home.Find("").Cache(), Offline: request.offline, Progress: work.bytes, Log: work.log}
-			if opts.DefaultBase, err = baseFor(file.Metadata.Name); err != nil {
+		if request.since != nil {
+			work.bytes("reading "+*request.since, 0, 0)
+			if how.Since, err = readPredecessor(ctx, *request.since); err != nil {
 				return saved{}, err
 			}
-			opts.Warn = func(message string) {
-				warnings = append(warnings, message)
-				work.warn(message)
+		}
+		opts := bundle.Options{Archs: archs, CacheDir: home.Find("").Cache(), Offline: request.offline, Progress: work.bytes, Log: work.log}
+		opts.Warn = func(message string) {
+			warnings = append(warnings, message)
+			work.warn(message)
+		}
+		if file != nil {
+			if opts.DefaultBase, err = baseFor(file.Metadata.Name); err != nil {
+				return saved{}, err
 			}
 			if items, err = bundle.Gather(ctx, store, file, opts); errors.Is(err, engine.ErrUnavailable) {
 				return saved{}, refused(err)
@@ -137,7 +165,7 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 				return saved{}, err
 			}
 		}
-		return writeArchive(ctx, store, items, out, work)
+		return writeArchive(ctx, store, items, out, how, work)
 	})
 	if err != nil {
 		return err
@@ -175,14 +203,34 @@ func (a *app) openArchive(request saveRequest) (destination, error) {
 		}
 		return stream{a.stdout}, nil
 	}
-	source, errSource := os.Stat(request.target.file)
-	if existing, err := os.Stat(request.to); err == nil && errSource == nil && os.SameFile(source, existing) {
-		return nil, fmt.Errorf("%s is the Clusterfile; name another file for the archive", request.to)
+	for what, input := range map[string]*string{"the Clusterfile": &request.target.file, "the archive that this one builds on": request.since, "the key": request.key} {
+		if input != nil && isSameFile(*input, request.to) {
+			return nil, fmt.Errorf("%s is %s; name another file for the archive with --to", request.to, what)
+		}
 	}
 	return archive.Create(request.to)
 }
 
-func writeArchive(ctx context.Context, store *image.Store, items []bundle.Item, out destination, work tracker) (saved, error) {
+func isSameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, err := os.Stat(b)
+	return errFirst == nil && err == nil && os.SameFile(first, second)
+}
+
+func readPredecessor(ctx context.Context, path string) (*archive.Predecessor, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, invalid(fmt.Errorf("--since: %w", err))
+	}
+	defer file.Close()
+	earlier, err := archive.ReadPredecessor(ctx, file, filepath.Base(path))
+	if err != nil && ctx.Err() == nil {
+		err = refused(fmt.Errorf("--since %s: %w", path, err))
+	}
+	return earlier, err
+}
+
+func writeArchive(ctx context.Context, store *image.Store, items []bundle.Item, out destination, how archive.WriteOptions, work tracker) (saved, error) {
 	r, err := store.NewReader()
 	if err != nil {
 		return saved{}, err
@@ -206,9 +254,8 @@ func writeArchive(ctx context.Context, store *image.Store, items []bundle.Item, 
 		images, result.Images = append(images, img), append(result.Images, contents)
 	}
 	digester := image.NewDigester()
-	err = out.Commit(digester, func(w io.Writer) error {
-		return archive.Write(ctx, w, r, images, func(done, total int64) { work.bytes("writing the archive", done, total) })
-	})
+	how.Progress = func(done, total int64) { work.bytes("writing the archive", done, total) }
+	err = out.Commit(digester, func(w io.Writer) error { return archive.Write(ctx, w, r, images, how) })
 	result.SHA256, result.Size = digester.Digest().Hex, digester.Size()
 	return result, err
 }

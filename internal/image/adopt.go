@@ -124,3 +124,12 @@ func (w *Writer) Check(ctx context.Context, img Named) error {
 	}
 	return nil
 }
+
+// Unpack returns the files of an image whose Blobs have been added, and which needs no name in
+// the store. They can be read until the writer is closed.
+func (w *Writer) Unpack(ctx context.Context, img Named, arch string) (*Payload, error) {
+	return w.store.payload(ctx, storedImage{name: img.Name, variants: img.Tree.variants}, arch,
+		func(ctx context.Context, layers []v1.Descriptor) (listings, error) {
+			return w.store.unpackLayers(ctx, layers, nil)
+		})
+}

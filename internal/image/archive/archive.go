@@ -4,8 +4,12 @@ package archive
 
 import v1 "github.com/google/go-containerregistry/pkg/v1"
 
-// format is the version of the archives that Write makes.
-const format = 1
+// The versions of the archives that Write makes.
+const (
+	wholeFormat = 1
+	// updateFormat may lack layers.
+	updateFormat = 2
+)
 
 const (
 	formatFile = "slipway-archive.json"
@@ -22,6 +26,10 @@ type formatRecord struct {
 	Format int `json:"format"`
 	// Index is the digest of the index file, the one thing that no other digest covers.
 	Index string `json:"index"`
+	// Needs are the images whose layers an update leaves out.
+	Needs []sentImage `json:"needs,omitempty"`
+	// Beside are the others that its receiver has, for the next update to build on.
+	Beside []sentImage `json:"beside,omitempty"`
 }
 
 func blobPath(digest v1.Hash) string { return blobsDir + digest.Hex }

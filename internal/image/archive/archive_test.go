@@ -37,7 +37,7 @@ func trySave(t *testing.T, out io.Writer, store sample.Store, archs []string, na
 		sample.Must(t, err)
 		images = append(images, img)
 	}
-	return Write(t.Context(), out, r, images, nil)
+	return Write(t.Context(), out, r, images, WriteOptions{})
 }
 
 func save(t *testing.T, store sample.Store, archs []string, names ...string) []byte {
@@ -180,7 +180,7 @@ func TestBadArchivesAreRefusedWithTheCause(t *testing.T) {
 		{sample.Tar(t, "README=hello"), "no image archive"},
 		{sample.Tar(t, `index.json={}`), "holds no image"},
 		{sample.Tar(t, `index.json={"manifests": [{"mediaType": "application/vnd.oci.image.index.v1+json"}]}`), "without a SHA-256"},
-		{sample.Tar(t, `slipway-archive.json={"format": 2}`), "upgrade Slipway"},
+		{sample.Tar(t, `slipway-archive.json={"format": 3}`), "upgrade Slipway"},
 		{with(tar.Header{Name: "../outside.json"}), "leads outside"},
 		{with(tar.Header{Name: `..\outside.json`}), "leads outside"},
 		{with(tar.Header{Name: filepath.Join(filepath.Dir(store.Dir), "outside.json")}), "leads outside"},

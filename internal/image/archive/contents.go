@@ -132,7 +132,7 @@ func scan(in io.Reader, keep Keeper) (*Contents, error) {
 func explainRead(err error) error {
 	_, ofDisk := errors.AsType[*fs.PathError](err)
 	switch {
-	case err == nil || ofDisk:
+	case err == nil || ofDisk || errors.Is(err, errUnsigned) || errors.Is(err, errSignature):
 		return err
 	case errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF):
 		return errTruncated
@@ -198,8 +198,8 @@ func (c *Contents) addFile(name string, blob Blob) error {
 	if err := c.decode(formatFile, c.record); err != nil {
 		return err
 	}
-	if c.record.Format > format {
-		return fmt.Errorf("it has format %d, and this Slipway reads up to %d: upgrade Slipway", c.record.Format, format)
+	if c.record.Format > updateFormat {
+		return fmt.Errorf("it has format %d, and this Slipway reads up to %d: upgrade Slipway", c.record.Format, updateFormat)
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func (c *Contents) layoutImages(visit Visitor) error {
 	return nil
 }
 
-// require looks in the archive alone, so that what loads here loads anywhere.
+// require looks in the archive alone, so that a whole one that loads here loads anywhere.
 func (c *Contents) require(blob v1.Descriptor) (Blob, error) {
 	found, ok := c.blobs[blob.Digest]
 	switch {

@@ -55,10 +55,15 @@ func Read(ctx context.Context, w *image.Writer, in io.Reader) ([]image.Named, er
 	if err != nil {
 		return nil, err
 	}
+	return contents.trees(w.Has)
+}
+
+// trees returns the images. The receiver of an update must have the layers that it leaves out.
+func (c *Contents) trees(receiverHas func(v1.Descriptor) bool) ([]image.Named, error) {
 	var images []image.Named
 	var documents int64
-	err = contents.Images(func(name string, root Blob) error {
-		tree, err := contents.tree(root.descriptor())
+	err := c.Images(func(name string, root Blob) error {
+		tree, err := c.tree(root.descriptor(), receiverHas)
 		if err != nil {
 			return err
 		}
@@ -77,7 +82,7 @@ func Read(ctx context.Context, w *image.Writer, in io.Reader) ([]image.Named, er
 	return images, nil
 }
 
-func (c *Contents) tree(root v1.Descriptor) (image.Tree, error) {
+func (c *Contents) tree(root v1.Descriptor, receiverHas func(v1.Descriptor) bool) (image.Tree, error) {
 	tree, err := image.ReadTree(root, image.TreeSource{
 		Open: func(blob v1.Descriptor) (io.ReadCloser, error) {
 			found, err := c.require(blob)
@@ -93,7 +98,11 @@ func (c *Contents) tree(root v1.Descriptor) (image.Tree, error) {
 		return image.Tree{}, err
 	}
 	for _, blob := range tree.Blobs {
-		if _, err := c.require(blob); err != nil {
+		if _, present := c.blobs[blob.Digest]; !present && c.record != nil && len(c.record.Needs) > 0 {
+			if !receiverHas(blob) {
+				return image.Tree{}, lacksPredecessor(c.record.Needs)
+			}
+		} else if _, err := c.require(blob); err != nil {
 			return image.Tree{}, err
 		}
 	}

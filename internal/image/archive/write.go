@@ -13,20 +13,46 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/sigstore/sigstore/pkg/signature"
 
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/download"
 )
 
-// Write streams images out of a store. The same images, in any order, give the same bytes.
-// Progress may be nil.
-func Write(ctx context.Context, out io.Writer, from *image.Reader, images []image.Named, progress func(done, total int64)) error {
-	documents, err := documentsOf(images)
+// WriteOptions adjusts Write. Each field may be nil.
+type WriteOptions struct {
+	// Since has the layers to leave out.
+	Since    *Predecessor
+	Key      signature.Signer
+	Progress func(done, total int64)
+}
+
+// Write streams images out of a store. The same images, in any order, give the same bytes but for the signature.
+func Write(ctx context.Context, out io.Writer, from *image.Reader, images []image.Named, opts WriteOptions) error {
+	blobs := map[string]ownedBlob{}
+	for _, img := range images {
+		for _, blob := range img.Tree.Blobs {
+			if _, listed := blobs[blob.Digest.Hex]; !listed {
+				blobs[blob.Digest.Hex] = ownedBlob{blob, img.Name}
+			}
+		}
+	}
+	record := formatRecord{Format: wholeFormat}
+	if opts.Since != nil {
+		record.Needs, record.Beside = opts.Since.leaveOut(blobs), opts.Since.beside(images)
+	}
+	if len(record.Needs) > 0 {
+		record.Format = updateFormat
+	}
+	documents, err := documentsOf(images, record)
 	if err != nil {
 		return err
 	}
-	buffered := bufio.NewWriterSize(out, bufferSize)
+	buffered, written := bufio.NewWriterSize(out, bufferSize), image.NewDigester()
 	files := tar.NewWriter(buffered)
+	if opts.Key != nil {
+		files = tar.NewWriter(io.MultiWriter(buffered, written))
+	}
 	for _, document := range documents {
 		if err := begin(files, document.path, int64(len(document.content))); err != nil {
 			return err
@@ -36,22 +62,21 @@ func Write(ctx context.Context, out io.Writer, from *image.Reader, images []imag
 		}
 	}
 
-	blobs := map[string]ownedBlob{}
-	counter := &download.Counter{Report: progress}
-	for _, img := range images {
-		for _, blob := range img.Tree.Blobs {
-			if _, listed := blobs[blob.Digest.Hex]; !listed {
-				blobs[blob.Digest.Hex] = ownedBlob{blob, img.Name}
-				counter.Total += blob.Size
-			}
-		}
+	counter := &download.Counter{Report: opts.Progress}
+	for _, blob := range blobs {
+		counter.Total += blob.Size
 	}
 	for _, hex := range slices.Sorted(maps.Keys(blobs)) {
 		if err := writeBlob(ctx, files, from, blobs[hex].Descriptor, counter); err != nil {
 			return fmt.Errorf("image %s: %w", blobs[hex].owner, err)
 		}
 	}
-	if err := files.Close(); err != nil {
+	if opts.Key == nil {
+		err = files.Close()
+	} else if err = files.Flush(); err == nil {
+		err = writeSignature(buffered, opts.Key, written.Digest())
+	}
+	if err != nil {
 		return err
 	}
 	return buffered.Flush()
@@ -68,7 +93,7 @@ type document struct {
 }
 
 // documentsOf starts with the format, so that a reader can stop there.
-func documentsOf(images []image.Named) ([]document, error) {
+func documentsOf(images []image.Named, record formatRecord) ([]document, error) {
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.OCIImageIndex}
 	manifests := map[string][]byte{}
 	for _, img := range slices.SortedFunc(slices.Values(images), func(a, b image.Named) int { return cmp.Compare(a.Name, b.Name) }) {
@@ -83,7 +108,8 @@ func documentsOf(images []image.Named) ([]document, error) {
 	if err != nil {
 		return nil, err
 	}
-	formatText, err := json.Marshal(formatRecord{Format: format, Index: NewBlob(index.MediaType, indexText).Digest.String()})
+	record.Index = NewBlob(index.MediaType, indexText).Digest.String()
+	formatText, err := json.Marshal(record)
 	if err != nil {
 		return nil, err
 	}

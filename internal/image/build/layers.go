@@ -3,6 +3,8 @@ package build
 import (
 	"archive/tar"
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -15,8 +17,14 @@ import (
 	"github.com/slipway/slipway/internal/image"
 )
 
-// ownLayerSize is the size from which a file is a layer by itself, for other images to share.
-const ownLayerSize = 4 << 20
+const (
+	// ownLayerSize is the size from which a file is a layer by itself, for other images to share.
+	ownLayerSize = 512 << 10
+	// Smaller files share layers of about groupSize, so that an update carries little besides what has
+	// changed. That size doubles until they make about maxGroups.
+	groupSize = 128 << 10
+	maxGroups = 256
+)
 
 // layer is files in order of path.
 type layer []file
@@ -35,14 +43,32 @@ func (t *tree) layers() []layer {
 			own = append(own, f)
 		}
 	}
-	if len(blobs) > 0 {
-		large = append(large, blobs)
-	}
+	all := slices.Concat(large, blobs.split(), own.split())
 	// Registries and engines want an image to have a layer, if only an empty one.
-	if len(own) > 0 || len(large)+len(t.inherited) == 0 {
-		large = append(large, own)
+	if len(all)+len(t.inherited) == 0 {
+		return []layer{nil}
 	}
-	return large
+	return all
+}
+
+// split cuts before files that their own path and size choose, so a change to one file moves no cut far from it.
+func (l layer) split() (groups []layer) {
+	usual := int64(groupSize)
+	for total := l.source().Size; total > usual*maxGroups; {
+		usual *= 2
+	}
+	var size int64
+	for _, f := range l {
+		sum := sha256.Sum256([]byte(f.path))
+		// The smallest images keep one layer.
+		chosen := int64(binary.BigEndian.Uint32(sum[:]))%usual < f.size && size+f.size > usual/8
+		if len(groups) == 0 || chosen || size+f.size > 3*usual {
+			groups, size = append(groups, nil), 0
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], f)
+		size += f.size
+	}
+	return groups
 }
 
 func (l layer) equal(other layer) bool {
