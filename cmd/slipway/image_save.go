@@ -164,6 +164,8 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 			} else if err != nil {
 				return saved{}, err
 			}
+		} else if err := bundle.Check(ctx, store, items, opts); err != nil {
+			return saved{}, err
 		}
 		return writeArchive(ctx, store, items, out, how, work)
 	})

@@ -60,7 +60,7 @@ func TestFromAPrivateRegistryToAnArchive(t *testing.T) {
 	for name, content := range map[string]string{
 		"ca.pem":                  string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})),
 		"Kubefile":                "FROM scratch\nENV TAG=1\nCOPY manifests manifests\nCMD kubectl apply -f deploy\n",
-		"manifests/web.yaml.tmpl": "pw: {{ .PW }}\ncontainers: [{image: '" + web + ":{{ .TAG }}', args: [--image=helper:1]}]\n",
+		"manifests/web.yaml.tmpl": "pw: {{ .PW }}\ncontainers: [{image: '" + web + ":{{ .TAG }}', args: ['--image=" + web + "-helper:1']}]\n",
 		"Clusterfile": "apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: demo}\n" +
 			"spec: {image: [own:1, app:1], secretEnv: [{name: PW}], hosts: [{roles: [master], ips: [192.0.2.1]}]}\n",
 	} {
@@ -73,15 +73,18 @@ func TestFromAPrivateRegistryToAnArchive(t *testing.T) {
 
 	u.fails(2, "not a version of Kubernetes", "image", "build", "-t", "app:1", "--kube-version", "new")
 	stdout, stderr := u.run(0, "image", "build", "-t", "app:1", "-t", "app:2", "--platform", "amd64", "--ca", "ca.pem")
-	if !strings.Contains(stdout, "app:2") || !strings.Contains(stderr, "-f deploy") || !strings.Contains(stderr, `"helper:1" looks like an image`) {
+	if !strings.Contains(stdout, "app:2") || !strings.Contains(stderr, "-f deploy") || !strings.Contains(stderr, `-helper:1" looks like an image, and is not embedded`) {
 		t.Errorf("build printed:\n%s\n%s", stdout, stderr)
 	}
 	u.run(0, "image", "inspect", "app:2")
 
 	putBase(t, "own:1")
 	save := []string{"image", "save", "-f", "Clusterfile", "--offline"}
-	if got := result[saved](u, 0, save...).Warnings; len(got) != 0 {
-		t.Errorf("got %q", got)
+	for _, args := range [][]string{save, {"image", "save", "app:1"}} {
+		got := result[saved](u, 0, args...).Warnings
+		if len(got) != 2 || !strings.Contains(got[0], "-helper:1 is not in the archive") || !strings.Contains(got[1], "-f deploy") {
+			t.Errorf("%q: got %q", args, got)
+		}
 	}
 	if _, stderr := u.run(0, append(save, "-e", "TAG=2")...); !strings.Contains(stderr, web+":2 is not in the archive") {
 		t.Errorf("save printed:\n%s", stderr)

@@ -155,3 +155,17 @@ func TestAnArchiveStandsInForTheRegistry(t *testing.T) {
 	_, err = f.try("a", context.write(t))
 	wantError(t, err, "2 of 2", "images/skopeo/web.tar: ", "absent.tar is not a file in the context")
 }
+
+func TestAnOperatorsImagesAreEmbeddedIfTheyExist(t *testing.T) {
+	f := newFixture(t)
+	f.push("operator:1", f.container("amd64", 100))
+	f.push("engine:1", f.container("amd64", 100))
+	built := f.build("a", files{
+		"Kubefile":         scratch + "COPY manifests manifests",
+		"manifests/a.yaml": "containers: [{image: 'operator:1', args: [--engine-image, 'engine:1', '--spare-image=absent:1']}]",
+	})
+	wantEqual(t, names(built), []string{"engine:1", "operator:1"})
+	if len(built.Warnings) != 1 || !strings.Contains(built.Warnings[0], `"absent:1" looks like an image, and is not embedded`) {
+		t.Errorf("got %q", built.Warnings)
+	}
+}

@@ -40,6 +40,7 @@ func containersOf(variants []*variant) []*container {
 				i, containers = len(containers), append(containers, &container{Found: found, parts: map[string]*parts{}})
 			}
 			containers[i].parts[v.arch] = &parts{}
+			containers[i].Mentioned = containers[i].Mentioned && found.Mentioned
 		}
 	}
 	return containers
@@ -61,6 +62,13 @@ func (b *builder) fetch(ctx context.Context, containers []*container, cache *dow
 	}
 	if err := group.Wait(); err != nil {
 		return err
+	}
+	for _, c := range containers {
+		// It may be no image after all, or one for a feature that is off.
+		if c.err != nil && c.Mentioned {
+			b.warn(c.NotEmbedded(c.err))
+			c.err, c.parts, c.downloads = nil, nil, nil
+		}
 	}
 	if err := failures(containers); err != nil {
 		return err

@@ -128,12 +128,7 @@ func (b *builder) wanted(ctx context.Context, v *variant) ([]scan.Found, error) 
 		return slices.ContainsFunc(archived, isNamed(found.Name)) ||
 			slices.ContainsFunc(carried, func(img embedded.Image) bool { return img.Name() == found.Name })
 	}
-	for _, mention := range result.Mentions {
-		if !needsNoFetch(mention) && !ignored.Has(mention) {
-			b.warn(mention.NotEmbedded())
-		}
-	}
-	fetched := slices.DeleteFunc(result.Images, needsNoFetch)
+	fetched := slices.DeleteFunc(append(result.Images, result.Mentions...), needsNoFetch)
 	return slices.DeleteFunc(append(archived, fetched...), ignored.Has), nil
 }
 

@@ -35,13 +35,36 @@ func (g *gatherer) checkImages(ctx context.Context) error {
 		return fmt.Errorf("%w, and has none: put one first, such as %s", ErrNotOneBase, clusterfile.DefaultImage)
 	case len(bases) > 1:
 		return fmt.Errorf("%w, and has %s: keep one", ErrNotOneBase, strings.Join(bases, " and "))
-	case len(summaries) == 1:
-		return nil
 	}
-	version := g.kubeVersion(ctx, bases[0])
+	return g.warnOfLacking(ctx, g.file.Spec.Image, summaries, g.kubeVersion(ctx, bases[0]))
+}
+
+// Check warns of the container images that the items run with their own defaults, and that none of them carries.
+func Check(ctx context.Context, store *image.Store, items []Item, opts Options) error {
+	g := &gatherer{Options: opts, store: store}
+	version := scan.DefaultKubeVersion()
+	var names []string
+	var summaries []image.Summary
+	for _, item := range items {
+		summary, err := store.Stat(item.Name)
+		if err != nil {
+			return err
+		}
+		if len(opts.Archs) == 0 {
+			g.Archs = slices.Compact(slices.Sorted(slices.Values(append(g.Archs, summary.Architectures()...))))
+		}
+		if names, summaries = append(names, item.Name), append(summaries, summary); summary.Type == image.TypeBase {
+			version = g.kubeVersion(ctx, item.Name)
+		}
+	}
+	return g.warnOfLacking(ctx, names, summaries, version)
+}
+
+// warnOfLacking takes the images' names as the user has spelt them, and a summary of each.
+func (g *gatherer) warnOfLacking(ctx context.Context, names []string, summaries []image.Summary, version string) error {
 	var warnings []string
 	for _, arch := range g.Archs {
-		found, err := g.lacking(ctx, summaries, arch, version)
+		found, err := g.lacking(ctx, names, summaries, arch, version)
 		if err != nil {
 			return err
 		}
@@ -68,32 +91,42 @@ func (g *gatherer) kubeVersion(ctx context.Context, name string) string {
 }
 
 // lacking has a warning for each container image that an application names and no image carries.
-// The summaries are those of spec.image.
-func (g *gatherer) lacking(ctx context.Context, summaries []image.Summary, arch, version string) (warnings []string, _ error) {
+func (g *gatherer) lacking(ctx context.Context, names []string, summaries []image.Summary, arch, version string) (warnings []string, _ error) {
 	var carried []ContainerImage
 	for _, summary := range summaries {
+		if !slices.Contains(summary.Architectures(), arch) {
+			continue
+		}
 		own, err := carriedFor(ctx, g.store, summary, arch)
 		if err != nil {
 			return nil, err
 		}
 		carried = append(carried, own...)
 	}
+	first := slices.IndexFunc(summaries, func(summary image.Summary) bool { return summary.Type == image.TypeApplication })
 	for i, summary := range summaries {
-		if summary.Type != image.TypeApplication {
+		if summary.Type != image.TypeApplication || !slices.Contains(summary.Architectures(), arch) {
 			continue
 		}
 		g.Progress("searching "+summary.Name, 0, 0)
-		result, err := g.search(ctx, g.file.Spec.Image[i], arch, version)
+		result, err := g.search(ctx, names[i], i == first, arch, version)
 		if err != nil {
 			return nil, err
 		}
-		for _, problem := range result.Problems {
+		for _, problem := range slices.Concat(result.Problems, result.Warnings) {
 			warnings = append(warnings, fmt.Sprintf("%s could not be searched in full for the images that it will run: %s", summary.Name, problem))
 		}
-		for _, found := range result.Images {
+		for _, found := range slices.Concat(result.Images, result.Mentions) {
+			use := summary.Name + " runs it"
+			if found.Mentioned {
+				use = summary.Name + " names it"
+			}
+			if g.file != nil {
+				use = "with this Clusterfile " + use
+			}
 			if !slices.ContainsFunc(carried, func(c ContainerImage) bool { return c.serves(found.Name) }) {
-				warnings = append(warnings, fmt.Sprintf("%s is not in the archive, and with this Clusterfile %s runs it (%s); "+
-					"unless a registry at the site has it, list it in a file under %s/ and build that image again", found.Name, summary.Name, found.Place, scan.ListsDir))
+				warnings = append(warnings, fmt.Sprintf("%s is not in the archive, and %s (%s); "+
+					"unless a registry at the site has it, list it in a file under %s/ and build that image again", found.Name, use, found.Place, scan.ListsDir))
 			}
 		}
 	}
@@ -106,22 +139,31 @@ func (c ContainerImage) serves(name string) bool {
 	return c.Name == name || c.Name == hostless || strings.HasSuffix(name, "@"+c.Digest)
 }
 
-// search looks at an application's files as the first master will get them.
-func (g *gatherer) search(ctx context.Context, name, arch, version string) (scan.Result, error) {
+// search looks at an application's files as the first master will get them, or without a Clusterfile as they are.
+func (g *gatherer) search(ctx context.Context, name string, isFirst bool, arch, version string) (scan.Result, error) {
 	payload, err := g.store.Peek(ctx, name, arch)
 	if err != nil {
 		return scan.Result{}, err
 	}
 	defer payload.Close()
-	prepared, err := app.Prepare(payload, g.inputs(name, version))
-	if err != nil {
-		return scan.Result{Problems: []string{err.Error()}}, nil //nolint:nilerr // a stand-in may be the cause
+	found, opts := payload.Files, scan.Options{KubeVersion: version, Env: payload.Env, Commands: app.Commands(payload, nil)}
+	if g.file != nil {
+		in := g.inputs(name, version)
+		if isFirst {
+			in.Command = g.file.Spec.Command
+		}
+		prepared, err := app.Prepare(payload, in)
+		if err != nil {
+			return scan.Result{Problems: []string{err.Error()}}, nil //nolint:nilerr // a stand-in may be the cause
+		}
+		found, opts.Commands = prepared.Files, prepared.Commands
+		opts.Env = slices.Concat(payload.Env, in.Env.Supplied.List(), in.Env.Given.List(), in.Env.Secrets.List())
 	}
 	files := scan.Files{}
-	for _, file := range prepared.Files {
+	for _, file := range found {
 		files[file.Path] = scan.File{Size: file.Size, Open: file.Open}
 	}
-	return scan.Search(ctx, files, scan.Options{KubeVersion: version}), nil
+	return scan.Search(ctx, files, opts), nil
 }
 
 // inputs has stand-ins for the secrets, and for what describes a node.

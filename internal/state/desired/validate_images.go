@@ -24,7 +24,11 @@ func (c *Cluster) validateImages(report Reporter) (problems problem.List) {
 			env := app.ClusterEnv(c.File, host, c.Kubernetes, c.Secrets)
 			env.DescribeStandIn(host.Roles)
 			// An application that need not run again needs no data; the plan knows which.
-			if _, err := app.Prepare(each.Payload(""), c.Inputs(each, env)); each.Type == image.TypePatch || !errors.Is(err, app.ErrNoData) {
+			bundle, err := app.Prepare(each.Payload(""), c.Inputs(each, env))
+			if err == nil {
+				err = checkCommands(bundle)
+			}
+			if each.Type == image.TypePatch || !errors.Is(err, app.ErrNoData) {
 				problems.Add("", err)
 			}
 		}

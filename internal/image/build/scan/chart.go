@@ -2,6 +2,7 @@ package scan
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -43,27 +44,21 @@ func (s *search) charts(ctx context.Context) {
 
 	unused := slices.DeleteFunc(slices.Clone(outside), func(name string) bool { return !strings.HasSuffix(name, valuesSuffix) })
 	for _, name := range outside {
-		var loaded *chart.Chart
-		var err error
-		stem := strings.TrimSuffix(strings.TrimSuffix(name, ".tgz"), ".tar.gz")
 		switch {
-		case slices.Contains(dirs, name):
-			loaded, err = s.loadFolder(name)
-		case stem != name:
-			loaded, err = loadArchive(s.files[name])
+		case slices.Contains(dirs, name) || archiveStem(name) != name:
+			loaded, err := s.loadChart(name)
+			if err == nil {
+				valuesFile := s.valuesFile(archiveStem(name), loaded)
+				unused = slices.DeleteFunc(unused, func(name string) bool { return name == valuesFile })
+				err = s.chartAsItLies(ctx, name, loaded, valuesFile)
+			}
+			s.note(name, err)
 		case strings.HasSuffix(name, valuesSuffix+templateSuffix):
 			s.warn(name, "templates under %s/ are never rendered; write plain values, and change them with a Config or with --set", ChartsDir)
-			continue
-		default:
-			continue
 		}
-		if err == nil {
-			valuesFile := s.valuesFile(stem, loaded)
-			s.valuesFiles = append(s.valuesFiles, valuesFile, name+"/"+chartutil.ValuesfileName)
-			unused = slices.DeleteFunc(unused, func(name string) bool { return name == valuesFile })
-			err = s.chart(ctx, name, loaded, valuesFile)
-		}
-		s.note(name, err)
+	}
+	for _, use := range s.installed {
+		unused = slices.DeleteFunc(unused, func(name string) bool { return slices.Contains(use.valuesFiles, name) })
 	}
 	for _, name := range unused {
 		s.warn(name, "no chart beside it has that name, so the search for images does not use it")
@@ -98,7 +93,7 @@ func (s *search) loadFolder(dir string) (*chart.Chart, error) {
 	var files []*archive.BufferedFile
 	var size int64
 	for _, name := range s.files.under(dir) {
-		within := name[len(dir)+1:]
+		within := strings.TrimPrefix(name, dir+"/")
 		if isIgnored(rules, within) {
 			continue
 		}
@@ -119,7 +114,7 @@ func (s *search) loadFolder(dir string) (*chart.Chart, error) {
 
 func (s *search) helmIgnore(dir string) (rules *ignore.Rules, err error) {
 	var content string
-	if file, ok := s.files[dir+"/"+ignore.HelmIgnore]; ok {
+	if file, ok := s.files[path.Join(dir, ignore.HelmIgnore)]; ok {
 		if content, err = file.Text(); err != nil {
 			return nil, err
 		}
@@ -147,14 +142,15 @@ func isIgnored(rules *ignore.Rules, file string) bool {
 	return false
 }
 
-func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, valuesFile string) error {
-	for _, needed := range loaded.Metadata.Dependencies {
-		if !slices.ContainsFunc(loaded.Dependencies(), func(c *chart.Chart) bool { return c.Name() == needed.Name }) {
-			return fmt.Errorf("its dependency %s is missing: run `helm dependency build %s`", needed.Name, place)
-		}
+// chartAsItLies renders a chart with its values file, unless the commands leave no doubt of its values.
+func (s *search) chartAsItLies(ctx context.Context, place string, loaded *chart.Chart, valuesFile string) error {
+	file, hasValues := s.files[valuesFile]
+	use, installed := s.installed[place]
+	if installed && !use.varies && (!hasValues || slices.Contains(use.valuesFiles, valuesFile)) {
+		return nil
 	}
 	given := map[string]any{}
-	if file, ok := s.files[valuesFile]; ok {
+	if hasValues {
 		content, err := file.Text()
 		if err == nil {
 			given, err = loader.LoadValues(strings.NewReader(content))
@@ -163,9 +159,27 @@ func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, v
 			return fmt.Errorf("%s: %w", valuesFile, err)
 		}
 	}
+	switch err := s.chart(ctx, place, loaded, given); {
+	case err == nil || installed:
+		return nil
+	case errors.Is(err, errDependency):
+		return err
+	default:
+		return fmt.Errorf("%w; values that the chart needs go in %s", err, valuesFile)
+	}
+}
+
+var errDependency = errors.New("a dependency is missing")
+
+func (s *search) chart(ctx context.Context, place string, loaded *chart.Chart, given map[string]any) error {
+	for _, needed := range loaded.Metadata.Dependencies {
+		if !slices.ContainsFunc(loaded.Dependencies(), func(c *chart.Chart) bool { return c.Name() == needed.Name }) {
+			return fmt.Errorf("%w, %s: run `helm dependency build %s`", errDependency, needed.Name, place)
+		}
+	}
 	rendered, err := renderChart(ctx, loaded, given, s.kubeVersion)
 	if err != nil {
-		return fmt.Errorf("%w; values that the chart needs go in %s", err, valuesFile)
+		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(rendered)) {
 		if !strings.HasSuffix(name, "NOTES.txt") {

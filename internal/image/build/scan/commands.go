@@ -1,78 +1,143 @@
 package scan
 
 import (
+	"context"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
 	"strings"
 
-	"mvdan.cc/sh/v3/syntax"
+	"github.com/slipway/slipway/internal/apps/shell"
 )
+
+// commands searches what the shell lines, and the scripts that they call, give to other programs.
+func (s *search) commands(ctx context.Context, lines []string) {
+	var paths []string
+	for name := range s.files {
+		if !strings.HasPrefix(name, "registry/") {
+			paths = append(paths, renderedName(name))
+		}
+	}
+	slices.Sort(paths)
+	calls, complete := shell.Calls(shell.Source{Commands: lines, Env: maps.Clone(s.env), Paths: slices.Compact(paths), Read: s.read})
+	if !complete {
+		s.warn("CMD", "the commands are too long to follow to their end; if they start an image that is not found, %s", listCure)
+	}
+	for _, call := range calls {
+		// A wrapper may come first, such as a program that retries.
+		at := slices.IndexFunc(call.Words, func(word string) bool {
+			return slices.Contains([]string{"helm", "kubectl", "kustomize"}, path.Base(word))
+		})
+		switch program := path.Base(call.Words[max(at, 0)]); program {
+		case "helm":
+			s.helm(ctx, call, parseArguments(call.Words[at+1:], helmSwitch))
+		case "kubectl", "kustomize":
+			s.kubectl(call, program, parseArguments(call.Words[at+1:], kubectlSwitch))
+			s.words(call.Place, "", call.Words[at+1:]...)
+		case "printf":
+		default:
+			s.words(call.Place, "", call.Words[1:]...)
+			// An author who keeps a list has thought of these.
+			if isInstaller(call, paths) && len(s.files.under(ListsDir)) == 0 {
+				s.unseen(call, "what "+program+" does")
+			}
+		}
+	}
+}
 
 var (
-	choosesImage = regexp.MustCompile(`(?i:image)|(^|[^a-zA-Z])(?i:tag)|Tag`)
-	aboutPulling = regexp.MustCompile(`(?i)pull_?(policy|secret)`)
-	settingName  = regexp.MustCompile(`(?:^|,)([\w.\[\]-]+)=`)
+	interpreter = regexp.MustCompile(`^(python[0-9.]*|perl|ruby|node|make|ansible-playbook|helmfile)$`)
+	installing  = regexp.MustCompile(`^(install|upgrade|apply|deploy|init|bootstrap)$`)
 )
 
-// command warns of what a shell line gives to helm or kubectl that the search has not seen.
-func (s *search) command(line string) {
-	program, err := syntax.NewParser().Parse(strings.NewReader(line), "")
-	if err != nil {
-		return // the shell will say what is wrong
+// isInstaller reports whether a program that came with the image may start workloads.
+func isInstaller(call shell.Call, paths []string) bool {
+	if interpreter.MatchString(call.Words[0]) {
+		return !slices.Contains(call.Words, "-c") && !slices.Contains(call.Words, "-e")
 	}
-	atRoot := true
-	for node := range syntax.Preorder(program) {
-		call, ok := node.(*syntax.CallExpr)
-		if !ok {
-			continue
-		}
-		var words []string
-		for _, word := range call.Args {
-			words = append(words, strings.NewReplacer(`"`, "", "'", "").Replace(line[word.Pos().Offset():word.End().Offset()]))
-		}
-		atRoot = atRoot && !slices.Contains(words, "cd")
-		s.call(words, atRoot)
-	}
+	return slices.ContainsFunc(call.Words[1:], installing.MatchString) &&
+		slices.ContainsFunc(paths, func(name string) bool { return path.Base(name) == call.Words[0] })
 }
 
-// call can check paths only while they start at the image's root.
-func (s *search) call(words []string, atRoot bool) {
-	has := func(names ...string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(names, path.Base(word)) })
+// renderedName is the path that a file has on the node.
+func renderedName(name string) string {
+	if dir, _, _ := strings.Cut(name, "/"); dir == ManifestsDir || dir == "etc" || dir == "scripts" {
+		return strings.TrimSuffix(name, templateSuffix)
 	}
-	helm, kubectl := has("helm"), has("kubectl") && has("apply", "create", "replace")
-	for i, word := range words {
-		flag, value, joined := strings.Cut(word, "=")
-		if !joined && i+1 < len(words) {
-			value = words[i+1]
-		}
-		switch {
-		case helm && strings.HasPrefix(flag, "--set"):
-			for _, name := range settingName.FindAllStringSubmatch(value, -1) {
-				if choosesImage.MatchString(name[1]) && !aboutPulling.MatchString(name[1]) {
-					s.warn("CMD", "the search for images does not see %s %s; move it to %s/NAME%s, or %s", flag, name[1], ChartsDir, valuesSuffix, listCure)
-				}
-			}
-		case !atRoot || value == "-":
-		case helm && (flag == "-f" || flag == "--values"):
-			for file := range strings.SplitSeq(value, ",") {
-				if !slices.Contains(s.valuesFiles, path.Clean(file)) {
-					s.warn("CMD", "the search for images does not see %s %s; if it chooses an image, move that to %s/NAME%s, or %s", flag, shown(file), ChartsDir, valuesSuffix, listCure)
-				}
-			}
-		case kubectl && slices.Contains([]string{"-f", "--filename", "-k", "--kustomize"}, flag):
-			if !strings.HasPrefix(path.Clean(value)+"/", ManifestsDir+"/") {
-				s.warn("CMD", "the search for images does not see %s %s; if it names an image, move it under %s/, or %s", flag, shown(value), ManifestsDir, listCure)
-			}
-		}
-	}
+	return name
 }
+
+// read returns a file as the node will have it.
+func (s *search) read(name string) (string, bool) {
+	file, isTemplate := s.files[name+templateSuffix]
+	if !isTemplate || renderedName(name+templateSuffix) != name {
+		file, isTemplate = s.files[name], false
+	}
+	if file.Open == nil {
+		return "", false
+	}
+	content, err := file.Text()
+	if err == nil && isTemplate {
+		content, _, err = s.render(name+templateSuffix, content)
+	}
+	return content, err == nil
+}
+
+// unseen warns of an argument whose content the search cannot know.
+func (s *search) unseen(call shell.Call, argument string) {
+	s.warn(call.Place, "the search for images does not see %s; if that names an image, %s", shown(argument), listCure)
+}
+
+var (
+	address  = regexp.MustCompile(`\S+://\S+`)
+	standIns = regexp.MustCompile(unknown + `(unset|\w*)`)
+)
 
 // shown hides an address, which may hold a token.
-func shown(file string) string {
-	if strings.Contains(file, "://") {
-		return "URL"
+func shown(text string) string {
+	return standIns.ReplaceAllString(address.ReplaceAllString(text, "URL"), "?")
+}
+
+// arguments are those of a program that takes its flags as cobra does.
+type arguments struct {
+	operands []string
+	flags    [][2]string
+}
+
+// parseArguments takes a flag to have a value unless isSwitch fits it, or another flag follows.
+func parseArguments(words []string, isSwitch *regexp.Regexp) (parsed arguments) {
+	for i := 0; i < len(words) && words[i] != "--"; i++ {
+		flag, value, joined := strings.Cut(words[i], "=")
+		switch {
+		case words[i] == shell.Unset:
+			continue
+		case !strings.HasPrefix(flag, "-") || flag == "-":
+			parsed.operands = append(parsed.operands, words[i])
+			continue
+		case !joined && !isSwitch.MatchString(flag) && i+1 < len(words) && (words[i+1] == "-" || !strings.HasPrefix(words[i+1], "-")):
+			i++
+			value = words[i]
+		}
+		parsed.flags = append(parsed.flags, [2]string{flag, value})
 	}
-	return file
+	return parsed
+}
+
+func (a arguments) values(names ...string) (values []string) {
+	for _, flag := range a.flags {
+		if slices.Contains(names, flag[0]) {
+			values = append(values, flag[1])
+		}
+	}
+	return values
+}
+
+// lists is values for flags that take several, with commas between them.
+func (a arguments) lists(names ...string) []string {
+	return strings.FieldsFunc(strings.Join(a.values(names...), ","), func(r rune) bool { return r == ',' })
+}
+
+func (a arguments) verbIs(verbs ...string) bool {
+	return len(a.operands) > 0 && slices.Contains(verbs, a.operands[0])
 }

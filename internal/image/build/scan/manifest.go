@@ -20,22 +20,31 @@ var (
 	notSet     = regexp.MustCompile(`(\w+)"? is not set`)
 	onlyAField = regexp.MustCompile(`^\{\{-?\s*(?:\.Env)?\.(\w+)\s*-?\}\}$`)
 	imageLine  = regexp.MustCompile(`(?m)^(?:[^#\n]*[\s{,"])?image"?:[ \t]*["']?([^\s"',}#]+)`)
-	overrides  = regexp.MustCompile(`(?m)^images:`)
 )
+
+// manifests leaves out the files that kustomize reads, whose images it may rename.
+func (s *search) manifests() {
+	names := s.files.under(ManifestsDir)
+	for _, name := range names {
+		if !s.usesKustomize && slices.Contains(kustomizationNames, path.Base(renderedName(name))) {
+			s.kustomize(path.Dir(name), nil)
+		}
+	}
+	for _, name := range names {
+		if !s.customized[renderedName(name)] {
+			s.note(name, s.manifest(name))
+		}
+	}
+}
 
 func (s *search) manifest(name string) error {
 	plain, isTemplate := strings.CutSuffix(name, templateSuffix)
-	_, replaced := s.files[name+templateSuffix]
-	// Names such as ._app.yaml are what macOS leaves on foreign disks.
-	if replaced || strings.Contains(name, "/._") || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(path.Ext(plain))) {
+	if _, replaced := s.files[name+templateSuffix]; replaced || !isManifest(plain) {
 		return nil
 	}
 	content, err := s.files[name].Text()
 	if err != nil {
 		return err
-	}
-	if strings.HasPrefix(path.Base(name), "kustomization.") && overrides.MatchString(content) {
-		s.warn(name, "the names that kustomize makes are not worked out; %s", listCure)
 	}
 	if isTemplate {
 		return s.template(name, content)
@@ -49,11 +58,11 @@ func (s *search) manifest(name string) error {
 	return err
 }
 
-// template renders with a stand-in for each variable that the image leaves to apply. Only those
+// render renders with a stand-in for each variable that the image leaves to apply. Only those
 // that an error names get one, so that the defaults of the others apply.
-func (s *search) template(name, content string) error {
+func (s *search) render(name, content string) (rendered string, standIns bool, err error) {
 	env := maps.Clone(s.env)
-	rendered, err := renderWith(name, content, env)
+	rendered, err = renderWith(name, content, env)
 	for err != nil {
 		lacking := notSet.FindStringSubmatch(err.Error())
 		if lacking == nil || env[lacking[1]] != "" {
@@ -62,6 +71,11 @@ func (s *search) template(name, content string) error {
 		env[lacking[1]] = unknown
 		rendered, err = renderWith(name, content, env)
 	}
+	return rendered, len(env) > len(s.env), err
+}
+
+func (s *search) template(name, content string) error {
+	rendered, standIns, err := s.render(name, content)
 	if err == nil {
 		err = s.objects(name, rendered)
 	}
@@ -69,7 +83,7 @@ func (s *search) template(name, content string) error {
 	switch {
 	case isFault && strings.HasPrefix(fault.Message, "not a valid template"), isFault && !s.needsApply(content):
 		return fmt.Errorf("line %d: %s", fault.Line, fault.Message)
-	case !s.needsApply(content) && len(env) == len(s.env):
+	case !s.needsApply(content) && !standIns:
 		return err
 	}
 

@@ -35,16 +35,26 @@ func (s *search) walk(place, field string, value any) {
 			s.walk(place, field, item)
 		}
 	case map[string]any:
-		if holdsOnlyData(value) {
+		// A Secret's values must reach no warning and no registry.
+		if value["kind"] == "Secret" {
 			return
 		}
+		if holdsOnlyData(value) {
+			defer func(before bool) { s.inText = before }(s.inText)
+			s.inText = true
+		}
 		s.mentions(place, field, value)
+		// This is a step of a JSON patch.
+		if at, _ := value["path"].(string); value["op"] != nil && strings.HasSuffix(at, "/image") {
+			written, _ := value["value"].(string)
+			s.imageField(place, "containers", written)
+		}
 		switch image := value["image"].(type) {
 		case string:
 			s.imageField(place, field, strings.TrimSpace(image))
 		case map[string]any:
 			if volume, ok := image["reference"].(string); ok && field == "volumes" {
-				s.add(place, volume)
+				s.imageField(place, "containers", volume)
 			}
 		}
 		for _, key := range slices.Sorted(maps.Keys(value)) {
@@ -58,24 +68,36 @@ func (s *search) walk(place, field string, value any) {
 // holdsOnlyData names the kinds in which a field called image is no container's.
 func holdsOnlyData(object map[string]any) bool {
 	kind, _ := object["kind"].(string)
-	return kind == "ConfigMap" || kind == "Secret" || kind == "CustomResourceDefinition"
+	return kind == "ConfigMap" || kind == "CustomResourceDefinition"
 }
 
 func (s *search) imageField(place, holder, written string) {
-	switch {
+	switch ofContainer := strings.HasSuffix(strings.ToLower(holder), "containers"); {
 	case written == "":
-	case strings.HasSuffix(strings.ToLower(holder), "containers"), strings.Contains(written, unknown), isVersioned(written):
+	case s.inText:
+		if name, err := fullName(written); err == nil && ofContainer && !strings.Contains(written, unknown) {
+			s.Mentions = append(s.Mentions, Found{Name: name, Written: written, Place: place, Mentioned: true})
+		}
+		s.mention(place, "image", written)
+	case ofContainer, strings.Contains(written, unknown), isVersioned(written):
 		s.add(place, written)
 	case hasHost.MatchString(written):
 		// An operator often takes the tag from another field.
-		s.warn(place, "%q has no tag and is not a container's, so it is left out; %s", written, listCure)
+		s.untagged(place, written)
 	}
+}
+
+func (s *search) untagged(place, written string) {
+	s.warn(place, "%q has no tag and is not a container's, so it is left out; %s", written, listCure)
 }
 
 var hasHost = regexp.MustCompile(`^[a-z0-9-]+(\.[a-z0-9-]+)+(:[0-9]+)?/[a-z0-9._/-]+$`)
 
 // isVersioned tells an image from a picture, a disk or a URL, where no container vouches for it.
 func isVersioned(written string) bool {
+	if strings.LastIndex(written, ":") <= strings.LastIndex(written, "/") {
+		return false
+	}
 	_, err := fullName(written)
-	return err == nil && strings.LastIndex(written, ":") > strings.LastIndex(written, "/")
+	return err == nil
 }

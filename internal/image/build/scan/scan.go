@@ -1,4 +1,4 @@
-// Package scan finds the container images that an application's manifests, charts and lists name.
+// Package scan finds the container images that an application's manifests, charts, commands and lists name.
 package scan
 
 import (
@@ -12,6 +12,7 @@ import (
 
 	"github.com/distribution/reference"
 
+	"github.com/slipway/slipway/internal/apps/shell"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/build/text"
 )
@@ -26,7 +27,7 @@ const (
 const (
 	maxFileSize = 32 << 20
 	// unknown stands for a value that only apply will have. It can be any part of an image's name.
-	unknown = "slipwayunknownvalue"
+	unknown = shell.Unknown
 	// StandIn is the value to give a secret in files that are rendered before the search.
 	StandIn  = unknown
 	listCure = "list the image in a file under " + ListsDir + "/ to embed it"
@@ -49,12 +50,14 @@ type Found struct {
 	Written, Place string
 	// Archive is the file that holds the image, if no registry does.
 	Archive string
+	// Mentioned is set in Result.Mentions.
+	Mentioned bool
 }
 
 // Result has each image once, in order of name.
 type Result struct {
 	Images []Found
-	// Mentions look like images, in places where nothing says that they will be pulled.
+	// Mentions are plainly images, in places where nothing says that they will be pulled.
 	Mentions []Found
 	Warnings []string
 	// Problems are files that could not be searched.
@@ -76,26 +79,27 @@ type search struct {
 	files       Files
 	env         map[string]string
 	kubeVersion string
-	// valuesFiles are those that charts were rendered with.
-	valuesFiles []string
+	// installed has the charts that commands install, and customized the files that kustomize reads.
+	installed     map[string]chartUse
+	customized    map[string]bool
+	usesKustomize bool
+	// inText says that the objects at hand are text within another, and so only mention images.
+	inText bool
 }
 
 // Search opens no connection.
 func Search(ctx context.Context, files Files, opts Options) Result {
 	s := &search{files: files, env: map[string]string{}, kubeVersion: cmp.Or(opts.KubeVersion, DefaultKubeVersion())}
+	s.installed, s.customized = map[string]chartUse{}, map[string]bool{}
 	for _, entry := range opts.Env {
 		name, value, _ := strings.Cut(entry, "=")
 		s.env[name] = value
 	}
-	for _, path := range files.under(ManifestsDir) {
-		s.note(path, s.manifest(path))
-	}
+	s.commands(ctx, opts.Commands)
+	s.manifests()
 	s.charts(ctx)
 	for _, path := range files.under(ListsDir) {
 		s.note(path, s.list(path))
-	}
-	for _, line := range opts.Commands {
-		s.command(line)
 	}
 	s.Images, s.Mentions = distinct(s.Images), distinct(s.Mentions)
 	s.Mentions = slices.DeleteFunc(s.Mentions, func(mention Found) bool {
@@ -122,7 +126,7 @@ func (s *search) warn(place, format string, args ...any) {
 }
 
 func (f Files) under(dir string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool { return !strings.HasPrefix(path, dir+"/") })
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f)), func(path string) bool { return dir != "." && !strings.HasPrefix(path, dir+"/") })
 }
 
 func (f File) bytes() ([]byte, error) {
@@ -153,7 +157,7 @@ func fullName(written string) (string, error) {
 // add takes what is known to be meant as an image.
 func (s *search) add(place, written string) {
 	if strings.Contains(strings.ToLower(written), unknown) {
-		s.warn(place, "the image %q is not known until apply; give its variables a default, or %s", strings.ReplaceAll(written, unknown, "?"), listCure)
+		s.warn(place, "the image %q is not known until apply; give its variables a default, or %s", shown(written), listCure)
 		return
 	}
 	name, err := fullName(written)

@@ -85,7 +85,7 @@ func TestSearch(t *testing.T) {
 		"a placeholder":       {files: tree{"manifests/a.yaml": pod("$IMAGE", "a:1")}, images: "a:1", warning: `"$IMAGE" is not the name of an image`},
 		"broken YAML":         {files: tree{"manifests/a.yaml": "a: 1\n---\nb: [\n"}, problem: "manifests/a.yaml: document 2"},
 		"a misnamed template": {files: tree{"manifests/a.yaml": "{{ if .A }}\n" + pod("a:1")}, images: "a:1", warning: "does not end in .tmpl"},
-		"kustomize":           {files: tree{"manifests/kustomization.yaml": "images:\n- name: a\n"}, warning: "kustomize"},
+		"kustomize":           {files: tree{"manifests/kustomization.yaml": "resources: [a.yaml]\nimages: [{name: a, newTag: '2'}]", "manifests/a.yaml": pod("a")}, images: "a:2"},
 		"a template": {
 			files:  tree{"manifests/a.yaml.tmpl": pod("a:{{ .TAG }}", `b:{{ .B | default "3" }}`, "c:{{ .Env.TAG }}") + "x: {{ .PASSWORD | b64enc }}", "manifests/a.yaml": pod("replaced")},
 			images: "a:2 b:3 c:2",
@@ -163,18 +163,66 @@ func TestChartsSeeARealCluster(t *testing.T) {
 	wantNames(t, Search(t.Context(), files, Options{KubeVersion: "1.31"}).Images, "crd:1 cron:1 kubectl:v1.31.0")
 }
 
-func TestCommandsThatTheSearchCannotFollow(t *testing.T) {
-	files := filesOf(chartFiles("charts/web", "web", tree{"charts/web.values.yaml": ""}))
-	for line, want := range map[string]string{
-		"helm install web charts/web -f ./charts/web.values.yaml --set stage=a,image.pullPolicy=Never": "",
-		"kubectl apply -f manifests/ -f - && rm -f a; kubectl logs -f web":                             "",
-		"cd manifests && kubectl apply -f a.yaml":                                                      "",
-		`helm install web charts/web --set "a=b,web.tag=$(TAG)"`:                                       "--set web.tag;",
-		"helm install web charts/web --set-string=helperImage=a:1":                                     "--set-string helperImage;",
-		"helm install web charts/web --values=etc/v.yaml":                                              "--values etc/v.yaml;",
-		"true && kubectl apply -k deploy":                                                              "-k deploy;",
+func TestCommands(t *testing.T) {
+	files := chartFiles("charts/web", "web", tree{
+		"charts/web/templates/board.yaml": "{{ if .Values.board }}" + pod("board:1") + "{{ end }}",
+		"etc/v.yaml.tmpl":                 "tag: '{{ .TAG }}'",
+		"etc/tag":                         "5",
+		"deploy/base/a.yaml":              pod("placeholder", "side:1"),
+		"deploy/base/kustomization.yaml":  "resources: [a.yaml]",
+		"deploy/live/kustomization.yaml": "resources: [../base]\nimages: [{name: placeholder, newName: r.example:5000/a, newTag: v2}]\n" +
+			"patches: [{patch: '[{op: replace, path: /spec/initContainers/0/image, value: init}]'}]",
+		"deploy/far/kustomization.yaml": "resources: ['https://r.example/a?token=1', .]",
+		"deploy/env.yaml":               pod("env:${TAG}"),
+		"scripts/lib.sh":                "retry() { until \"$@\"; do sleep 1; done; }\n: ${NAME:=web}",
+		"scripts/install.sh": "#!/bin/bash\r\n" + `cd "$(dirname "${BASH_SOURCE[0]}")"; . ./lib.sh
+			options=(--wait)
+			if [ "$MODE" = full ]; then options+=(--set board=true); fi
+			case $MODE in a) tag=$1 ;; *) tag=${OTHER:-4} ;; esac
+			retry helm upgrade -i "$NAME" "../charts/$NAME" "${options[@]}" --set tag=$tag $HELM_OPTS`,
+		"bin/tool": "\x7fELF\x00",
+		"loop.sh":  "f() { f; f; f; }; f",
+	})
+	const helm = "helm -n a upgrade --install web charts/web "
+	for line, want := range map[string]struct{ images, warning string }{
+		helm + "--set board=true,tag=3":                                {images: "board:1 web:3"},
+		helm + "--set-string=tag=$(TAG)":                               {images: "web:2 web:7"},
+		helm + `--set tag=4 --set-json '{"board": true, "tag": "3"}'`:  {images: "board:1 web:4"},
+		helm + `--set-json board=true --set-file tag=etc/tag`:          {images: "board:1 web:5"},
+		helm + "-f etc/v.yaml":                                         {images: "web:2"},
+		helm + "-f - <<EOF\nboard: true\nEOF":                          {images: "board:1 web:7"},
+		"echo 'board: 1' >/tmp/v; " + helm + "-f /tmp/v":               {images: "board:1 web:7"},
+		"helm template charts/web --set tag=1 | kubectl apply -f -":    {images: "web:1"},
+		"bash -e scripts/install.sh 3":                                 {images: "board:1 web:3 web:4 web:7"},
+		`sh -c "sudo ./scripts/install.sh 4"`:                          {images: "board:1 web:4 web:7"},
+		"kubectl run a --image a:1 -- x --image=no; kubectl logs -f a": {images: "a:1 web:7"},
+		"for i in a b; do kubectl create deploy $i --image=$i:1; done": {images: "a:1 b:1 web:7"},
+		"kubectl -n a set image deploy/a c=a:2 '*=b'":                  {images: "a:2 b:latest web:7"},
+		`kubectl patch po a -p '{"containers": [{"image": "a"}]}'`:     {images: "a:latest web:7"},
+		"kubectl apply -f - <<EOF\n" + pod("a:$TAG") + "EOF":           {images: "a:2 web:7"},
+		"envsubst <deploy/env.yaml | kubectl apply -f -":               {images: "env:2 web:7"},
+		"cd deploy && kubectl apply -f base/a*.yaml":                   {images: "placeholder:latest side:1 web:7"},
+		"kubectl apply -k deploy/live":                                 {images: "init:latest side:1 web:7 r.example:5000/a:v2"},
+		helm + "--set tag=$(date)":                                     {warning: `"web:?" is not known`},
+		helm + "--values=/etc/v.yaml":                                  {"web:7", "--values /etc/v.yaml;"},
+		helm + "$(cat /etc/options)":                                   {"web:7", "what follows the chart"},
+		"helm install a oci://r.example/a":                             {"web:7", "the chart of helm install a URL;"},
+		"kubectl apply -f https://r.example/a?token=1":                 {"web:7", "-f URL;"},
+		"sed s/a/b/ deploy/env.yaml | kubectl apply -f -":              {"web:7", "what is piped"},
+		"kubectl apply -k absent":                                      {"web:7", "-k absent;"},
+		"python3 bin/tool":                                             {"web:7", "what python3 does"},
+		"bin/tool install; bin/tool status; apt-get install a":         {"web:7", "what tool does"},
+		"sh loop.sh": {"web:7", "too long to follow"},
 	} {
-		wantOne(t, Search(t.Context(), files, Options{Commands: []string{line}}).Warnings, want)
+		t.Run(line, func(t *testing.T) {
+			got := Search(t.Context(), filesOf(files), Options{Commands: []string{line}, Env: []string{"TAG=2"}})
+			wantNames(t, got.Images, want.images)
+			wantOne(t, append(got.Warnings, got.Problems...), want.warning)
+		})
+	}
+	far := Search(t.Context(), filesOf(files), Options{Commands: []string{"kustomize build deploy/far"}})
+	if len(far.Warnings) != 2 || strings.Contains(far.Warnings[0], "token") {
+		t.Errorf("got %q", far.Warnings)
 	}
 	wantOne(t, Search(t.Context(), filesOf(tree{"charts/web.values.yaml.tmpl": ""}), Options{}).Warnings, "never rendered")
 }
@@ -192,8 +240,24 @@ containers:
   - {name: URL, value: "http://r.example/a:1"}
 sidecarImage: e:1.2
 backup: {image: {registry: r.example, repository: f, tag: 3}}
-`}), Options{})
-	wantNames(t, got.Mentions, "a:1 b:2 c:16 e:1.2 r.example/d:v1 r.example/f:3")
+images: {one: "g:1"}
+template: {metadata: {annotations: {mesh.example/proxyImage: "h:1", note: "team/no:1.0"}}}
+---
+kind: ConfigMap
+data:
+  image: i:1
+  pod.yaml: "containers:\n- image: j\n"
+  settings.json: '{"helper": {"repository": "team/k", "tag": "1.0"}, "image": "logo.png", "at": "db:5432"}'
+  versions: "3.7=r.example/l:3.7\n3.8=r.example/l:3.8"
+---
+kind: CustomResourceDefinition
+spec: {properties: {image: {default: "m:1", description: "such as team/no:1.0"}}}
+---
+kind: Secret
+stringData: {image: "user:password"}
+`}), Options{Commands: []string{"crictl pull team/n:1.0; kubectl set env deploy/a IMAGE=o:1; chown a:b c"}})
+	wantNames(t, got.Images, "own:1")
+	wantNames(t, got.Mentions, "a:1 b:2 c:16 e:1.2 g:1 h:1 i:1 j:latest m:1 o:1 docker.io/team/k:1.0 docker.io/team/n:1.0 r.example/d:v1 r.example/f:3 r.example/l:3.7 r.example/l:3.8")
 }
 
 func wantOne(t *testing.T, got []string, want string) {
