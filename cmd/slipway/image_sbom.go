@@ -17,7 +17,7 @@ import (
 func (a *app) imageSBOMCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "sbom {IMAGE | FILE}",
-		Short: "List the programs, charts and container images in an image or archive, as CycloneDX",
+		Short: "List what an image or an archive holds, as CycloneDX",
 		Long: `Sbom prints a CycloneDX document in JSON, with versions and digests. It needs no network.
 An archive is read and not loaded. One that was saved with --since needs its predecessor in the store.`,
 		Example:           "  slipway image sbom example/shop:1.0 >shop.cdx.json\n  slipway image sbom demo.tar",

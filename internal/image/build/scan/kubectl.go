@@ -31,7 +31,9 @@ func (s *search) kubectl(call shell.Call, program string, args arguments) {
 		}
 	case program == "kubectl" && args.verbIs("apply", "create", "replace", "run", "debug"):
 		for _, written := range args.lists("--image") {
-			s.add(call.Place, written)
+			if !slices.Contains(args.values("--image-pull-policy"), "Never") {
+				s.add(call.Place, written)
+			}
 		}
 		for _, overrides := range args.values("--overrides") {
 			_ = s.objects(call.Place, overrides) // as above

@@ -212,6 +212,7 @@ func TestCommands(t *testing.T) {
 		"kubectl apply -k absent":                                      {"web:7", "-k absent;"},
 		"python3 bin/tool":                                             {"web:7", "what python3 does"},
 		"bin/tool install; bin/tool status; apt-get install a":         {"web:7", "what tool does"},
+		"kubectl run a --image own --image-pull-policy Never":          {images: "web:7"},
 		"sh loop.sh": {"web:7", "too long to follow"},
 	} {
 		t.Run(line, func(t *testing.T) {
