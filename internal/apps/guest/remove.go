@@ -34,9 +34,9 @@ func removalSteps(task *run.Task) (steps run.Steps) {
 		steps.Add(what, func(ctx context.Context) error { return remove(ctx, task, each) })
 		for _, verdict := range each.Verdicts {
 			if verdict.Stays == "" {
-				steps.Note(plan.Alter, "delete "+verdict.Object.String())
+				steps.Note(plan.Alter, "delete "+verdict.String())
 			} else {
-				steps.Note(plan.Alter, "keep "+verdict.Object.String()+": "+verdict.Stays)
+				steps.Note(plan.Alter, "keep "+verdict.String()+": "+verdict.Stays)
 			}
 		}
 	}
