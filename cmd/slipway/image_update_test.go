@@ -1,9 +1,12 @@
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"crypto/elliptic"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,6 +15,7 @@ import (
 	"testing"
 
 	cdx "github.com/CycloneDX/cyclonedx-go"
+	"github.com/klauspost/compress/zstd"
 	"github.com/sigstore/sigstore/pkg/cryptoutils"
 
 	"github.com/slipway/slipway/internal/image"
@@ -123,6 +127,17 @@ func TestOnlyTheSignedBytesAreLoaded(t *testing.T) {
 		u.fails(3, "was not loaded", "image", "load", "-", "--verify", "vendor.pub")
 	}
 	u.stdin = string(signed) + "\x00"
+	u.fails(3, "no signature", "image", "load", "-", "--verify", "vendor.pub")
+	// The inner stream ends cleanly where the outer one is cut short.
+	plain, err := os.ReadFile("plain.tar")
+	check(t, err)
+	inner, err := zstd.NewWriter(nil)
+	check(t, err)
+	var nested bytes.Buffer
+	outer := gzip.NewWriter(&nested)
+	_, err = outer.Write(inner.EncodeAll(plain, nil))
+	check(t, errors.Join(err, outer.Close()))
+	u.stdin = nested.String()[:nested.Len()-8]
 	u.fails(3, "no signature", "image", "load", "-", "--verify", "vendor.pub")
 	if blobs, _ := filepath.Glob(filepath.Join(site.Dir, "blobs", "*", "*")); len(blobs) > 0 {
 		t.Errorf("stored %v", blobs)

@@ -93,6 +93,9 @@ func readApplication(ctx context.Context, file *clusterfile.Clusterfile, applica
 		return now, inv, err
 	}
 	name := applicationName(application)
+	if tagged, _ := image.NormalizeName(application); now.applications.Named(tagged) != nil {
+		name = tagged
+	}
 	switch seen := now.applications.Named(name); {
 	case !now.applications.Listed:
 		err = unlisted(now.applications)
@@ -110,7 +113,10 @@ func readApplication(ctx context.Context, file *clusterfile.Clusterfile, applica
 
 // imageOf returns the application's index in spec.image, or -1.
 func (c current) imageOf(name string) int {
-	return slices.IndexFunc(c.file.Spec.Image, func(spelling string) bool { return applicationName(spelling) == name })
+	return slices.IndexFunc(c.file.Spec.Image, func(spelling string) bool {
+		tagged, _ := image.NormalizeName(spelling)
+		return tagged == name || applicationName(spelling) == name
+	})
 }
 
 // withImage returns a Clusterfile in which one image has another name, and its Configs too. An empty name drops both.
@@ -134,7 +140,8 @@ func withImage(file *clusterfile.Clusterfile, at int, name string) *clusterfile.
 // keepImages has the store hold on to what the cluster may have to run. A failure costs only a rollback's convenience.
 func (s *session) keepImages(ctx context.Context) {
 	record := s.state.Record()
-	if record == nil || s.state.API == nil || ctx.Err() != nil {
+	// The way back from an upgrade that has not ended takes the old base.
+	if record == nil || record.Rollout != nil || s.state.API == nil || ctx.Err() != nil {
 		return
 	}
 	all, err := inventory.All(ctx, s.state.API)

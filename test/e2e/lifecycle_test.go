@@ -172,7 +172,10 @@ func (c *lifecycle) checkBadUpdates(t *testing.T, dir string) {
 	c.wantApps(t, "e2e/ledger:2 Ready; e2e/notes:2 Ready e2e/notes:1")
 	wantWords(t, c.applyFails(t, 3).Error.Message, "older than the cluster")
 
-	c.build(t, "notes:3", map[string]string{"install.sh": "kubectl apply -f manifests/notes.yaml; kubectl -n notes set image deployment/notes notes=localhost:1/$((1))"})
+	c.build(t, "notes:3", map[string]string{
+		".sealignore": "localhost:1/1\n",
+		"install.sh":  "kubectl apply -f manifests/notes.yaml; kubectl -n notes set image deployment/notes notes=localhost:1/1",
+	})
 	c.ship(t, dir, "ledger:2", "notes:3")
 	wantWords(t, c.applyFails(t, 1, "--offline").Error.Message, "Deployment notes/notes", "cannot get the image localhost:1/1", "go back to e2e/notes:2")
 	c.must(t, c.app("rollback", "e2e/notes")...)

@@ -29,7 +29,7 @@ const (
 func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	request := state.Request
 	for _, each := range state.Applications() {
-		name := inventory.NameOf(each.Name)
+		name := state.NameOf(each)
 		runs := slices.ContainsFunc(due, func(d desired.Image) bool { return d.Name == each.Name })
 		if !request.NoWait && (runs || request.AllApps || request.Awaited == name) {
 			names = append(names, name)

@@ -41,7 +41,7 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 
 // lostObjects is the reason for a run, if that is one.
 func lostObjects(state *run.State, of desired.Image) string {
-	seen := state.Plan.Found.Named(inventory.NameOf(of.Name))
+	seen := state.Plan.Found.Named(state.NameOf(of))
 	if seen == nil || seen.Err != nil || seen.Current.Digest != of.Digest {
 		return ""
 	}
@@ -99,7 +99,7 @@ func begin(ctx context.Context, task *run.Task, of desired.Image, fingerprint st
 	if err != nil {
 		return inv, err
 	}
-	inv.Name = inventory.NameOf(of.Name)
+	inv.Name = state.NameOf(of)
 	if stored := inventory.Named(all, inv.Name); stored != nil {
 		inv = *stored
 	} else if i := slices.IndexFunc(state.Record().Untracked, func(r records.Image) bool { return inventory.NameOf(r.Name) == inv.Name }); i >= 0 {

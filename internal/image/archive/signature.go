@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bufio"
 	"bytes"
+	"cmp"
 	"crypto"
 	"encoding/base64"
 	"errors"
@@ -108,10 +109,12 @@ func (v *verified) Read(p []byte) (int, error) {
 		_, _ = v.before.Write(v.last[:excess]) // hashing cannot fail
 		v.last = append(v.last[:0], v.last[excess:]...)
 	}
-	if errors.Is(err, io.EOF) {
-		if err := v.check(); err != nil {
-			return n, err
-		}
+	switch {
+	case errors.Is(err, io.EOF):
+		err = cmp.Or(v.check(), err)
+	case err != nil:
+		// Not wrapped, since a decompressor that reads from here may take a short read for a clean end.
+		err = fmt.Errorf("%w (%s)", errUnsigned, err.Error())
 	}
 	return n, err
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
+	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
@@ -50,6 +51,8 @@ type Image struct {
 	image.Summary
 	// Spelling is its name in the Clusterfile.
 	Spelling string
+	// Unfit says why its commands would fail halfway.
+	Unfit    error
 	payloads map[string]*image.Payload
 }
 
@@ -64,6 +67,15 @@ func (c *Cluster) Patches() []Image { return c.ofType(image.TypePatch) }
 
 // Applications returns some of the Images.
 func (c *Cluster) Applications() []Image { return c.ofType(image.TypeApplication) }
+
+// NameOf returns an application's name, which has the tag only if an earlier one has the same repository.
+func (c *Cluster) NameOf(application Image) string {
+	name, all := inventory.NameOf(application.Name), c.Applications()
+	if first := slices.IndexFunc(all, func(each Image) bool { return inventory.NameOf(each.Name) == name }); first >= 0 && all[first].Name != application.Name {
+		return application.Name
+	}
+	return name
+}
 
 func (c *Cluster) ofType(wanted image.Type) []Image {
 	return slices.DeleteFunc(slices.Clone(c.Images), func(each Image) bool { return each.Type != wanted })

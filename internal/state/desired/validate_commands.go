@@ -14,7 +14,7 @@ var sealosCures = map[string]string{
 	"exec": "run the command in a pre-init-host hook with a scope, or in the CMD of an image with LABEL slipway.type=patch",
 }
 
-// checkCommands refuses an image that would fail halfway, for want of sealos on the node.
+// checkCommands finds an image that would fail halfway, for want of sealos on the node.
 func checkCommands(bundle *app.Bundle) error {
 	source := shell.Source{Commands: bundle.Commands}
 	for _, file := range bundle.Files {

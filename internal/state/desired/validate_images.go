@@ -1,6 +1,7 @@
 package desired
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/slipway/slipway/internal/apps/app"
@@ -12,7 +13,7 @@ import (
 // validateImages prepares each patch and application as it would be for the nodes, to find faults first.
 func (c *Cluster) validateImages(report Reporter) (problems problem.List) {
 	folders := map[string]Image{}
-	for _, each := range c.Images {
+	for i, each := range c.Images {
 		if other, taken := folders[app.Dir(each.Name)]; taken && (each.Type == image.TypePatch || other.Type == image.TypePatch) {
 			problems.Addf("", "%s and %s differ only in their tags, and a patch needs a name of its own", other.Name, each.Name)
 		}
@@ -26,7 +27,7 @@ func (c *Cluster) validateImages(report Reporter) (problems problem.List) {
 			// An application that need not run again needs no data; the plan knows which.
 			bundle, err := app.Prepare(each.Payload(""), c.Inputs(each, env))
 			if err == nil {
-				err = checkCommands(bundle)
+				c.Images[i].Unfit = cmp.Or(c.Images[i].Unfit, checkCommands(bundle))
 			}
 			if each.Type == image.TypePatch || !errors.Is(err, app.ErrNoData) {
 				problems.Add("", err)

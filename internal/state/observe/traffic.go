@@ -84,6 +84,7 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 		return err
 	}
 	site, trials := podprobe.Host(), clusterTrials(network)
+	self, _ := t.Record.Node(machine.Name)
 	builtin := t.Record.CNI == clusterfile.CNIBuiltin
 	if own, found := dnsPodOn(network, machine.Name); builtin {
 		hub, _ := t.Record.Node(t.Hub.Name)
@@ -96,7 +97,6 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 			try := podprobe.Try{Kind: podprobe.Fetch, To: netip.AddrPortFrom(address, podprobe.ServerPort), Timeout: 2 * tryTimeout}
 			trials = append(trials, trial{snapshot.ToPod, hub.Name, try})
 		}
-		self, _ := t.Record.Node(machine.Name)
 		site = podprobe.NewPod(self.PodCIDRs)
 	} else if found && network.DNS != nil {
 		// Only the pod network's own plugin could make a new pod's network.
@@ -111,7 +111,9 @@ func (t TrafficTest) send(ctx context.Context, report Reporter, machine *Machine
 	defer s.probe.Close()
 
 	var byHost []podprobe.Try
-	if s.probe.Resolver.IsValid() && (builtin || s.FromDNSPod) {
+	// A host may ask a server of a family that pods lack, whose CoreDNS then asks the next.
+	reachable := slices.ContainsFunc(self.PodCIDRs, func(pods netip.Prefix) bool { return pods.Addr().Is4() == s.probe.Resolver.Is4() })
+	if s.probe.Resolver.IsValid() && reachable && (builtin || s.FromDNSPod) {
 		byHost = hostTries(s.probe.Resolver, machine.Facts)
 	}
 	known, err := s.repeat(ctx, trials, byHost[:min(1, len(byHost))])

@@ -23,7 +23,7 @@ type Removal struct {
 }
 
 func (p *planner) wants(name string) bool {
-	return slices.ContainsFunc(p.Applications(), func(each desired.Image) bool { return inventory.NameOf(each.Name) == name })
+	return slices.ContainsFunc(p.Applications(), func(each desired.Image) bool { return inventory.NameOf(each.Name) == name || each.Name == name })
 }
 
 // drops reports whether the run is to remove an application. What has stayed of one that was removed goes only by name.
@@ -124,11 +124,7 @@ func (p *planner) warnOfApplication(seen readiness.Seen) {
 
 // untracked keeps what is known of the applications that have no inventory yet, for their next run.
 func (p *planner) untracked() (kept []records.Image) {
-	earlier := p.live
-	if p.request.Backup != nil {
-		earlier = p.request.Backup.Record
-	}
-	for _, image := range earlier.WithoutInventory() {
+	for _, image := range p.earlier().WithoutInventory() {
 		switch name := inventory.NameOf(image.Name); {
 		case p.snap.Applications.Named(name) != nil:
 		case p.wants(name):
@@ -148,4 +144,15 @@ func (p *planner) forgotten() (all []inventory.Inventory) {
 		}
 	}
 	return all
+}
+
+// checkCommands lets a cluster keep an image that it has, which may have done well enough.
+func checkCommands(p *planner) (problems problem.List) {
+	earlier := cmp.Or(p.earlier(), &records.Record{})
+	for _, each := range p.Images {
+		if !slices.ContainsFunc(earlier.Images, func(r records.Image) bool { return r.Digest == each.Digest }) {
+			problems.Add("", each.Unfit)
+		}
+	}
+	return problems
 }

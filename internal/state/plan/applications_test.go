@@ -102,3 +102,19 @@ func TestTheRegistryKeepsWhatMayRun(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyANewImageIsRefusedForItsCommands(t *testing.T) {
+	c := withShop(t)
+	c.Wanted.Images[0].Unfit = errors.New("calls sealos")
+	fake.WantError(t, "one that has run", c.Refusal(), "")
+	c.Wanted.Images[0].Digest = "sha256:new"
+	fake.WantError(t, "a new one", c.Refusal(), "calls sealos")
+}
+
+func TestTwoTagsAreTwoApplications(t *testing.T) {
+	wanted := withShop(t).Wanted
+	wanted.Images = append(wanted.Images, wanted.Images[0])
+	if wanted.Images[1].Name = "shop:eu"; wanted.NameOf(wanted.Images[0]) != "shop" || wanted.NameOf(wanted.Images[1]) != "shop:eu" {
+		t.Errorf("got %s and %s", wanted.NameOf(wanted.Images[0]), wanted.NameOf(wanted.Images[1]))
+	}
+}

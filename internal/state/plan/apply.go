@@ -81,6 +81,14 @@ func Inquire(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) 
 // established reports whether the run builds on a control plane that has served.
 func (p *planner) established() bool { return p.request.Backup == nil && p.Leader.Established() }
 
+// earlier returns the record of the data that the cluster goes on with, or nil.
+func (p *planner) earlier() *records.Record {
+	if p.request.Backup != nil {
+		return p.request.Backup.Record
+	}
+	return p.live
+}
+
 func (p *planner) warn(message string) { p.Warnings = append(p.Warnings, message) }
 
 // missingArchitectures are those that nodes have and the store's base lacks. A container that is

@@ -71,6 +71,10 @@ func checkProxyMode(p *planner, node *Node) []error {
 	known := node.Facts
 	mode := string(p.Kubeadm.Proxy.Mode)
 	needs := proxyModeNeeds(p, known, mode)
+	if mode == "nftables" && !p.Kubeadm.Cluster.Proxy.Disabled && !node.Installed() && hasNewNFT(known) && !p.Base.ProxyReadsNewRules() {
+		return []error{fmt.Errorf("the kube-proxy of %s crashes in nftables mode on rules that the host's nft %s has written: "+
+			"use Kubernetes 1.35.12, 1.36.8, 1.37.3 or later", p.BaseImage.Name, known.NFTVersion)}
+	}
 	if needs == "" || p.Kubeadm.Cluster.Proxy.Disabled {
 		return checkHostPorts(p, node)
 	}

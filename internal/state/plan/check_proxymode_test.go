@@ -42,3 +42,9 @@ func TestHostPortsNeedOneOfTheirBackends(t *testing.T) {
 		fake.WantError(t, want, c.Refusal(), want)
 	}
 }
+
+func TestANodeOnWhichKubeProxyWouldCrashIsRefused(t *testing.T) {
+	c := fake.New(t).Bare(fake.TwoHosts, "")
+	c.Nodes[1].Facts.NFTVersion = "1.1.3"
+	fake.WantError(t, "with only nftables mode", c.Refusal(), "crashes in nftables mode")
+}

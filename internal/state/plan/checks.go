@@ -51,6 +51,7 @@ func clusterChecks() []func(*planner) problem.List {
 		checkFixedSettings,
 		checkEncryption,
 		checkPatches,
+		checkCommands,
 		checkRemovals,
 		checkStandIns,
 		checkRestore,

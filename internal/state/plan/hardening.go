@@ -27,11 +27,7 @@ func (p *planner) planHardening() {
 
 // encryption says how far Slipway's key covers the Secrets when the run begins.
 func (p *planner) encryption() records.Encryption {
-	before := p.live
-	if p.request.Backup != nil {
-		before = p.request.Backup.Record
-	}
-	switch {
+	switch before := p.earlier(); {
 	case !p.Kubeadm.EncryptsSecrets():
 		return ""
 	case before == nil || before.Secrets == records.Encrypted:

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/apps/app"
-	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/registry"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/node/install"
@@ -98,12 +97,7 @@ func (p *planner) clusterUID() string {
 // run only while nothing has changed, so one that fails runs again even if the change is undone.
 func (p *planner) recordImages() error {
 	record := p.Record
-	var earlier []records.Image
-	if p.live != nil {
-		earlier = p.live.Images
-	} else if p.request.Backup != nil {
-		earlier = p.request.Backup.Record.Images
-	}
+	earlier := cmp.Or(p.earlier(), &records.Record{}).Images
 	for _, each := range p.Images {
 		entry := records.Image{Name: each.Name, Digest: each.Digest}
 		if each.Type == image.TypeApplication {
@@ -113,7 +107,7 @@ func (p *planner) recordImages() error {
 			if entry.Application = true; i >= 0 {
 				entry.Ran, entry.RanVariant = earlier[i].Ran, earlier[i].RanVariant
 			}
-			due := i < 0 || p.mustRerun(inventory.NameOf(each.Name))
+			due := i < 0 || p.mustRerun(p.NameOf(each))
 			if due {
 				p.Due = append(p.Due, each)
 			}

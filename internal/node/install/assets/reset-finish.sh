@@ -7,7 +7,7 @@ systemctl kill --signal KILL 'slipway-found-*.scope' 2>/dev/null || true
 systemctl daemon-reload
 systemctl reset-failed containerd.service kubelet.service 'slipway-*' 2>/dev/null || true
 cd /run
-rm -rf slipway-restart slipway-activate.lock slipway-nvidia.lock slipway-kubeadm.pid slipway-discovery.conf slipway-hosts
+rm -rf slipway-apps slipway-restart slipway-restart-* slipway-activate.lock slipway-nvidia.lock slipway-kubeadm.pid slipway-discovery.conf slipway-hosts
 cd /etc/slipway
 rm -rf originals undo joining rejoining kubeadm.yaml kubeadm-join.yaml revision.json withdrawn edited hosts.before-reset patches/etcd-restore+json.json .*.slipway-new
 cd /

@@ -7,7 +7,8 @@ status=0
 must() { "$@" || status=1; }
 
 for namespace in /run/netns/cni-*; do
-	[ -e "$namespace" ] || continue
+	# No pod has a process by now, so one that is in use is Podman's.
+	[ -e "$namespace" ] && [ -z "$(ip netns pids "${namespace##*/}")" ] || continue
 	# A connection that is still closing keeps a deleted namespace, and so its links, for minutes.
 	nsenter --net="$namespace" ip -o link show type veth 2>/dev/null | while read -r _ link _; do
 		nsenter --net="$namespace" ip link delete "${link%%[@:]*}"
@@ -30,11 +31,21 @@ fi
 # kubelet keeps a few chains of its own wherever the host has iptables, and portmap and slipway-host may have rules there.
 for tool in iptables ip6tables iptables-nft ip6tables-nft iptables-legacy ip6tables-legacy; do
 	edits=$($tool-save 2>/dev/null | awk '
-		BEGIN { ours = "(KUBE-|CNI-(HOSTPORT|DN)-)" }
-		/^\*/ { table = $0; rules = flushes = removals = "" }
-		$1 ~ "^:" ours { flushes = flushes "-F " substr($1, 2) "\n"; removals = removals "-X " substr($1, 2) "\n" }
-		/^-A / && $2 !~ "^" ours && ($0 ~ " -[jg] " ours || / --comment slipway-pods /) { rules = rules "-D" substr($0, 3) "\n" }
-		/^COMMIT/ && (rules || removals) { print table "\n" rules flushes removals "COMMIT" }')
+		function ours(chain) { return chain ~ /^KUBE-/ || chain in ports || (chain ~ /^CNI-HOSTPORT-/ && !shared) }
+		/^\*/ { table = $0; count = shared = 0; split("", ports) }
+		{ line[++count] = $0 }
+		# Podman and nerdctl publish their ports through the same chains.
+		/^-A CNI-HOSTPORT-DNAT / { if (index($0, "name: \\\"slipway\\\"")) ports[$NF]; else shared = 1 }
+		/^COMMIT/ {
+			rules = flushes = removals = ""
+			for (i = 1; i <= count; i++) {
+				$0 = line[i]
+				target = match($0, / -[jg] [^ ]+/) ? substr($0, RSTART + 4, RLENGTH - 4) : ""
+				if (/^:/ && ours(substr($1, 2))) { flushes = flushes "-F " substr($1, 2) "\n"; removals = removals "-X " substr($1, 2) "\n" }
+				if (/^-A / && !ours($2) && (ours(target) || / --comment slipway-pods /)) rules = rules "-D" substr($0, 3) "\n"
+			}
+			if (rules || removals) print table "\n" rules flushes removals "COMMIT"
+		}')
 	[ -z "$edits" ] || printf '%s\n' "$edits" | $tool-restore --noflush || status=1
 done
 
