@@ -7,8 +7,9 @@ status=0
 must() { "$@" || status=1; }
 
 for namespace in /run/netns/cni-*; do
+	[ -e "$namespace" ] || continue
 	# No pod has a process by now, so one that is in use is Podman's.
-	[ -e "$namespace" ] && [ -z "$(ip netns pids "${namespace##*/}")" ] || continue
+	[ -z "$(ip netns pids "${namespace##*/}")" ] || continue
 	# A connection that is still closing keeps a deleted namespace, and so its links, for minutes.
 	nsenter --net="$namespace" ip -o link show type veth 2>/dev/null | while read -r _ link _; do
 		nsenter --net="$namespace" ip link delete "${link%%[@:]*}"
