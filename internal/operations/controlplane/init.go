@@ -14,10 +14,10 @@ import (
 )
 
 // Init brings up the control plane on the leading master, and stores the record.
-func Init(context.Context, *run.Task) (run.Steps, error) {
+func Init(_ context.Context, task *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "issue certificates", Needed: CertificatesLeft, Do: IssueCertificates},
-		joiningKubeletCertStep(),
+		joiningKubeletCertStep(task.Member()),
 		{What: "start the control plane", Needed: controlPlaneLeft, Do: Start},
 		{What: "wait for the API server", Kind: plan.Wait, Needed: apiIsDown, Do: awaitFirstAPI},
 		writeNodeStep(),

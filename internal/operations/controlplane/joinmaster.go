@@ -18,10 +18,10 @@ import (
 )
 
 // JoinMaster brings up a master other than the leading one.
-func JoinMaster(context.Context, *run.Task) (run.Steps, error) {
+func JoinMaster(_ context.Context, task *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "issue certificates", Needed: CertificatesLeft, Do: IssueCertificates},
-		joiningKubeletCertStep(),
+		joiningKubeletCertStep(task.Member()),
 		writeNodeStep(),
 		{What: "start kubelet", Needed: unconfigured, Do: startJoiningKubelet},
 		{What: "join etcd", Needed: membershipLeft, Do: joinEtcd},

@@ -17,11 +17,11 @@ import (
 )
 
 // JoinWorker joins a worker into a Node that was made for it.
-func JoinWorker(context.Context, *run.Task) (run.Steps, error) {
+func JoinWorker(_ context.Context, task *run.Task) (run.Steps, error) {
 	return run.Steps{
 		{What: "forget the machine that had this name", Needed: predecessorLeft, Do: guard.DeletePredecessor},
 		writeNodeStep(),
-		joiningKubeletCertStep(),
+		joiningKubeletCertStep(task.Member()),
 		{What: "join", Needed: run.IfAPIAnswers(joinLeft), Do: join},
 	}, nil
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/nodecerts"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -15,9 +16,12 @@ func KubeletCertStep() run.Step {
 	return run.Step{What: "issue kubelet's serving certificate", Needed: kubeletCertLeft, Do: issueKubeletCert}
 }
 
-// joiningKubeletCertStep leaves it out of the plan for a node that gets it ahead of its turn in an upgrade.
-func joiningKubeletCertStep() run.Step {
+// joiningKubeletCertStep leaves it out of the plan for a new node, and for one that gets it ahead of its turn in an upgrade.
+func joiningKubeletCertStep(member *run.Member) run.Step {
 	step := KubeletCertStep()
+	if !member.Started() {
+		step.Kind = plan.Implied
+	}
 	step.Needed = func(ctx context.Context, task *run.Task) (bool, error) {
 		if task.Planning() && task.Member().Upgrade != nil {
 			return false, nil
