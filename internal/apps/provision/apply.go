@@ -52,6 +52,9 @@ func Steps(ctx context.Context, task *run.Task) (run.Steps, error) {
 			return nil, err
 		}
 	}
+	if member.RunsRegistry() && len(state.Record().Served) == 0 {
+		work.Add("remove the registry's last images", func(ctx context.Context) error { return emptyRegistry(ctx, task) })
+	}
 	if member.RunsRegistry() && (way != registry.FromMasters || len(state.Record().Served) == 0) {
 		work.Add("stop the registry", func(ctx context.Context) error { return registry.Stop(ctx, task.Node()) })
 	}
@@ -60,6 +63,14 @@ func Steps(ctx context.Context, task *run.Task) (run.Steps, error) {
 		work.Add("drop the earlier "+strings.Join(outdated, ", "), func(ctx context.Context) error { return registry.Drop(ctx, task.Node(), outdated) })
 	}
 	return work, err
+}
+
+func emptyRegistry(ctx context.Context, task *run.Task) error {
+	storage, err := registry.Survey(ctx, task.Node())
+	if err != nil {
+		return err
+	}
+	return storage.Remove(ctx, storage.Surplus(nil))
 }
 
 // ownImages returns a test for the names of the images that Bootstrap and the runtime look after.
