@@ -56,6 +56,9 @@ func inherit(t *testing.T, release string) inherited {
 	writeFile(t, c.file, readFile(t, filepath.Join(samples, "clusterfiles/shop.yaml")))
 	c.must(t, "cp", os.Getenv("LAB_SSH_KEY"), filepath.Join(filepath.Dir(c.file), "id_ed25519"))
 
+	// The release cannot install a host whose shell prints.
+	c.on(t, hostContainer(c.worker), ": >/root/.bashrc")
+
 	registry := shopRegistry(t)
 	c.must(t, release, "image", "base", "--from", os.Getenv("LAB_OLDER_PARTS"))
 	c.must(t, release, "image", "build", "--tag", "e2e/shop:1",
