@@ -131,7 +131,7 @@ func (c *lifecycle) checkRepair(t *testing.T) {
 }
 
 func ledgerValues(image, version, start, migration string) map[string]string {
-	return map[string]string{"chart/values.yaml": fmt.Sprintf("{image: %q, version: %s, start: %q, migration: %q}", image, version, start, migration)}
+	return map[string]string{"charts/ledger/values.yaml": fmt.Sprintf("{image: %q, version: %s, start: %q, migration: %q}", image, version, start, migration)}
 }
 
 func (c *lifecycle) checkUpdate(t *testing.T, dir string) {
