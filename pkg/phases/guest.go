@@ -13,6 +13,7 @@ func Guest() Phase {
 		Name:     "Guest",
 		Nodes:    func(task *Task) bool { return Leader(task) && guest.Concerns(task.inner().State()) },
 		Start:    AfterAll,
+		Always:   true,
 		PreHooks: []clusterfile.Action{clusterfile.PreGuest},
 	})
 }

@@ -88,6 +88,7 @@ func TestApplicationsFromOneOfflineFile(t *testing.T) {
 	t.Run("a second apply runs nothing", func(t *testing.T) {
 		wantEqual(t, "changed", c.apply(t, "--offline").Changed, false)
 		wantEqual(t, "runs", runs(), 1)
+		wantEqual(t, "what a dry run finds", fmt.Sprint(c.apply(t, "--dry-run").Plan), "[]")
 	})
 	t.Run("a lost object is a problem, which apply repairs", func(t *testing.T) {
 		c.kubectl(t, "delete", "service", "front")

@@ -118,6 +118,9 @@ func (r preRig) checkRefusals(t *testing.T, c *cluster) {
 		{r.docker + ": ", "containerd and dockerd that Slipway did not install"},
 		{r.joined + ": ", "a cluster that Slipway did not install"},
 		{"first, ", r.twin, "10.77.1.0/24 overlaps", preSubnet, "[check: subnets]"},
+		{"first, ", "gateway 10.77.1.1", preSubnet, "[check: subnets]"},
+		{r.docker + ": ", "containerd.service would take the place", "[check: leftovers]"},
+		{r.joined + ": ", "kubelet.conf", "[check: leftovers]"},
 		{closed, "unreachable", "refused"},
 		{locked, "login failed for ops", "password"},
 	} {

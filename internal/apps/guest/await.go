@@ -38,6 +38,14 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	return names
 }
 
+// mayNotBeReady trusts the plan's look only while the run has changed nothing.
+func mayNotBeReady(state *run.State, names []string) bool {
+	found := state.Plan.Found
+	return state.Changed.Load() || len(state.Plan.Due) > 0 || !found.Listed || slices.ContainsFunc(found.All, func(seen readiness.Seen) bool {
+		return slices.Contains(names, seen.Name) && (!seen.Ready() || !seen.Current.Ready || len(seen.Unproven(time.Now())) > 0)
+	})
+}
+
 // ranNow has the names of the applications whose commands this pass has run.
 type ranNow struct{ sync.Map }
 

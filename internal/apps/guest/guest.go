@@ -32,9 +32,11 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 		steps.Add("run "+each.Name+lostObjects(state, each), func(ctx context.Context) error { return runApplication(ctx, task, each) })
 	}
 	if awaited := awaitedNames(state, due); len(awaited) > 0 {
-		steps = append(steps, run.Step{What: "wait for the applications", Kind: plan.Wait, Do: func(ctx context.Context, task *run.Task) error {
-			return await(ctx, task, awaited)
-		}})
+		steps = append(steps, run.Step{
+			What: "wait for the applications", Kind: plan.Wait,
+			Needed: func(context.Context, *run.Task) (bool, error) { return mayNotBeReady(state, awaited), nil },
+			Do:     func(ctx context.Context, task *run.Task) error { return await(ctx, task, awaited) },
+		})
 	}
 	return steps, nil
 }
