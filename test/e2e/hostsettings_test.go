@@ -145,7 +145,7 @@ func (r settingsRig) checkSystem(t *testing.T) {
 	}
 	wantWords(t, r.on(t, r.worker, "ethtool -k eth0"), "tx-checksumming: on")
 	wantWords(t, r.on(t, r.master, "ufw status verbose"), "Status: active", "deny (incoming)", "10250/tcp")
-	wantWords(t, r.on(t, r.worker, "firewall-cmd --state && firewall-cmd --info-policy slipway-in"), "running", `source address="`+r.master+`" port port="10250"`)
+	wantWords(t, r.on(t, r.worker, "firewall-cmd --state && firewall-cmd --info-policy slipway-in"), "running", `source address="`+r.masterIP+`" port port="10250"`)
 }
 
 // process returns the entries of a unit's cmdline or environ.

@@ -75,11 +75,11 @@ func await(ctx context.Context, task *run.Task, names []string) error {
 	_, limited := ctx.Deadline()
 	for began := time.Now(); ; {
 		waiting, err := w.look(ctx)
-		switch hopeless := w.Hopeless(waiting, time.Now()); {
+		switch hopeless := len(w.Hopeless(waiting, time.Now())) > 0; {
 		case err == nil && len(waiting) == 0:
 			return w.conclude(ctx)
-		case len(hopeless) > 0:
-			return w.failure(ctx, hopeless, nil)
+		case hopeless:
+			return w.failure(ctx, withFaults(waiting), nil)
 		case !limited && time.Since(w.moved) > patience:
 			return w.failure(ctx, waiting, errors.Join(fmt.Errorf("nothing has moved for %s; --timeout allows longer", patience), err))
 		}
@@ -149,8 +149,11 @@ func (w *waiter) failure(ctx context.Context, waiting []readiness.Waiting, cause
 // explain adds to the failure of a command, such as `helm --wait`, what the cluster knows of its cause.
 func explain(ctx context.Context, task *run.Task, inv inventory.Inventory, failure error) error {
 	seen := readiness.Look(ctx, task.State().API, inv)
-	faulty := slices.DeleteFunc(readiness.Check(seen).Waiting, func(each readiness.Waiting) bool { return each.Fault == nil })
-	return fmt.Errorf("%w%s%s", failure, describe(ctx, task, faulty), wayBack(task, inv))
+	return fmt.Errorf("%w%s%s", failure, describe(ctx, task, withFaults(readiness.Check(seen).Waiting)), wayBack(task, inv))
+}
+
+func withFaults(waiting []readiness.Waiting) []readiness.Waiting {
+	return slices.DeleteFunc(waiting, func(each readiness.Waiting) bool { return each.Fault == nil })
 }
 
 func describe(ctx context.Context, task *run.Task, waiting []readiness.Waiting) string {

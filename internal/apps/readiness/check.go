@@ -67,8 +67,10 @@ func (s Seen) waitingOn(object inventory.Object, live *kube.Object) (Waiting, bo
 	waiting := Waiting{Object: object, Progress: result.Message}
 	switch {
 	case result.Status == status.FailedStatus:
-		waiting.Fault = cmp.Or(s.podFault(live), &Fault{Cause: result.Message})
-		waiting.Fault.Kind = Failed
+		// kstatus gives up on a pod at its first crash, or after 15 seconds without a node.
+		if waiting.Fault = cmp.Or(s.podFault(live), &Fault{Cause: result.Message}); !object.Is("pods") {
+			waiting.Fault.Kind = Failed
+		}
 		return waiting, true
 	case result.Status == status.CurrentStatus && !isUnfinishedJob(object, live):
 		return waiting, false

@@ -88,6 +88,7 @@ func (s Seen) pendingFault(pod *corev1.Pod) *Fault {
 	for _, condition := range pod.Status.Conditions {
 		if condition.Type == corev1.PodScheduled && condition.Reason == corev1.PodReasonUnschedulable {
 			cause, _, _ := strings.Cut(condition.Message, " preemption:")
+			cause = strings.TrimSuffix(cause, " no new claims to deallocate,")
 			return &Fault{Kind: Blocked, Cause: fmt.Sprintf("pod %s fits no node: %s", pod.Name, cause)}
 		}
 		if condition.Type == corev1.PodReadyToStartContainers && condition.Status == corev1.ConditionTrue {

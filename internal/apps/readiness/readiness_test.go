@@ -150,3 +150,12 @@ func TestAContainerWithoutAProbeMustKeepRunning(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodOfItsOwnMayCrashAsOftenAsAnyOther(t *testing.T) {
+	manifest := `{apiVersion: v1, kind: Pod, metadata: {name: p, uid: p}, ` + strings.Replace(crashing, "status: {", "status: {phase: Running, ", 1) + `}`
+	seen := seenWith(t, "pods", manifest)
+	seen.Pods = parse[corev1.Pod](t, manifest)
+	if got := Check(seen).Waiting; len(got) != 1 || got[0].Fault == nil || got[0].Fault.Kind != Crashing {
+		t.Errorf("got %v", got)
+	}
+}
