@@ -62,7 +62,7 @@ type Spec struct {
 	// ClusterRegistry says where nodes pull the applications' container images from.
 	ClusterRegistry ClusterRegistry `yaml:"clusterRegistry"`
 	// Storage is local for a default StorageClass on the nodes' own disks, or none.
-	// Default: local if all nodes are containers, and otherwise none.
+	// Default: local, if the base has the provisioner.
 	Storage Storage `yaml:"storage"`
 	// SSH says how to log in to the hosts listed under ips.
 	SSH SSH `yaml:"ssh"`

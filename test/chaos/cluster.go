@@ -102,7 +102,7 @@ func (c *cluster) prepare(ctx context.Context) error {
 			c.machines[i].master = i != 1
 		}
 	}
-	file := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  image: [kubernetes:%s]\n  ssh: {pk: %q}\n  storage: local\n  hosts:\n",
+	file := fmt.Sprintf("apiVersion: slipway/v1\nkind: Cluster\nmetadata: {name: %s}\nspec:\n  image: [kubernetes:%s]\n  ssh: {pk: %q}\n  hosts:\n",
 		clusterName, c.version, os.Getenv("LAB_SSH_KEY"))
 	for _, founder := range c.machines[:c.founders] {
 		role, place := "node", "container: {}"

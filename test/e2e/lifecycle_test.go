@@ -21,7 +21,6 @@ import (
 
 const lifecycleSpec = `
   image: [kubernetes:v1.34.3, %s]
-  storage: local
   hosts: [{roles: [master], ips: [%s]}, {roles: [node], ips: [%s]}]
 `
 

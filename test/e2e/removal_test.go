@@ -13,7 +13,6 @@ import (
 )
 
 const removalSpec = `
-  storage: local
   hosts:
     - {roles: [master], ips: [%s]}
     - {roles: [node], ips: [%s]}

@@ -9,7 +9,7 @@ import (
 )
 
 // Steps bring them in line with the Clusterfile, through the leading master.
-func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
+func Steps(ctx context.Context, task *run.Task) (run.Steps, error) {
 	if !task.Leads() {
 		return nil, nil
 	}
@@ -22,5 +22,6 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 	if task.State().HasGPUs() {
 		steps = append(steps, run.Step{What: "create the RuntimeClass " + install.NVIDIAHandler, Needed: run.IfAPIAnswers(runtimeClassLeft), Do: createRuntimeClass})
 	}
-	return steps, nil
+	more, err := defaultClassSteps(ctx, task)
+	return append(steps, more...), err
 }

@@ -16,9 +16,9 @@ func TestAddonsOfANewCluster(t *testing.T) {
 	for spec, want := range map[string]string{
 		fake.TwoNodes:                                  "set up local storage",
 		"storage: none, " + fake.TwoNodes:              "",
-		oneSSHMaster:                                   "",
-		"storage: local, " + oneSSHMaster:              "set up local storage",
-		"api: {storeAdminConf: true}, " + oneSSHMaster: "store admin.conf in a Secret",
+		oneSSHMaster:                                   "set up local storage",
+		"storage: none, " + oneSSHMaster:               "",
+		"api: {storeAdminConf: true}, " + oneSSHMaster: "set up local storage; store admin.conf in a Secret",
 	} {
 		r := w.Bare(spec, "").Run()
 		left, err := run.Look(Steps).Left(t.Context(), r.Task(r.Leader))
@@ -39,7 +39,7 @@ func TestTheProvisionerToleratesTheMastersTaintsOnly(t *testing.T) {
 
 func TestABaseWithoutTheProvisioner(t *testing.T) {
 	w := fake.New(t)
-	for spec, warnings := range map[string]int{fake.TwoNodes: 1, oneSSHMaster: 0, "storage: none, " + fake.TwoNodes: 0} {
+	for spec, warnings := range map[string]int{fake.TwoNodes: 1, oneSSHMaster: 1, "storage: none, " + fake.TwoNodes: 0} {
 		r := w.Bare(spec, "").Run()
 		if left, err := storageSetupLeft(t.Context(), r.Task(nil)); left || err != nil || len(r.Warnings) != warnings {
 			t.Errorf("%s: left %t, %v, with the warnings %q", spec, left, err, r.Warnings)

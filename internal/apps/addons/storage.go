@@ -9,6 +9,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/desired"
+	stateplan "github.com/slipway/slipway/internal/state/plan"
 )
 
 func storageSpec(wanted *desired.Cluster) storage.Spec {
@@ -39,17 +40,17 @@ func storageSetupLeft(ctx context.Context, task *run.Task) (bool, error) {
 		}
 		return false, nil
 	}
-	if !task.APIAnswers(ctx) {
-		return wish != storage.Optional, nil
-	}
-	plan, err := planStorage(ctx, task)
-	return err == nil && !plan.Empty(), err
+	return run.IfAPIAnswers(storageLeft)(ctx, task)
 }
 
 func storageRemovalLeft(ctx context.Context, task *run.Task) (bool, error) {
 	if task.State().StorageWish() != storage.Unwanted || !task.APIAnswers(ctx) {
 		return false, nil
 	}
+	return storageLeft(ctx, task)
+}
+
+func storageLeft(ctx context.Context, task *run.Task) (bool, error) {
 	plan, err := planStorage(ctx, task)
 	if err != nil {
 		return false, err
@@ -70,4 +71,31 @@ func settleStorage(ctx context.Context, task *run.Task) error {
 
 func planStorage(ctx context.Context, task *run.Task) (*storage.Plan, error) {
 	return storage.NewPlan(ctx, task.State().API, storageSpec(task.State().Cluster))
+}
+
+// defaultClassSteps leave the matter to Guest while an application is due, which may bring a class.
+func defaultClassSteps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
+	if len(task.State().Plan.Due) > 0 || !task.APIAnswers(ctx) {
+		return nil, nil
+	}
+	plan, err := storage.PlanDefault(ctx, task.State().API, false)
+	if err != nil || plan.Empty() {
+		return nil, err
+	}
+	steps.Note(stateplan.Alter, plan.What)
+	steps.Add("", func(ctx context.Context) error { return SettleDefaultClass(ctx, task, false) })
+	return steps, nil
+}
+
+// SettleDefaultClass makes Slipway's StorageClass the default only while no other is, and not at all with vacate.
+func SettleDefaultClass(ctx context.Context, task *run.Task, vacate bool) error {
+	plan, err := storage.PlanDefault(ctx, task.State().API, vacate)
+	if err != nil || plan.Empty() {
+		return err
+	}
+	task.Step(plan.What)
+	if plan.Warning != "" {
+		task.Warn(plan.Warning)
+	}
+	return plan.Apply(ctx, task.State().API)
 }

@@ -9,11 +9,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/slipway/slipway/internal/apps/addons"
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/readiness"
 	"github.com/slipway/slipway/internal/apps/registry"
+	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/plan"
@@ -31,12 +33,18 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	for _, each := range due {
 		steps.Add("run "+each.Name+lostObjects(state, each), func(ctx context.Context) error { return runApplication(ctx, task, each) })
 	}
+	// A class comes or goes with the commands, or later, from an operator.
+	settleClass := run.Step{
+		Needed: func(context.Context, *run.Task) (bool, error) { return state.Changed.Load(), nil },
+		Do:     func(ctx context.Context, task *run.Task) error { return addons.SettleDefaultClass(ctx, task, false) },
+	}
+	steps = append(steps, settleClass)
 	if awaited := awaitedNames(state, due); len(awaited) > 0 {
 		steps = append(steps, run.Step{
 			What: "wait for the applications", Kind: plan.Wait,
 			Needed: func(context.Context, *run.Task) (bool, error) { return mayNotBeReady(state, awaited), nil },
 			Do:     func(ctx context.Context, task *run.Task) error { return await(ctx, task, awaited) },
-		})
+		}, settleClass)
 	}
 	return steps, nil
 }
@@ -61,7 +69,12 @@ func runApplication(ctx context.Context, task *run.Task, of desired.Image) error
 	if err != nil {
 		return err
 	}
-	declared := inventory.Declarations(bundle.Files)
+	manifests := inventory.Manifests(bundle.Files)
+	declared := inventory.Declarations(manifests)
+	// Its claims may be made before the class or the volume that they are meant for.
+	if err := addons.SettleDefaultClass(ctx, task, slices.ContainsFunc(manifests, storage.TakesClaims)); err != nil {
+		return err
+	}
 	inv, err := begin(ctx, task, of, fingerprint, declared)
 	if err != nil {
 		return err

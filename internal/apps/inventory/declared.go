@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/slipway/slipway/internal/cluster/kube"
@@ -22,10 +21,18 @@ func (d Declared) Has(live *kube.Object) bool {
 	return d[declaration{live.GetKind(), live.GetNamespace(), live.GetName()}] || d[declaration{live.GetKind(), "", live.GetName()}]
 }
 
-// Declarations reads each YAML or JSON file as far as it is one. A chart's templates are Helm's to account for.
-func Declarations(files []image.File) Declared {
-	const largest, sniffed = 16 << 20, 4096
+// Declarations lists what the manifests describe.
+func Declarations(manifests []*kube.Object) Declared {
 	declared := Declared{}
+	for _, object := range manifests {
+		declared[declaration{object.GetKind(), object.GetNamespace(), object.GetName()}] = true
+	}
+	return declared
+}
+
+// Manifests reads each YAML or JSON file as far as it is one. A chart's templates are Helm's to account for.
+func Manifests(files []image.File) (objects []*kube.Object) {
+	const largest, sniffed = 16 << 20, 4096
 	for _, file := range files {
 		if !slices.Contains([]string{".yaml", ".yml", ".json"}, path.Ext(file.Path)) || file.Size > largest || strings.Contains(file.Path, "/templates/") {
 			continue
@@ -35,13 +42,13 @@ func Declarations(files []image.File) Declared {
 			continue // unpacking it has failed too
 		}
 		for decoder := yaml.NewYAMLOrJSONDecoder(reader, sniffed); ; {
-			var object metav1.PartialObjectMetadata
-			if decoder.Decode(&object) != nil {
+			object := &kube.Object{}
+			if decoder.Decode(&object.Object) != nil {
 				break
 			}
-			declared[declaration{object.Kind, object.Namespace, object.Name}] = true
+			objects = append(objects, object)
 		}
 		_ = reader.Close()
 	}
-	return declared
+	return objects
 }

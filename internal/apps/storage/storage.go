@@ -17,18 +17,22 @@ const (
 	// format is the newest version of the objects that this Slipway knows.
 	format = "1"
 
-	defaultMark     = "storageclass.kubernetes.io/is-default-class"
-	betaDefaultMark = "storageclass.beta.kubernetes.io/is-default-class"
+	// ClassName is that of Slipway's StorageClass.
+	ClassName = "slipway-local"
+)
+
+var (
+	classKind  = schema.GroupVersionKind{Group: "storage.k8s.io", Version: "v1", Kind: "StorageClass"}
+	volumeKind = schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolume"}
+	claimKind  = schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolumeClaim"}
 )
 
 // Wish is what a Clusterfile says about the class.
 type Wish int
 
 const (
-	// Optional keeps the class in repair if it is there.
-	Optional Wish = iota
-	// Preferred also makes it, unless the user has deleted it.
-	Preferred
+	// Preferred makes the class, unless the user has deleted it.
+	Preferred Wish = iota
 	// Required makes it even then.
 	Required
 	// Unwanted removes it, once it has no volumes.
@@ -56,7 +60,9 @@ type API interface {
 
 // Plan is the difference between a cluster and a Spec.
 type Plan struct {
-	// Warning, if set, says why the Spec cannot be met yet.
+	// What is set by PlanDefault, for the user to read.
+	What string
+	// Warning, if set, says why the Spec cannot be met yet, or what the plan leaves as it is.
 	Warning string
 
 	write, remove []*kube.Object
@@ -83,8 +89,12 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if class == nil && (spec.Wish == Optional || spec.Wish == Preferred && mark != nil) {
+	switch {
+	case class == nil && spec.Wish == Preferred && mark != nil:
 		return &Plan{}, nil
+	case class != nil && field(class, "provisioner") != field(all.class, "provisioner"):
+		return &Plan{Warning: fmt.Sprintf("Slipway sets up no local storage, since the StorageClass %s belongs to the provisioner %s: "+
+			"give that class another name, or set storage: none", ClassName, field(class, "provisioner"))}, nil
 	}
 
 	plan := &Plan{}
@@ -97,12 +107,17 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 			plan.write = append(plan.write, wanted)
 		}
 	}
-	// A class that exists is never written to, so its default mark is the user's to move.
 	if class == nil {
-		if err := markAsDefault(ctx, api, all.class); err != nil {
+		other, err := otherDefault(ctx, api)
+		if err != nil {
 			return nil, err
 		}
-		plan.write = append(plan.write, all.class)
+		if other == "" && spec.Wish == Preferred {
+			if warning, err := checkClassless(ctx, api); err != nil || warning != "" {
+				return &Plan{Warning: warning}, err
+			}
+		}
+		plan.write = append(plan.write, marked(all.class, other == ""))
 	}
 	if mark == nil {
 		plan.write = append(plan.write, all.mark)
@@ -110,15 +125,16 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 	return plan, nil
 }
 
-// markAsDefault marks a class that is yet to be made, unless another is the default.
-func markAsDefault(ctx context.Context, api API, class *kube.Object) error {
-	others, err := api.List(ctx, class.GroupVersionKind())
-	if err != nil || slices.ContainsFunc(others, func(other kube.Object) bool {
-		return other.GetAnnotations()[defaultMark] == "true" || other.GetAnnotations()[betaDefaultMark] == "true"
-	}) {
-		return err
+// checkClassless warns of a volume that waits for a claim without a class. A default class would give that claim an empty folder instead.
+func checkClassless(ctx context.Context, api API) (warning string, _ error) {
+	volumes, err := api.List(ctx, volumeKind)
+	for _, volume := range volumes {
+		if isClassless(volume) && field(&volume, "status", "phase") != "Bound" {
+			return fmt.Sprintf("Slipway sets up no default StorageClass, which would keep claims from the PersistentVolume %s: "+
+				`give its claim storageClassName: "" and set storage: local, or set storage: none`, volume.GetName()), nil
+		}
 	}
-	return unstructured.SetNestedField(class.Object, "true", "metadata", "annotations", defaultMark)
+	return "", err
 }
 
 func planRemoval(ctx context.Context, api API, all objects) (*Plan, error) {
@@ -129,14 +145,14 @@ func planRemoval(ctx context.Context, api API, all objects) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if stored != nil && stored.GetLabels()[kube.OwnerLabel] == kube.OwnerName && stored.GetDeletionTimestamp() == nil {
+		if stored != nil && isOurs(stored) && stored.GetDeletionTimestamp() == nil {
 			plan.remove = append(plan.remove, stored)
 		}
 	}
 	if len(plan.remove) == 0 {
 		return plan, nil
 	}
-	volumes, err := api.List(ctx, schema.GroupVersionKind{Version: "v1", Kind: "PersistentVolume"})
+	volumes, err := api.List(ctx, volumeKind)
 	if err != nil {
 		return nil, err
 	}

@@ -117,7 +117,7 @@ func otherClass(mark, value string) string {
 }
 
 func TestWhoGetsTheClass(t *testing.T) {
-	for wish, want := range map[Wish]bool{Optional: false, Preferred: true, Required: true, Unwanted: false} {
+	for wish, want := range map[Wish]bool{Preferred: true, Required: true, Unwanted: false} {
 		api := newAPI(t)
 		if changes := api.settle(t, specFor(wish)); strings.Contains(changes, ourClass) != want || !want && changes != "" {
 			t.Errorf("wish %d changed %q", wish, changes)
@@ -153,7 +153,6 @@ func TestDriftIsRepairedAndChoicesAreKept(t *testing.T) {
 		want   string
 	}{
 		"a lost Deployment":           {Preferred, remove(ourDeployment), ourDeployment},
-		"the same, with an SSH host":  {Optional, remove(ourDeployment), ourDeployment},
 		"a changed field":             {Preferred, set("other", "spec", "template", "spec", "serviceAccountName"), ourDeployment},
 		"an emptied list":             {Preferred, set([]any{}, "spec", "template", "spec", "tolerations"), ourDeployment},
 		"a field that is not ours":    {Preferred, set(int64(0), "spec", "replicas"), ""},

@@ -132,14 +132,11 @@ func (c *Cluster) EtcdFolders() etcd.Founder {
 
 // StorageWish says how much the default StorageClass is wanted.
 func (c *Cluster) StorageWish() storage.Wish {
-	file := c.File
-	switch {
-	case file.Spec.Storage == clusterfile.StorageLocal:
+	switch c.File.Spec.Storage {
+	case clusterfile.StorageLocal:
 		return storage.Required
-	case file.Spec.Storage == clusterfile.StorageNone:
+	case clusterfile.StorageNone:
 		return storage.Unwanted
-	case slices.ContainsFunc(file.Hosts(), func(h clusterfile.Host) bool { return h.Container == nil }):
-		return storage.Optional
 	}
 	return storage.Preferred
 }
