@@ -10,6 +10,7 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operator/home"
+	"github.com/slipway/slipway/pkg/processor"
 )
 
 func (a *app) imageBaseCommand() *cobra.Command {
@@ -55,6 +56,7 @@ folder that --from names. docs/images.md describes the downloads, the mirrors an
 			}
 			return a.trackImage("Base", func(work tracker) (image.Summary, error) {
 				opts.CacheDir, opts.Progress = home.Find("").Cache(), work.count
+				opts.Warn = func(message string) { work.say(processor.Event{Kind: processor.EventWarning, Message: message}) }
 				return base.FromUpstream(cmd.Context(), store, version, opts)
 			})
 		}),

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -55,8 +56,12 @@ With -o clusterfile it prints the Clusterfile that was last applied, without sec
 }
 
 func writeHealth(w io.Writer, health *processor.Health) {
-	fmt.Fprintf(w, "Cluster:\t%s\nKubernetes:\t%s\nEndpoint:\t%s\nKubeconfig:\t%s\n\n",
+	fmt.Fprintf(w, "Cluster:\t%s\nKubernetes:\t%s\nEndpoint:\t%s\nKubeconfig:\t%s\n",
 		health.Name, cmp.Or(health.Kubernetes, "-"), cmp.Or(health.Endpoint, "-"), cmp.Or(health.Kubeconfig, "-"))
+	if floating := health.FloatingIP; floating != nil {
+		fmt.Fprintf(w, "Floating IP:\t%s on %s\n", floating.Address, cmp.Or(strings.Join(floating.Holders, " and "), "no master"))
+	}
+	fmt.Fprintln(w)
 	writeNodes(w, health.Nodes)
 	if len(health.Etcd) > 0 {
 		fmt.Fprintln(w, "\nETCD MEMBER\tID\tSTATUS")

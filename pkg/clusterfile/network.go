@@ -138,6 +138,7 @@ func (s *Spec) validateNetwork(r *report) []reservation {
 	} else if !r.failed(vipPath) {
 		taken = append(taken, reservation{vipPath, netip.PrefixFrom(vip, vip.BitLen())})
 	}
+	taken = append(taken, s.reserveFloatingIP(r)...)
 	all := taken
 	if s.Engine.Subnet.IsValid() {
 		all = append(slices.Clip(taken), reservation{engineSubnetPath, s.Engine.Subnet})

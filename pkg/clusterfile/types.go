@@ -242,6 +242,9 @@ type API struct {
 	// Endpoint is an outside load balancer to use instead of the VIP, as host or
 	// host:port. The default port is 6443.
 	Endpoint string `yaml:"endpoint"`
+	// FloatingIP is an unused address of a network that all masters share. A master whose API
+	// is ready holds it, and the kubeconfig names it. It is not for masters in containers.
+	FloatingIP netip.Addr `yaml:"floatingIP"`
 	// CertSANs lists further names and addresses for the API server's certificate.
 	CertSANs []string `yaml:"certSANs"`
 	// StoreAdminConf keeps a copy of admin.conf in the Secret kube-system/admin-conf.

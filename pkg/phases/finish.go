@@ -11,13 +11,13 @@ import (
 
 // Finish does what had to wait for all the rest: it removes the copies of the base that new hosts have kept for
 // each other, restricts a registry that serves anyone, verifies a pod network that an application has brought,
-// and closes an upgrade.
+// closes an upgrade, and waits for the floating address.
 func Finish() Phase {
-	return doing(run.Concat(bootstrap.Tidy, provision.Restrict, verify.Network, upgrade.Finish), Phase{
+	return doing(run.Concat(bootstrap.Tidy, provision.Restrict, verify.Network, upgrade.Finish, verify.FloatingIP), Phase{
 		Name: "Finish",
 		Nodes: func(public *Task) bool {
 			task := public.inner()
-			return bootstrap.MayHaveCopy(task) || provision.MayBeOpen(task) || verify.AwaitsNetwork(task) || upgrade.Finishes(task)
+			return bootstrap.MayHaveCopy(task) || provision.MayBeOpen(task) || verify.AwaitsNetwork(task) || upgrade.Finishes(task) || verify.AwaitsFloatingIP(task)
 		},
 		Start:     AfterAll,
 		Always:    true,

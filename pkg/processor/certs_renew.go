@@ -53,13 +53,9 @@ func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []strin
 // refreshKubeconfigs writes the chosen file, and those that are known to have the cluster's context.
 // With neither, it writes the user's own.
 func (s *session) refreshKubeconfigs() ([]string, error) {
-	access, err := s.access(&s.state.Leader.Node)
+	access, err := s.access(&s.state.Leader.Node, s.state.Record())
 	if err != nil {
 		return nil, err
-	}
-	// A cluster that was chosen by name has no Clusterfile to say this.
-	if endpoint := s.state.Record().Endpoint; endpoint != "" {
-		access.Server = "https://" + endpoint
 	}
 	note, err := s.home.ReadNote(access.Cluster)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 func (s *session) describe(snap *snapshot.Snapshot) *Result {
 	result := &Result{Name: s.state.File.Metadata.Name, Changed: s.state.Changed.Load(), Nodes: []Node{}}
 	if snap.Leader != nil && snap.Leader.Endpoint != "" {
-		result.Endpoint = "https://" + s.endpoint(snap.Leader)
+		result.Endpoint = "https://" + s.endpoint(snap.Leader, snap.Record)
 	}
 	if note, err := s.home.ReadNote(result.Name); err == nil && len(note.Kubeconfigs) > 0 {
 		result.Kubeconfig = note.Kubeconfigs[0]

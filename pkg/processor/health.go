@@ -18,12 +18,21 @@ type Health struct {
 	Healthy bool `json:"healthy"`
 	// Kubernetes is the version in the cluster's record.
 	Kubernetes string `json:"kubernetes"`
+	// FloatingIP is nil unless the cluster has one.
+	FloatingIP *FloatingIP `json:"floatingIP,omitempty"`
 	// Etcd is empty if etcd is external, or cannot be asked.
 	Etcd         []EtcdMember  `json:"etcd"`
 	Applications []Application `json:"applications"`
 	Problems     []Problem     `json:"problems"`
 	// Warnings are of what will become a problem.
 	Warnings []string `json:"warnings"`
+}
+
+// FloatingIP describes the address that the masters keep for the API.
+type FloatingIP struct {
+	Address string `json:"address"`
+	// Holders are the masters that have it. In a healthy cluster that is one.
+	Holders []string `json:"holders"`
 }
 
 // EtcdMember describes one member of the cluster's etcd.
@@ -89,6 +98,9 @@ func (s *session) healthOf(snap *snapshot.Snapshot) *Health {
 	}
 	if snap.Record != nil {
 		result.Kubernetes = snap.Record.Kubernetes
+		if address := snap.Record.FloatingIP; address.IsValid() {
+			result.FloatingIP = &FloatingIP{address.String(), append([]string{}, report.FloatingHolders...)}
+		}
 	}
 	for _, member := range report.EtcdMembers {
 		result.Etcd = append(result.Etcd, EtcdMember{ID: strconv.FormatUint(member.ID, 16), Name: member.Name, Learner: member.Learner, Healthy: member.Err == nil})

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -21,7 +22,7 @@ func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 		return nil, err
 	}
 	defer s.end()
-	access, err := s.access(snap.Leader)
+	access, err := s.access(snap.Leader, snap.Record)
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
@@ -36,8 +37,8 @@ func Kubeconfig(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 }
 
 // endpoint is the host and port at which the user reaches the API.
-func (s *session) endpoint(leader *snapshot.Node) string {
-	return cmp.Or(s.state.File.Spec.API.Endpoint, leader.Endpoint)
+func (s *session) endpoint(leader *snapshot.Node, record *records.Record) string {
+	return cmp.Or(s.state.File.Spec.API.Endpoint, record.SharedEndpoint(), leader.Endpoint)
 }
 
 // warnIfOutOfReach says so when Slipway got to the API through SSH, and kubectl will not by itself.
@@ -46,27 +47,28 @@ func (s *session) warnIfOutOfReach(ctx context.Context) {
 	if leader.Disposable {
 		return
 	}
-	connection, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", s.endpoint(leader))
+	endpoint := s.endpoint(leader, s.state.Record())
+	connection, err := (&net.Dialer{Timeout: 2 * time.Second}).DialContext(ctx, "tcp", endpoint)
 	if err == nil {
 		_ = connection.Close()
 		return
 	}
-	s.warn(s.endpoint(leader) + " cannot be reached from here, so kubectl needs a tunnel: " +
+	s.warn(endpoint + " cannot be reached from here, so kubectl needs a tunnel: " +
 		"keep `ssh -N -L 6443:127.0.0.1:6443 " + leader.Host.Address + "` running, and pass --server https://127.0.0.1:6443")
 }
 
-func (s *session) access(leader *snapshot.Node) (kubeconfig.Access, error) {
+func (s *session) access(leader *snapshot.Node, record *records.Record) (kubeconfig.Access, error) {
 	if leader == nil || !leader.HasCA {
 		return kubeconfig.Access{}, errors.New("no running master has the cluster's credentials: run `slipway apply` to start or finish it")
 	}
 	access, err := kubeconfig.Credentials(leader.PKI()["admin.conf"])
-	access.Cluster, access.Server = s.state.File.Metadata.Name, "https://"+s.endpoint(leader)
+	access.Cluster, access.Server = s.state.File.Metadata.Name, "https://"+s.endpoint(leader, record)
 	return access, err
 }
 
 // mergeKubeconfig returns the file that it wrote, which it also notes for status and reset.
 func (s *session) mergeKubeconfig() (string, error) {
-	access, err := s.access(&s.state.Leader.Node)
+	access, err := s.access(&s.state.Leader.Node, s.state.Record())
 	if err != nil {
 		return "", err
 	}

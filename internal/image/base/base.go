@@ -196,6 +196,9 @@ func (b *Base) missingFiles() (missing []string) {
 			missing = append(missing, path)
 		}
 	}
+	if _, ok := b.File(KeepalivedProgram); b.HasKeepalived() && !ok {
+		missing = append(missing, KeepalivedProgram)
+	}
 	for _, component := range systemComponents() {
 		if b.Image(component).Ref == "" {
 			missing = append(missing, "the "+component+" image")

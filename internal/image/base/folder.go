@@ -159,7 +159,7 @@ func (f *folder) checkPrograms() {
 	neededBy := map[string][]string{}
 	for _, name := range slices.Concat(f.under("bin"), f.under("cni")) {
 		// An extra file may well be a script.
-		if f.inspect(name, slices.Contains(required, name) || name == HelmProgram || name == RegistryProgram) != nil {
+		if f.inspect(name, slices.Contains(required, name) || name == HelmProgram || name == RegistryProgram || (name == KeepalivedProgram && f.versions.Keepalived != "")) != nil {
 			f.inspectNeeds(name, neededBy)
 		}
 	}

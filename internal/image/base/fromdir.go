@@ -36,5 +36,10 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 			return image.Summary{}, err
 		}
 	}
+	if f.versions.Keepalived != "" {
+		if err := f.addTool(c.files, keepalived, keepalivedLibraries); err != nil {
+			return image.Summary{}, err
+		}
+	}
 	return c.commit(ctx, store, name, image.StepProgress(opts.Progress, "Compressing layers"))
 }

@@ -282,7 +282,7 @@ func TestBadFolders(t *testing.T) {
 		"no value":      {versions("v3.6.17", "null"), []string{"versions.yaml:2: etcd needs a version, such as v1.2.3"}},
 		"key twice":     {versions("runc", "etcd"), []string{"versions.yaml:6: etcd is given twice", "versions.yaml has no version for runc"}},
 		"unknown key": {versions("runc", "crun"), []string{
-			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy, helm, registry, local-path-provisioner, busybox`,
+			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy, helm, registry, keepalived, local-path-provisioner, busybox`,
 			"versions.yaml has no version for runc",
 		}},
 		"two documents": {versions("runc", "---\nrunc"), []string{`versions.yaml: expected one document of lines such as "kubernetes: v1.34.3"`}},

@@ -32,6 +32,8 @@ type release struct {
 	versions Versions
 	files    map[string]download.File
 	images   map[string]*download.Image
+	// packages hold keepalived. There are none if the base is to lack it.
+	packages []download.File
 }
 
 // releaseFile is a file in a folder of a source, with the list of checksums beside it.
@@ -87,6 +89,10 @@ func (s *sources) images(v Versions) map[string]releaseImage {
 // locate reads checksums and manifests, so that a part that is absent is known before any long download.
 func (s *sources) locate(ctx context.Context, v Versions, arch string) (*release, error) {
 	r := &release{arch: arch, versions: v, files: map[string]download.File{}, images: map[string]*download.Image{}}
+	var err error
+	if r.packages, err = s.packages(v, arch); err != nil {
+		return nil, err
+	}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(maxParallelLookups)

@@ -19,6 +19,8 @@ import (
 type Mirrors struct {
 	// These are folders of release files.
 	Kubernetes, Containerd, Runc, CNI, Helm, Distribution string
+	// Debian is an archive of packages.
+	Debian string
 	// These are registries, with a path in front of the images' names if need be.
 	KubernetesRegistry, DockerHub string
 }
@@ -39,6 +41,7 @@ func (m *Mirrors) Settings() []MirrorSetting {
 		{"mirror-cni", "https://github.com/containernetworking/plugins/releases/download", &m.CNI, false},
 		{"mirror-helm", "https://get.helm.sh", &m.Helm, false},
 		{"mirror-distribution", "https://github.com/distribution/distribution/releases/download", &m.Distribution, false},
+		{"mirror-debian", debianArchive, &m.Debian, false},
 		{"mirror-kubernetes-registry", upstreamRepository, &m.KubernetesRegistry, true},
 		{"mirror-docker-hub", dockerHub, &m.DockerHub, true},
 	}
@@ -60,6 +63,7 @@ type source struct {
 
 type sources struct {
 	kubernetes, containerd, runc, cni, helm, distribution source
+	debian                                                source
 	kubernetesRegistry, dockerHub                         source
 }
 
@@ -67,7 +71,7 @@ func (m *Mirrors) sources(transport http.RoundTripper) (*sources, error) {
 	var s sources
 	byField := map[*string]*source{
 		&m.Kubernetes: &s.kubernetes, &m.Containerd: &s.containerd, &m.Runc: &s.runc, &m.CNI: &s.cni,
-		&m.Helm: &s.helm, &m.Distribution: &s.distribution,
+		&m.Helm: &s.helm, &m.Distribution: &s.distribution, &m.Debian: &s.debian,
 		&m.KubernetesRegistry: &s.kubernetesRegistry, &m.DockerHub: &s.dockerHub,
 	}
 	var problems error

@@ -61,6 +61,7 @@ func upstreamVersions(kubernetes string) (Versions, error) {
 	}
 	v.Kubernetes, v.Containerd, v.Runc, v.CNI, v.HAProxy = kubernetes, containerdVersion, runcVersion, cniVersion, haproxyVersion
 	v.Helm, v.Registry, v.LocalPathProvisioner, v.Busybox = helmVersion, registryVersion, localPathVersion, busyboxVersion
+	v.Keepalived = keepalivedVersion
 	return v, nil
 }
 

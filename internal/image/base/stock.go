@@ -15,6 +15,13 @@ func stockLibraries() []string {
 	}
 }
 
+// keepalivedStock are the further large ones that keepalived loads.
+func keepalivedStock() []string {
+	return []string{
+		"libblkid", "libgio-2", "libglib-2", "libgobject-2", "libgssapi_krb5", "libkrb5", "libmount", "libnetsnmp", "libnetsnmpagent", "libnetsnmpmibs", "libperl",
+	}
+}
+
 // stockPlugins are the others in the CNI project's release.
 func stockPlugins() []string {
 	return []string{
@@ -34,7 +41,10 @@ func IsStock(file image.File) bool {
 	case "cni/":
 		return slices.Contains(append(cniPlugins(), stockPlugins()...), name)
 	case "tools/":
-		return slices.Contains(tools(), name)
+		return slices.Contains(append(tools(), keepalived), name)
+	case "tools/" + keepalivedLibraries + "/":
+		library, _, _ := strings.Cut(name, ".")
+		return slices.Contains(append(stockLibraries(), keepalivedStock()...), library)
 	case "tools/lib/", "tools/lib/haproxy/":
 		library, _, _ := strings.Cut(name, ".")
 		return slices.Contains(stockLibraries(), library)

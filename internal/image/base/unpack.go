@@ -55,6 +55,10 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 		}
 	}
 
+	if err := r.addKeepalived(ctx, cache, filepath.Join(scratch, keepalived), c.files); err != nil {
+		return contents{}, err
+	}
+
 	for _, component := range r.versions.components() {
 		img, err := r.systemImage(cache, component)
 		if err != nil {

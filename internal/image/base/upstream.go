@@ -29,6 +29,8 @@ type UpstreamOptions struct {
 	Mirrors  Mirrors
 	// Progress, if set, is told the bytes done in each step. Calls do not overlap.
 	Progress func(step string, done, total int64)
+	// Warn, if set, lets the base do without keepalived if that cannot be had, and is told so.
+	Warn func(message string)
 }
 
 // order is what FromUpstream has been asked for, checked.
@@ -38,6 +40,8 @@ type order struct {
 	versions Versions
 	sources  *sources
 	close    func()
+	// extends says that the versions are those of a stored base, whose other architectures stay.
+	extends bool
 }
 
 // Check returns, offline, the error that FromUpstream would find in its arguments.
@@ -66,6 +70,10 @@ func (o UpstreamOptions) order(version string) (*order, error) {
 	}
 	transport := download.NewTransport()
 	from, err := o.Mirrors.sources(transport)
+	// A network that has only mirrors would wait in vain for Debian's own archive.
+	if from.kubernetes.mirrored && !from.debian.mirrored {
+		versions.Keepalived = ""
+	}
 	return &order{name: name, archs: archs, versions: versions, sources: from, close: transport.CloseIdleConnections}, err
 }
 
@@ -100,6 +108,9 @@ func FromUpstream(ctx context.Context, store *image.Store, version string, opts 
 		return image.Summary{}, err
 	}
 	defer cache.Close()
+	if err := o.fetchKeepalived(ctx, cache, releases, opts); err != nil {
+		return image.Summary{}, err
+	}
 	return makeReleases(ctx, store, cache, releases, Options{Name: o.name, Progress: opts.Progress})
 }
 
@@ -117,7 +128,7 @@ func (o *order) matchStored(store *image.Store) error {
 			return fmt.Errorf("the name %s is taken by an image for %s that is not upstream's %s: remove that first, or choose another name",
 				o.name, arch, o.versions.Kubernetes)
 		}
-		o.versions = stored.Versions
+		o.versions, o.extends = stored.Versions, true
 	}
 	return nil
 }

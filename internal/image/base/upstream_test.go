@@ -103,6 +103,7 @@ func TestFromUpstream(t *testing.T) {
 	}
 	outline, err := Outline("v1.34.3")
 	check(t, err)
+	outline.Versions.Keepalived = "" // Debian has no mirror here
 
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
 		b := stored(t, store, arch)

@@ -32,6 +32,8 @@ type Versions struct {
 	Kubernetes, Etcd, CoreDNS, Pause, Containerd, Runc, CNI, HAProxy string
 	// These are empty if the base lacks the component. The first two may also be unknown.
 	Helm, Registry, LocalPathProvisioner, Busybox string
+	// Keepalived is empty if the base lacks it.
+	Keepalived string
 }
 
 type versionField struct {
@@ -58,6 +60,7 @@ func (v *Versions) optionalFields() []versionField {
 	return []versionField{
 		{"helm", &v.Helm, versionPattern},
 		{"registry", &v.Registry, versionPattern},
+		{keepalived, &v.Keepalived, versionPattern},
 		{LocalPathProvisioner, &v.LocalPathProvisioner, tagPattern},
 		{Busybox, &v.Busybox, tagPattern},
 	}

@@ -184,7 +184,7 @@ func (g *gatherer) upstreamVersion(ctx context.Context, summary image.Summary) (
 }
 
 func (g *gatherer) makeBase(ctx context.Context, name, version string, archs []string) error {
-	_, err := base.FromUpstream(ctx, g.store, version, base.UpstreamOptions{Name: name, Architectures: archs, CacheDir: g.CacheDir, Progress: g.Progress})
+	_, err := base.FromUpstream(ctx, g.store, version, base.UpstreamOptions{Name: name, Architectures: archs, CacheDir: g.CacheDir, Progress: g.Progress, Warn: g.Warn})
 	if err != nil {
 		return fmt.Errorf("make the base image %s: %w", name, err)
 	}

@@ -49,6 +49,13 @@ func (c *Client) Release(ctx context.Context, folder *url.URL, name, checksums s
 	return file, nil
 }
 
+// Pinned is the file at an address, whose SHA-256 checksum and size are known beforehand.
+func (c *Client) Pinned(address *url.URL, sum string, size int64) File {
+	file := c.fileAt(address)
+	file.Digest, file.Size = v1.Hash{Algorithm: "sha256", Hex: sum}, size
+	return file
+}
+
 func (c *Client) fileAt(address *url.URL) File {
 	public := *address
 	public.User = nil

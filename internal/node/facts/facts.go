@@ -44,6 +44,8 @@ type Facts struct {
 	// Capacity is what kubelet will see. Limit is what the node may use; a zero part is unlimited.
 	Capacity, Limit Resources
 	Addresses       []Address
+	// Deprecated are the further addresses that the node answers on, and never sends from.
+	Deprecated []netip.Addr
 	// Routes leaves out Slipway's own. Default routes have a prefix of length zero.
 	Routes []Route
 	// Gateways are the next hops of those routes.
@@ -228,6 +230,12 @@ func (f *Facts) Restricts(path string, restriction Restriction) bool {
 // Holds reports whether the file is installed exactly as given.
 func (f *Facts) Holds(file infradriver.File) bool {
 	return f.Files[file.Path] == File{Mode: file.Mode, Size: file.Size, SHA256: file.SHA256}
+}
+
+// HasAddress reports whether the node answers on an address.
+func (f *Facts) HasAddress(address netip.Addr) bool {
+	_, found := f.Link(address)
+	return found || slices.Contains(f.Deprecated, address)
 }
 
 // Link returns the entry of Addresses that holds address.

@@ -130,6 +130,10 @@ func (p *parser) take(key, value string) (understood bool) {
 		p.Limit.MemoryBytes = number(value)
 	case "address":
 		p.takeAddress(value)
+	case "deprecated":
+		if prefix, ok := parsePrefix(value); ok {
+			p.Deprecated = append(p.Deprecated, prefix.Addr())
+		}
 	case "proxy":
 		if name, setting, _ := strings.Cut(value, "="); setting != "" {
 			p.Proxy[strings.ToUpper(name)] = unquote(setting)

@@ -54,6 +54,11 @@ func script(name string, args ...string) infradriver.Command {
 }
 
 func (p *Plan) writeFiles(ctx context.Context, node infradriver.Node, progress Progress) error {
+	if p.dropsKeepalived() {
+		if err := StopKeepalived(ctx, node); err != nil {
+			return err
+		}
+	}
 	if len(p.obsolete) > 0 {
 		if err := node.Run(ctx, script("remove-files", append([]string{originalsDir}, p.obsolete...)...)); err != nil {
 			return err

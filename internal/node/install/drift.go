@@ -12,8 +12,8 @@ import (
 func (i Inventory) DriftQuestions() facts.Questions {
 	return facts.Questions{
 		Files:    append(slices.Clone(i.Files), KubeletConfig),
-		Contents: []string{checksumsPath, routesPath, haproxyPath},
-		Units:    slices.Concat(units(), dockerUnits(), []string{RegistryUnit}),
+		Contents: []string{checksumsPath, routesPath, haproxyPath, keepalivedConfigPath},
+		Units:    slices.Concat(units(), dockerUnits(), []string{RegistryUnit, KeepalivedUnit}),
 	}
 }
 
@@ -36,7 +36,7 @@ func (i Inventory) Drift(known *facts.Facts, copies []string) []string {
 			drift = append(drift, file+" has been altered")
 		}
 	}
-	for _, unit := range slices.Concat(units(), dockerUnits()) {
+	for _, unit := range slices.Concat(units(), dockerUnits(), []string{KeepalivedUnit}) {
 		if file := path.Join(unitDir, unit); !slices.Contains(i.Files, file) {
 			continue
 		} else if known.Has(file) && !known.Units[unit].Enabled {

@@ -46,7 +46,7 @@ func (n Network) Drift(self string, known *facts.Facts) (drift []string) {
 	if len(unbalanced) > 0 {
 		drift = append(drift, "the API's balancer lacks "+abridged(unbalanced))
 	}
-	return drift
+	return append(drift, n.floatingDrift(self, known)...)
 }
 
 func abridged(things []string) string {

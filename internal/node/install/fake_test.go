@@ -166,6 +166,8 @@ func (n *fakeNode) Run(_ context.Context, cmd infradriver.Command) error {
 		}
 	case programDir + "/docker":
 		return n.docker(cmd)
+	case "stop-keepalived":
+		delete(n.units, KeepalivedUnit)
 	case "nvidia-driver":
 		n.machine.NVIDIA.Works = true
 	default:

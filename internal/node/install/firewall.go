@@ -49,6 +49,8 @@ type openings struct {
 	// Public ports are open to all.
 	Public []portRange
 	Nodes  []nodeOpening
+	// VRRP comes from these masters.
+	VRRP []netip.Addr
 	// Pods and PodLinks are where pods' packets come from. They may be forwarded, and reach every port but the RegistryPort.
 	Pods         []netip.Prefix
 	PodLinks     []string
@@ -109,6 +111,9 @@ func (s Spec) openings() openings {
 		for _, address := range other.Addresses {
 			open.Nodes = append(open.Nodes, nodeOpening{address.Addr(), forNodes})
 		}
+		if address := other.AddressLike(s.Network.FloatingIP).Addr(); s.floats() && other.Master && address.IsValid() {
+			open.VRRP = append(open.VRRP, address)
+		}
 	}
 	return open
 }
@@ -159,7 +164,8 @@ func (o openings) ufwRules() string {
 		fmt.Fprintf(&rules, "allow %s/%s\n", ports.Join(":"), ports.Protocol)
 	}
 	for _, node := range o.Nodes {
-		if allow("from "+node.Address.String(), node.Ports); len(node.Ports) == 0 {
+		// Many versions of ufw have no word for VRRP, and so can admit it only with all else.
+		if allow("from "+node.Address.String(), node.Ports); len(node.Ports) == 0 || slices.Contains(o.VRRP, node.Address) {
 			fmt.Fprintf(&rules, "allow from %s\n", node.Address)
 		}
 	}

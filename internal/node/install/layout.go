@@ -114,7 +114,7 @@ func Questions(spec Spec) facts.Questions {
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir,
 		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, flexVolumeDir,
 	}
-	files = append(files, path.Join(unitDir, RegistryUnit))
+	files = append(files, path.Join(unitDir, RegistryUnit), path.Join(unitDir, KeepalivedUnit))
 	files = slices.Concat(files, madeOnDemand(), firewallPaths())
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))
@@ -136,8 +136,8 @@ func Questions(spec Spec) facts.Questions {
 	return facts.Questions{
 		Files:    slices.Compact(files),
 		Trees:    []string{ConfigDir, privateDir, restartDir, registriesDir, cniConfigDir},
-		Contents: []string{inventoryPath, resolvConf, resolvedConf},
-		Units:    append(slices.Concat(units(), spec.Runtime.units()), RegistryUnit),
+		Contents: []string{inventoryPath, resolvConf, resolvedConf, keepalivedConfigPath},
+		Units:    append(slices.Concat(units(), spec.Runtime.units()), RegistryUnit, KeepalivedUnit),
 		Programs: []string{"nft", "conntrack", "iptables"},
 		Modules:  moduleQuestions(spec.Host.Modules),
 		ListTop:  data,

@@ -23,6 +23,8 @@ type Network struct {
 	PodSubnets, ServiceSubnets []netip.Prefix
 	// VIP is not valid when an outside balancer is used.
 	VIP netip.Addr
+	// FloatingIP is valid if the masters keep one for clients outside.
+	FloatingIP netip.Addr
 	// Nodes has every node of the cluster.
 	Nodes []Peer
 }

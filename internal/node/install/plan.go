@@ -79,6 +79,9 @@ func NewPlan(spec Spec, known *facts.Facts) (*Plan, error) {
 	if spec.balances() {
 		want.running = append(want.running, haproxyUnit)
 	}
+	if spec.floats() {
+		want.enabled, want.running = append(want.enabled, KeepalivedUnit), append(want.running, KeepalivedUnit)
+	}
 	if known.Has(KubeletConfig) {
 		want.running = append(want.running, KubeletUnit)
 	}
@@ -91,7 +94,7 @@ func systemImages(from *base.Base, master bool) []base.SystemImage {
 
 // optional reports whether a file exists only while the Clusterfile asks for it.
 func optional(path string) bool {
-	return strings.HasPrefix(path, registriesDir+"/") || isDockerCA(path) || isToolkitFile(path) ||
+	return strings.HasPrefix(path, registriesDir+"/") || isDockerCA(path) || isToolkitFile(path) || isFloatingFile(path) ||
 		path == cniConfigPath || slices.Contains(firewallPaths(), path)
 }
 
@@ -119,6 +122,9 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	if slices.Contains(plan.obsolete, firewalldIn) || slices.Contains(plan.obsolete, hostDir+"/ufw") || slices.Contains(known.Drift, firewallDrift) {
 		plan.restart = append(plan.restart, firewallItself)
 	}
+	if plan.dropsKeepalived() {
+		plan.restart = append(plan.restart, systemdItself)
+	}
 	saved := len(inventory.Replaced)
 	for _, path := range want.aside {
 		inventory.claim(path, known)
@@ -139,7 +145,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	if slices.ContainsFunc(want.enabled, func(unit string) bool { return !known.Units[unit].Enabled }) {
 		plan.restart = append(plan.restart, systemdItself)
 	}
-	for _, unit := range slices.Concat(want.enabled, []string{systemdItself, firewallItself}) {
+	for _, unit := range slices.Concat(want.enabled, []string{systemdItself, firewallItself, floatingItself}) {
 		if known.Has(path.Join(restartDir, unit)) {
 			plan.restart = append(plan.restart, unit)
 		}

@@ -74,7 +74,7 @@ func (i *Inventory) stopCommands() []infradriver.Command {
 }
 
 func (i *Inventory) endProcesses(verb string) infradriver.Command {
-	groups := append(units(), RegistryUnit, "cri-containerd-*.scope", "slipway-found-*.scope")
+	groups := append(units(), RegistryUnit, KeepalivedUnit, "cri-containerd-*.scope", "slipway-found-*.scope")
 	if i.hasDocker() {
 		groups = slices.Concat(groups, dockerUnits(), []string{"docker-*.scope"})
 	}
@@ -110,7 +110,7 @@ func checkRemoved(ctx context.Context, node infradriver.Node, inventory Inventor
 		return slices.Contains(inventory.Replaced, path) || slices.Contains(inventory.Kept, path) ||
 			slices.ContainsFunc(spared, func(kept string) bool { return within(kept, path) })
 	})
-	stopped := units()
+	stopped := append(units(), KeepalivedUnit)
 	if inventory.hasDocker() {
 		stopped = append(stopped, dockerUnits()...)
 	}

@@ -69,7 +69,7 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 	var files []wanted
 	for _, file := range from.Files {
 		placed, ok := place(file.Path)
-		if !ok || (placed.masterOnly && !master) {
+		if !ok || (placed.masterOnly && !master) || (from.HasKeepalived() && base.IsKeepalivedFile(file.Path)) {
 			continue
 		}
 		entry := fromImage(file, placed.path, file.Mode.Perm())
@@ -103,8 +103,12 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 	if err != nil {
 		return nil, err
 	}
+	floating, err := s.floatingFiles(known)
+	if err != nil {
+		return nil, err
+	}
 	dns := podResolver(known, s.Self)
-	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime,
+	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime, floating,
 		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known), s.flexVolumePatch(known),
 		[]wanted{
 			containerd,

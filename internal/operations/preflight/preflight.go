@@ -4,6 +4,7 @@ package preflight
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/uuid"
@@ -56,7 +57,7 @@ func (p *preflight) plan(ctx context.Context) error {
 	if err != nil && !listed {
 		return err
 	}
-	if problems = append(problems, probeNetwork(ctx, p.task)...); err == nil {
+	if problems = slices.Concat(problems, probeNetwork(ctx, p.task), probeFloatingIP(ctx, p.task)); err == nil {
 		problems = append(problems, provision.Probe(ctx, p.task)...)
 	}
 	return problems.Err()

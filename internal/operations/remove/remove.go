@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/apps/hooks"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
 	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/run"
@@ -84,7 +85,7 @@ func leave(ctx context.Context, task *run.Task, member *run.Member, rest *cluste
 			return err
 		}
 	}
-	for _, step := range []func(context.Context, *run.Task, *run.Member) error{markLeaving, guard.RemoveEtcdMember, wipe, deleteNode} {
+	for _, step := range []func(context.Context, *run.Task, *run.Member) error{markLeaving, handOver, guard.RemoveEtcdMember, wipe, deleteNode} {
 		if err := step(ctx, task, member); err != nil {
 			return err
 		}
@@ -117,6 +118,14 @@ func markLeaving(ctx context.Context, task *run.Task, member *run.Member) error 
 		return err
 	}
 	return refuseRemovedNodes(ctx, task)
+}
+
+// handOver moves the floating address off a master while its API still serves.
+func handOver(ctx context.Context, task *run.Task, member *run.Member) error {
+	if !member.IsNodeOf(task.State().Record()) || !install.KeptAddress(member.Facts).IsValid() {
+		return nil
+	}
+	return install.StopKeepalived(ctx, task.NodeOf(member))
 }
 
 // deleteNode deletes a Node, and the volumes that the record says go with it.

@@ -39,6 +39,9 @@ func (c *Cluster) MergeKubeadm(kernels Kernels, hardened bool) (*kubeadm.Config,
 	if spec.API.VIP.IsValid() {
 		settings.CertSANs = append(settings.CertSANs, spec.API.VIP.String())
 	}
+	if spec.API.FloatingIP.IsValid() {
+		settings.CertSANs = append(settings.CertSANs, spec.API.FloatingIP.String())
+	}
 	if slices.ContainsFunc(file.Hosts(), func(h clusterfile.Host) bool { return h.Container != nil }) {
 		settings.SharedKernel = true
 	}

@@ -40,6 +40,8 @@ type Report struct {
 	// EtcdMembers each have an Err if they are unhealthy.
 	EtcdMembers  []etcd.Member
 	Applications []App
+	// FloatingHolders are the masters that have the floating address.
+	FloatingHolders []string
 }
 
 // Inquiry is what Check needs to have been observed.
@@ -57,6 +59,7 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkCopies(snap)
 	report.checkNodes(snap)
 	report.checkAPI(snap)
+	report.checkFloatingIP(snap)
 	report.checkEtcd(snap)
 	report.checkCertificates(snap, now)
 	report.checkHardening(snap)

@@ -42,7 +42,7 @@ func (n *Node) chooseAddresses(network clusterfile.Network, recorded []netip.Pre
 
 func (n *Node) chooseAddress(ofFamily func(netip.Addr) bool, link string, recorded []netip.Prefix) (facts.Address, error) {
 	candidates := slices.DeleteFunc(slices.Clone(n.Facts.Addresses), func(a facts.Address) bool {
-		return !ofFamily(a.Prefix.Addr()) || a.Link == "lo" || install.OwnsLink(a.Link)
+		return !ofFamily(a.Prefix.Addr()) || a.Link == "lo" || install.OwnsLink(a.Link) || a.Prefix.Addr() == install.KeptAddress(n.Facts)
 	})
 	var list []string
 	for _, candidate := range candidates {

@@ -49,6 +49,7 @@ func clusterChecks() []func(*planner) problem.List {
 		checkDistinct,
 		checkMasters,
 		checkFixedSettings,
+		checkFloatingIP,
 		checkEncryption,
 		checkPatches,
 		checkCommands,

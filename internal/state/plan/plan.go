@@ -39,6 +39,8 @@ type Plan struct {
 	Roster *clusterfile.Clusterfile
 	// Volumes are those on the nodes that go.
 	Volumes []storage.Volume
+	// FloatingProbe is nil unless the floating address is new to the cluster.
+	FloatingProbe *FloatingProbe
 	// Fetch are the architectures that nodes have and the store's base lacks.
 	Fetch []string
 	// Asleep says that the rest cannot be planned until a stopped master has been started. AwaitsAPI

@@ -52,7 +52,8 @@ func (p *planner) nextRecord() error {
 		Fixed: p.Kubeadm.Fixed(), Rollout: p.nextRollout(),
 		CNI: spec.Network.CNI, PodSubnet: spec.Network.PodSubnet, Services: spec.Network.ServiceSubnet, VIP: spec.API.VIP,
 		Endpoint: spec.API.Endpoint, DataRoot: spec.ContainerRuntime.DataRoot, Runtime: spec.ContainerRuntime.Type,
-		Request: p.request.Command, ProxyLogins: clusterfiles.HasProxyLogins(p.File),
+		FloatingIP: spec.API.FloatingIP,
+		Request:    p.request.Command, ProxyLogins: clusterfiles.HasProxyLogins(p.File),
 		ProxyMode: string(p.Kubeadm.Proxy.Mode), SharedKernel: p.kernels().Shared,
 		Hardened: p.hardened, Secrets: p.encryption(), KubeletCerts: p.Kubeadm.IssuesKubeletCerts(),
 	}

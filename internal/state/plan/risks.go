@@ -17,7 +17,7 @@ import (
 // warnOfRisks tells of what often breaks a cluster, but not so surely that the run is refused.
 // Each risk is told once, with all its nodes.
 func (p *planner) warnOfRisks() {
-	for _, riskOf := range []func(*planner, *Node) string{firewallRisk, bridgeFilterRisk, loopbackProxyRisk, etcdUpgradeRisk} {
+	for _, riskOf := range []func(*planner, *Node) string{firewallRisk, vrrpRisk, bridgeFilterRisk, loopbackProxyRisk, etcdUpgradeRisk} {
 		var risks []string
 		nodes := map[string][]string{}
 		for _, node := range p.Members() {

@@ -44,6 +44,8 @@ type Record struct {
 	PodSubnet  string          `json:"podSubnet"`
 	Services   string          `json:"serviceSubnet"`
 	VIP        netip.Addr      `json:"vip,omitzero"`
+	// FloatingIP is the address that the masters keep for clients outside, if any.
+	FloatingIP netip.Addr `json:"floatingIP,omitzero"`
 	// Endpoint is the outside balancer, if there is one.
 	Endpoint string `json:"endpoint,omitempty"`
 	DataRoot string `json:"dataRoot,omitempty"`
@@ -191,11 +193,22 @@ func Newer(a, b *Record) *Record {
 
 // Network returns what the record says of the cluster's network.
 func (r *Record) Network() install.Network {
-	network := install.Network{Builtin: r.CNI == clusterfile.CNIBuiltin, VIP: r.VIP}
+	network := install.Network{Builtin: r.CNI == clusterfile.CNIBuiltin, VIP: r.VIP, FloatingIP: r.FloatingIP}
 	for _, node := range r.Nodes {
 		network.Nodes = append(network.Nodes, install.Peer{Name: node.Name, Addresses: node.Addresses, PodCIDRs: node.PodCIDRs, Master: node.IsMaster()})
 	}
 	return network
+}
+
+// SharedEndpoint returns the host and port at which clients reach the API whichever master is up, or "". The record may be nil.
+func (r *Record) SharedEndpoint() string {
+	switch {
+	case r == nil:
+		return ""
+	case r.FloatingIP.IsValid():
+		return netip.AddrPortFrom(r.FloatingIP, install.APIPort).String()
+	}
+	return r.Endpoint
 }
 
 // ImagesNotRun names the patches and applications that the record does not know to have run.

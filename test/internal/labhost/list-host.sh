@@ -10,7 +10,7 @@ find /etc /usr/local /opt /root -type f -exec sha256sum {} +
 find /run -maxdepth 1 \( -name '*slipway*' -o -name 'containerd*' -o -name '*cni*' -o -name 'kube*' -o -name netns -o -name nri \)
 systemctl list-unit-files --no-legend | awk '{ print "unit", $1, $2 }'
 systemctl list-units --no-legend --plain --type service,timer,slice --state running,waiting,failed | awk '{ print "active", $1 }'
-pgrep -l 'kube|containerd|etcd|ld-linux|haproxy|pause|coredns' || true
+pgrep -l 'kube|containerd|etcd|ld-linux|haproxy|keepalived|pause|coredns' || true
 awk '{ print "mount", $5 }' /proc/self/mountinfo
 ip -o link | awk '{ sub(/[@:].*/, "", $2); print "link", $2 }'
 ip -o address | awk '$4 !~ /^fe80/ { print "address", $2, $4 }'

@@ -21,6 +21,10 @@ if [ -e $markers/systemd ]; then
 	systemctl daemon-reload
 	rm $markers/systemd
 fi
+if [ -e $markers/floating-ip ]; then
+	! systemctl -q is-active slipway-keepalived.service || systemctl reload slipway-keepalived.service
+	rm $markers/floating-ip
+fi
 run() {
 	systemctl "$1" "$2" && return
 	journalctl --no-pager --output cat --lines 15 --unit "$2" >&2 || true

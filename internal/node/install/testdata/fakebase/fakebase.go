@@ -18,7 +18,7 @@ import (
 const Name = "kubernetes:v1.34.3"
 
 const versions = "kubernetes: v1.34.3\netcd: v3.6.17\ncoredns: v1.14.7\npause: 3.10\ncontainerd: v2.4.2\nrunc: v1.5.3\ncni: v1.10.0\nhaproxy: 2.6.12\n" +
-	"helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\n"
+	"helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\nkeepalived: 2.2.7\n"
 
 const programs = `bin/kubeadm bin/kubelet bin/kubectl bin/containerd bin/containerd-shim-runc-v2 bin/ctr bin/runc
 	bin/haproxy bin/nft bin/conntrack bin/pause bin/kube-proxy bin/coredns bin/etcd bin/kube-apiserver
