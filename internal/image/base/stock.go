@@ -18,7 +18,7 @@ func stockLibraries() []string {
 // keepalivedStock are the further large ones that keepalived loads.
 func keepalivedStock() []string {
 	return []string{
-		"libblkid", "libgio-2", "libglib-2", "libgobject-2", "libgssapi_krb5", "libkrb5", "libmount", "libnetsnmp", "libnetsnmpagent", "libnetsnmpmibs", "libperl",
+		"libblkid", "libgio-2", "libglib-2", "libgobject-2", "libgssapi_krb5", "libkrb5", "libmount", "libnetsnmp", "libnetsnmpagent", "libnetsnmpmibs", "libnftnl", "libperl",
 	}
 }
 

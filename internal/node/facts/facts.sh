@@ -37,7 +37,7 @@ ip -o address show scope global 2>/dev/null | grep -vE ' (temporary|deprecated) 
 	read -r mtu <"/sys/class/net/$link/mtu"
 	echo "address $prefix $mtu $link"
 done
-ip -o address show scope global deprecated 2>/dev/null | awk '{ print "deprecated", $4 }'
+ip -o address show scope global 2>/dev/null | awk '/ deprecated / { print "deprecated", $4 }'
 # Protocol 171 marks Slipway's own routes.
 { ip -o -4 route show; ip -o -6 route show; } 2>/dev/null | grep -v ' proto 171' | sed 's/^/route /'
 ss -Hltunp 2>/dev/null | awk '{ split($0, quoted, "\""); print "socket", $1, $5, quoted[2] }'
