@@ -63,6 +63,7 @@ func writeHealth(w io.Writer, health *processor.Health) {
 	}
 	fmt.Fprintln(w)
 	writeNodes(w, health.Nodes)
+	writePorts(w, health.Nodes)
 	if len(health.Etcd) > 0 {
 		fmt.Fprintln(w, "\nETCD MEMBER\tID\tSTATUS")
 	}
@@ -86,6 +87,16 @@ func writeHealth(w io.Writer, health *processor.Health) {
 	fmt.Fprintln(w, "\nThe cluster is not healthy:")
 	for _, problem := range health.Problems {
 		fmt.Fprintf(w, "- %s: %s\n", cmp.Or(problem.Node, "cluster"), problem.Message)
+	}
+}
+
+func writePorts(w io.Writer, nodes []processor.Node) {
+	heading := "\nNODE\tPUBLISHED PORT\n"
+	for _, node := range nodes {
+		for _, port := range node.Ports {
+			fmt.Fprintf(w, "%s%s\t%s\n", heading, node.Name, port)
+			heading = ""
+		}
 	}
 }
 

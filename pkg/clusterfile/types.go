@@ -341,7 +341,7 @@ type Container struct {
 	// a certificate name and the API address.
 	FQDN string `yaml:"fqdn"`
 	// Ports are published from the group's first node, as
-	// [ip:]host:container[/tcp|udp|sctp]. The default ip is 127.0.0.1.
+	// [ip:]host:container[/tcp|udp|sctp]. The default ip is 127.0.0.1. A change restarts that node.
 	Ports []Port `yaml:"ports"`
 	// Mounts are shared with every node, as host:container[:ro]. The host path may start with ~/ or be
 	// relative to the Clusterfile.

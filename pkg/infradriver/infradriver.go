@@ -50,6 +50,9 @@ type Stopper = infra.Stopper
 // for a master its API.
 type Machine = infra.Machine
 
+// Ports tells what a container has Published, and whether that is Outdated. Other drivers leave it empty.
+type Ports = infra.Ports
+
 // ErrUnreachable is wrapped by the Err of a machine that exists but does not answer.
 var ErrUnreachable = infra.ErrUnreachable
 

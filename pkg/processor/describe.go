@@ -21,6 +21,9 @@ func (s *session) describe(snap *snapshot.Snapshot) *Result {
 			if node.Driver = machine.Host.Driver; machine.Object != nil {
 				node.Version, node.Cordoned = machine.Object.Status.NodeInfo.KubeletVersion, machine.Object.Spec.Unschedulable
 			}
+			for _, port := range machine.Ports.Published {
+				node.Ports = append(node.Ports, port.String())
+			}
 		}
 		result.Nodes = append(result.Nodes, node)
 	}

@@ -27,6 +27,8 @@ type Node struct {
 	Version string `json:"version"`
 	// Cordoned says that the node gets no new pods.
 	Cordoned bool `json:"cordoned,omitempty"`
+	// Ports are those that a container publishes, as ip:host:container/protocol.
+	Ports []string `json:"ports,omitempty"`
 	// Volumes are listed for a node that is to be removed, or has been reset.
 	Volumes []Volume `json:"volumes,omitempty"`
 }

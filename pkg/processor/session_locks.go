@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"slices"
 
 	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -24,6 +25,8 @@ func (d lockingDriver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*i
 }
 
 func (d lockingDriver) Create(ctx context.Context, machines []*infradriver.Machine, setup infradriver.Setup) error {
+	// A master that restarts loses its lock, and is locked again below.
+	d.locks.Forget(slices.DeleteFunc(slices.Clone(machines), func(m *infradriver.Machine) bool { return !setup.Republish || !m.Ports.Outdated }))
 	if err := d.Driver.Create(ctx, machines, setup); err != nil {
 		return err
 	}

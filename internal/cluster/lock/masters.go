@@ -127,7 +127,7 @@ func (m *Masters) checkMajority() error {
 	return fmt.Errorf("a change needs the lock on most masters, and %d of %d cannot be reached:%s", len(missing), len(m.lacking), strings.Join(missing, ""))
 }
 
-// Forget stops counting machines that are about to be destroyed. Their locks last until then,
+// Forget stops counting machines that are about to be destroyed or restarted. Their locks last until then,
 // or until Release.
 func (m *Masters) Forget(machines []*infradriver.Machine) {
 	m.mutex.Lock()

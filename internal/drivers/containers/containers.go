@@ -52,6 +52,10 @@ type survey struct {
 	own map[string]ownContainer
 	// others has those of Slipway's other clusters.
 	others []ownContainer
+	// spare has the second container of each node whose change of ports was cut off.
+	spare []ownContainer
+	// releasing has the IDs of the containers that are to give up their ports.
+	releasing []string
 }
 
 func (d *Driver) survey(ctx context.Context) (survey, error) {
@@ -72,7 +76,7 @@ func (d *Driver) survey(ctx context.Context) (survey, error) {
 			if own.state, err = d.trueState(ctx, own); err != nil {
 				return survey{}, err
 			}
-			found.own[own.Container] = own
+			found.add(own)
 		}
 	}
 	return found, nil
@@ -125,6 +129,9 @@ func (d *Driver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*infra.M
 		if host.IsMaster() && d.firstMaster == "" {
 			d.firstMaster = host.Name
 		}
+		if own, exists := found.own[d.containerName(host.Name)]; exists && d.hasOtherPorts(own, host) {
+			found.releasing = append(found.releasing, own.id)
+		}
 		machines = append(machines, &infra.Machine{Host: host, State: infra.Absent, Disposable: true})
 	}
 	for _, name := range slices.Sorted(maps.Keys(found.own)) {
@@ -147,8 +154,8 @@ func (d *Driver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*infra.M
 
 func (d *Driver) open(ctx context.Context, machine *infra.Machine, found survey) error {
 	own, exists := found.own[d.containerName(machine.Host.Name)]
-	// A container that never ran holds nothing, and Create replaces it.
-	if !exists || own.state == container.StateCreated {
+	// Create replaces an unused container.
+	if !exists || own.unused() {
 		if machine.Host.Container == nil {
 			return nil
 		}
@@ -166,8 +173,9 @@ func (d *Driver) open(ctx context.Context, machine *infra.Machine, found survey)
 	case container.StatePaused:
 		return fmt.Errorf("%w: the container is paused: run `docker unpause %s`", infra.ErrUnreachable, own.Container)
 	}
-	if machine.Host.Container == nil {
-		return nil
+	var err error
+	if machine.Ports, err = d.lookAtPorts(ctx, machine.Host, own, found); err != nil || machine.Host.Container == nil {
+		return err
 	}
 	if own.Name != machine.Host.Name {
 		return fmt.Errorf("its container %s already serves as node %s: choose another container.hostname", own.Container, own.Name)
@@ -219,18 +227,24 @@ func (d *Driver) checkCreatable(ctx context.Context, host clusterfile.Host, foun
 	if int64(spec.Memory) > info.MemTotal {
 		problems = append(problems, fmt.Errorf("container.memory is more than the engine's %d MiB", info.MemTotal>>20))
 	}
-	if _, remote := remoteHost(d.engine.Host); !remote {
-		for _, mount := range spec.Mounts {
-			if _, err := os.Stat(mount.Source); errors.Is(err, os.ErrNotExist) {
-				problems = append(problems, fmt.Errorf("container.mounts: %s does not exist", mount.Source))
-			}
-		}
-	}
+	problems = append(problems, d.checkMounts(host)...)
 	problems = append(problems, d.checkPorts(ctx, host, found)...)
 	if _, _, err := d.findNetwork(ctx, spec.Network); err != nil {
 		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
+}
+
+func (d *Driver) checkMounts(host clusterfile.Host) (problems []error) {
+	if _, remote := remoteHost(d.engine.Host); remote {
+		return nil
+	}
+	for _, mount := range host.Container.Mounts {
+		if _, err := os.Stat(mount.Source); errors.Is(err, os.ErrNotExist) {
+			problems = append(problems, fmt.Errorf("container.mounts: %s does not exist", mount.Source))
+		}
+	}
+	return problems
 }
 
 // Close ends the connection to the engine.

@@ -73,12 +73,20 @@ func (e *fakeEngine) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 func (e *fakeEngine) open(t *testing.T, file *clusterfile.Clusterfile) (*Driver, []*infra.Machine, error) {
 	t.Helper()
+	return openOn(t, e, file)
+}
+
+func openOn(t *testing.T, e http.Handler, file *clusterfile.Clusterfile) (*Driver, []*infra.Machine, error) {
+	t.Helper()
 	server := httptest.NewServer(e)
 	t.Cleanup(server.Close)
 	host := "tcp://" + server.Listener.Addr().String()
 	connection, err := client.New(client.WithHost(host), client.WithAPIVersion(client.MaxAPIVersion))
 	check(t, err)
-	driver := &Driver{cluster: "demo", spec: file.Spec, engine: &engine.Engine{Client: connection, Host: host, Info: e.info}}
+	driver := &Driver{cluster: "demo", spec: file.Spec, engine: &engine.Engine{Client: connection, Host: host}}
+	if fake, ok := e.(*fakeEngine); ok {
+		driver.engine.Info = fake.info
+	}
 	t.Cleanup(func() { check(t, driver.Close()) })
 	machines, err := driver.Open(t.Context(), file.Hosts())
 	return driver, machines, err

@@ -10,7 +10,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/moby/moby/api/types/container"
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
@@ -25,9 +24,9 @@ func mentions(err error, phrases ...string) bool {
 	return err != nil && slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(err.Error(), p) })
 }
 
-// Create makes the absent containers, with their network, and starts the stopped ones.
+// Create makes the absent containers, with their network, and starts the stopped ones. It changes ports only if setup says so.
 func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup infra.Setup) error {
-	found, err := d.survey(ctx)
+	found, err := d.settle(ctx)
 	if err != nil {
 		return err
 	}
@@ -35,6 +34,30 @@ func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup in
 		return err
 	}
 	d.recallPrivileges()
+	for _, machine := range machines {
+		machine.Ports.Interrupted = false
+	}
+	if !setup.Republish {
+		return d.bringUp(ctx, machines, setup, found)
+	}
+	failure := d.republish(ctx, machines, found, setup.Progress)
+	tidyCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Minute)
+	defer cancel()
+	if found, err = d.settle(tidyCtx); err != nil {
+		return errors.Join(failure, err)
+	}
+	if err := d.removeSavedFiles(tidyCtx); err != nil {
+		setup.Progress.Log("kept an old image of a node: " + err.Error())
+	}
+	if failure == nil {
+		return d.bringUp(ctx, machines, setup, found)
+	}
+	// What has been stopped in vain runs again, also after an interrupt.
+	stopped := slices.DeleteFunc(slices.Clone(machines), func(m *infra.Machine) bool { return m.State != infra.Stopped })
+	return errors.Join(failure, d.bringUp(tidyCtx, stopped, setup, found))
+}
+
+func (d *Driver) bringUp(ctx context.Context, machines []*infra.Machine, setup infra.Setup, found survey) (err error) {
 	images := map[string]string{}
 	var nodes *nodeNetwork
 	for _, machine := range machines {
@@ -81,6 +104,9 @@ func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup in
 				return fmt.Errorf("start container %s: %w", d.containerName(machine.Host.Name), err)
 			}
 			d.describe(machine, own)
+			if machine.State == infra.Absent {
+				machine.Ports.Published = machine.Host.Container.Ports
+			}
 			machine.State = infra.Running
 			if machine.Err = d.awaitBoot(ctx, own); machine.Err != nil {
 				return fmt.Errorf("%s: %w", machine.Host, machine.Err)
@@ -95,7 +121,7 @@ func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup in
 // removeUnfinished clears what a killed run left half made.
 func (d *Driver) removeUnfinished(ctx context.Context, found survey) error {
 	for _, own := range found.own {
-		if own.Name == "" || own.state == container.StateCreated {
+		if own.Name == "" || own.unused() {
 			if err := d.removeContainer(ctx, own); err != nil {
 				return err
 			}

@@ -25,6 +25,9 @@ const (
 	labelCache = "io.slipway.cache"
 
 	nodeLabelFormat = 1
+
+	// portsSetting is the one of a label's Settings for which a node gets a new container.
+	portsSetting = "container.ports"
 )
 
 // nodeLabel is all that must be known about a container without a Clusterfile or local state.
@@ -41,6 +44,8 @@ type nodeLabel struct {
 	API     netip.AddrPort     `json:"api,omitzero"`
 	// Settings has a digest of each setting that cannot change once the container exists.
 	Settings map[string]string `json:"settings,omitempty"`
+	// Volumes were taken over from an earlier container of the node, so the engine does not remove them with this one.
+	Volumes []string `json:"volumes,omitempty"`
 }
 
 // ownContainer is a container that Slipway made.
@@ -48,13 +53,19 @@ type ownContainer struct {
 	nodeLabel
 	id, cluster string
 	state       container.ContainerState
+	// aside says that the container has made way for its successor.
+	aside bool
 }
+
+// unused reports whether the container holds nothing, since it never ran and has no earlier one's data.
+func (c ownContainer) unused() bool { return c.state == container.StateCreated && len(c.Volumes) == 0 }
 
 // asOwn reports whether Slipway made the container, and what it noted on it.
 func asOwn(summary container.Summary) (ownContainer, bool, error) {
 	own := ownContainer{id: summary.ID, cluster: summary.Labels[labelCluster], state: summary.State}
 	decoded := json.Unmarshal([]byte(summary.Labels[labelNode]), &own.nodeLabel) == nil
-	if own.cluster == "" || !decoded || !slices.Contains(summary.Names, "/"+own.Container) {
+	own.aside = slices.Contains(summary.Names, "/"+own.Container+asideSuffix)
+	if own.cluster == "" || !decoded || (!own.aside && !slices.Contains(summary.Names, "/"+own.Container)) {
 		return ownContainer{}, false, nil
 	}
 	if own.Format > nodeLabelFormat {
@@ -98,17 +109,17 @@ func fixedSettings(host clusterfile.Host, api clusterfile.API) map[string]string
 	set("container.network", spec.Network != "", spec.Network)
 	set("container.fqdn", spec.FQDN != "", spec.FQDN)
 	set("container.autoRemove", spec.AutoRemove)
-	set("container.ports", len(ports) > 0, ports)
+	set(portsSetting, len(ports) > 0, ports)
 	set("container.mounts", len(mounts) > 0, mounts)
 	set("api.listenAddress", host.IsMaster(), api.ListenAddress)
 	return settings
 }
 
-// changedSettings lists, as text, the fields whose digests differ.
+// changedSettings lists, as text, the fields whose digests differ, but for the ports.
 func changedSettings(was, now map[string]string) string {
 	fields := slices.AppendSeq(slices.Collect(maps.Keys(was)), maps.Keys(now))
 	slices.Sort(fields)
-	changed := slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return was[field] == now[field] })
+	changed := slices.DeleteFunc(slices.Compact(fields), func(field string) bool { return field == portsSetting || was[field] == now[field] })
 	return strings.Join(changed, ", ")
 }
 

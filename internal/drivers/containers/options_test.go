@@ -33,7 +33,7 @@ func TestOnlyARealChangeOfSettingsCounts(t *testing.T) {
 	for _, test := range []struct{ was, now, want string }{
 		{`ports: ["80:80", "53:53/udp"], memory: 1Gi`, `ports: ["53:53/udp", "127.0.0.1:80:80/tcp"], memory: 1024Mi`, ""},
 		{`cpus: 2`, `memory: 1Gi`, "container.cpus, container.memory"},
-		{`ports: ["53:53"]`, `ports: ["53:53/udp"]`, "container.ports"},
+		{`ports: ["53:53"]`, `ports: ["53:53/udp"]`, ""},
 		{`mounts: ["/a:/data"]`, `mounts: ["/a:/data:ro"]`, "container.mounts"},
 		{``, `autoRemove: true, fqdn: api.demo.test`, "container.autoRemove, container.fqdn"},
 	} {
@@ -108,7 +108,8 @@ func TestTakenPortsAreFound(t *testing.T) {
 		"127.0.0.1:80/tcp": "web", "0.0.0.0:80/tcp": "web", "127.0.0.2:53/udp": "web", "127.0.0.2:80/tcp": "", "127.0.0.1:80/udp": "",
 	} {
 		address, protocol, _ := strings.Cut(port, "/")
-		if got := publisher(found, netip.MustParseAddrPort(address), protocol); got != want {
+		outside := netip.MustParseAddrPort(address)
+		if got, _ := publisher(found, clusterfile.Port{HostIP: outside.Addr(), HostPort: outside.Port(), Protocol: protocol}); got != want {
 			t.Errorf("%s: got %q", port, got)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/moby/moby/api/types/container"
+
 	"github.com/slipway/slipway/internal/drivers/infra"
 	"github.com/slipway/slipway/internal/drivers/sockerr"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -89,28 +91,51 @@ func (d *Driver) checkPorts(ctx context.Context, host clusterfile.Host, found su
 	if port := d.fixedAPIPort(host); port != 0 {
 		ports = append(slices.Clip(ports), clusterfile.Port{HostIP: d.spec.API.ListenAddress, HostPort: port, Protocol: "tcp"})
 	}
+	return append(problems, d.checkFree(ctx, ports, found)...)
+}
+
+// checkFree counts as free what the cluster's own containers are about to give up.
+func (d *Driver) checkFree(ctx context.Context, ports []clusterfile.Port, found survey) (problems []error) {
+	_, remote := remoteHost(d.engine.Host)
 	for _, port := range ports {
 		address := netip.AddrPortFrom(port.HostIP, port.HostPort)
-		if user := publisher(found, address, port.Protocol); user != "" {
+		if user, released := publisher(found, port); user != "" {
 			problems = append(problems, fmt.Errorf("port %s is taken by container %s: choose another", address, user))
-		} else if !remote && inUseHere(ctx, address, port.Protocol) {
+		} else if !remote && !released && inUseHere(ctx, address, port.Protocol) {
 			problems = append(problems, fmt.Errorf("port %s is in use on this machine: choose another", address))
 		}
 	}
 	return problems
 }
 
-// publisher names the running container that publishes address, if any.
-func publisher(found survey, address netip.AddrPort, protocol string) string {
+// publisher names the container that holds a port, if any. released says that one holds it only until its ports change.
+func publisher(found survey, wanted clusterfile.Port) (name string, released bool) {
+	// A master needs its API's port again, also if it is stopped now.
+	for _, own := range found.own {
+		if !own.unused() && overlaps(wanted, own.API, "tcp") {
+			return own.Container, false
+		}
+	}
 	for _, summary := range found.all {
 		for _, port := range summary.Ports {
-			overlaps := port.IP == address.Addr() || port.IP.IsUnspecified() || address.Addr().IsUnspecified()
-			if overlaps && port.PublicPort == address.Port() && port.Type == protocol && len(summary.Names) > 0 {
-				return strings.TrimPrefix(summary.Names[0], "/")
+			switch {
+			case !overlaps(wanted, netip.AddrPortFrom(port.IP, port.PublicPort), port.Type) || len(summary.Names) == 0:
+			// Podman lists the ports of containers that do not run, too.
+			case slices.ContainsFunc(found.spare, func(spare ownContainer) bool { return spare.id == summary.ID }):
+			case slices.Contains(found.releasing, summary.ID):
+				released = released || summary.State == container.StateRunning
+			default:
+				return strings.TrimPrefix(summary.Names[0], "/"), false
 			}
 		}
 	}
-	return ""
+	return "", released
+}
+
+// overlaps takes no address for every address, as Podman does.
+func overlaps(port clusterfile.Port, other netip.AddrPort, protocol string) bool {
+	everywhere := !other.Addr().IsValid() || other.Addr().IsUnspecified() || port.HostIP.IsUnspecified()
+	return (everywhere || other.Addr() == port.HostIP) && other.Port() == port.HostPort && protocol == port.Protocol
 }
 
 func inUseHere(ctx context.Context, address netip.AddrPort, protocol string) bool {

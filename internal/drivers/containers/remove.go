@@ -17,7 +17,7 @@ import (
 
 // Remove destroys containers, and with the last of them the cluster's volumes and network.
 func (d *Driver) Remove(ctx context.Context, machines []*infra.Machine) error {
-	found, err := d.survey(ctx)
+	found, err := d.settle(ctx)
 	if err != nil {
 		return err
 	}
@@ -29,7 +29,7 @@ func (d *Driver) Remove(ctx context.Context, machines []*infra.Machine) error {
 			last = false
 			continue
 		}
-		group.Go(func() error { return d.removeContainer(ctx, own) })
+		group.Go(func() error { return d.removeNode(ctx, own) })
 	}
 	if err := group.Wait(); err != nil {
 		return err
@@ -37,16 +37,29 @@ func (d *Driver) Remove(ctx context.Context, machines []*infra.Machine) error {
 	for _, machine := range machines {
 		machine.State, machine.Node = infra.Absent, nil
 	}
-	if !last {
-		return nil
+	if err := d.removeSavedFiles(ctx); err != nil || !last {
+		return err
 	}
 	return errors.Join(d.removeVolumes(ctx), d.removeNetworks(ctx))
 }
 
-// removeContainer returns once the container is gone, whoever removes it.
+// removeNode removes a node's only container, and all its volumes.
+func (d *Driver) removeNode(ctx context.Context, own ownContainer) error {
+	if err := d.removeContainer(ctx, own); err != nil {
+		return err
+	}
+	var failures []error
+	for _, name := range own.Volumes {
+		failures = append(failures, d.removeVolume(ctx, name))
+	}
+	return errors.Join(failures...)
+}
+
+// removeContainer returns once the container is gone, whoever removes it. It leaves the volumes that another may share.
 func (d *Driver) removeContainer(ctx context.Context, own ownContainer) error {
+	options := client.ContainerRemoveOptions{Force: true, RemoveVolumes: !own.aside && len(own.Volumes) == 0}
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
-		_, err := d.engine.ContainerRemove(ctx, own.id, client.ContainerRemoveOptions{Force: true, RemoveVolumes: true})
+		_, err := d.engine.ContainerRemove(ctx, own.id, options)
 		if mentions(err, "already in progress") {
 			return false, nil
 		}
@@ -66,11 +79,16 @@ func (d *Driver) removeVolumes(ctx context.Context) error {
 	}
 	var failures []error
 	for _, volume := range volumes.Items {
-		if _, err := d.engine.VolumeRemove(ctx, volume.Name, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
-			failures = append(failures, fmt.Errorf("remove volume %s: %w", volume.Name, err))
-		}
+		failures = append(failures, d.removeVolume(ctx, volume.Name))
 	}
 	return errors.Join(failures...)
+}
+
+func (d *Driver) removeVolume(ctx context.Context, name string) error {
+	if _, err := d.engine.VolumeRemove(ctx, name, client.VolumeRemoveOptions{}); err != nil && !errdefs.IsNotFound(err) {
+		return fmt.Errorf("remove volume %s: %w", name, err)
+	}
+	return nil
 }
 
 func (d *Driver) removeNetworks(ctx context.Context) error {

@@ -62,6 +62,19 @@ type Machine struct {
 	Disposable bool
 	// API is set on masters.
 	API *APIAccess
+	// Ports is set on containers that exist.
+	Ports Ports
+}
+
+// Ports tells of a container's published ports.
+type Ports struct {
+	// Published does not include the API's port.
+	Published []clusterfile.Port
+	// Outdated says that the Host asks for others, and Err why it cannot have them.
+	Outdated bool
+	Err      error
+	// Interrupted says that a change of them has left a spare container, which Create removes.
+	Interrupted bool
 }
 
 // APIAccess is the operator's way to the Kubernetes API server of one master.
@@ -77,6 +90,8 @@ type Setup struct {
 	// Template may be nil, and a driver may ignore it.
 	Template *Template
 	Progress Progress
+	// Republish has the machines whose Ports are Outdated restarted with those of their Host. They keep their data.
+	Republish bool
 }
 
 // Template is work that is the same on every node. A driver may do it once, on a scratch node,

@@ -17,6 +17,14 @@ func down(state *run.State, powers ...infradriver.State) []*run.Member {
 	return slices.DeleteFunc(state.Members(), func(m *run.Member) bool { return m.Err != nil || !slices.Contains(powers, m.Power) })
 }
 
+// due adds to the machines that are down those whose ports are to change. A stopped one gets its new ports
+// as it starts, since its old ones may be taken.
+func due(state *run.State, powers ...infradriver.State) []*run.Member {
+	return slices.DeleteFunc(state.Members(), func(m *run.Member) bool {
+		return m.Err != nil || (!slices.Contains(powers, m.Power) && !m.GetsOtherPorts() && !m.Ports.Interrupted)
+	})
+}
+
 // provideMachines fetches the base and brings up the containers, and plans again with what these tell.
 func (p *preflight) provideMachines(ctx context.Context) error {
 	state := p.task.State()
@@ -34,12 +42,12 @@ func (p *preflight) provideMachines(ctx context.Context) error {
 	}
 	// Nothing is made before the Clusterfile has been held against the record.
 	if shown.Asleep {
-		if err := p.bringUp(ctx, down(state, infradriver.Stopped)); err != nil {
+		if err := p.bringUp(ctx, due(state, infradriver.Stopped)); err != nil {
 			return err
 		}
 		outdated = false
 	}
-	if needed := down(state, infradriver.Stopped, infradriver.Absent); len(needed) > 0 || outdated {
+	if needed := due(state, infradriver.Stopped, infradriver.Absent); len(needed) > 0 || outdated {
 		if err := p.bringUp(ctx, needed); err != nil {
 			return err
 		}
@@ -55,8 +63,16 @@ func (p *preflight) provideMachines(ctx context.Context) error {
 
 func (p *preflight) bringUp(ctx context.Context, needed []*run.Member) error {
 	state, machines := p.task.State(), run.Opened(needed)
+	republish := false
+	for _, member := range needed {
+		if member.GetsOtherPorts() {
+			p.task.Step("change the ports of " + member.Label())
+			member.MarkRestarted()
+			republish, p.restarted = true, true
+		}
+	}
 	err := state.Driver.Create(ctx, machines, infradriver.Setup{
-		Progress: p.task,
+		Progress: p.task, Republish: republish,
 		Template: &infradriver.Template{Key: install.TemplateKey(p.wanted.BaseImage.Digest + p.wanted.Base.Digest), Prepare: p.prepareTemplate},
 	})
 	if slices.ContainsFunc(machines, func(m *infradriver.Machine) bool { return m.State == infradriver.Running }) {

@@ -25,12 +25,14 @@ type preflight struct {
 	task    *run.Task
 	wanted  *desired.Cluster
 	request plan.Request
+	// restarted says that nodes have been restarted, so the next plan waits for the masters.
+	restarted bool
 }
 
 // Steps observes and plans. Its steps show the plan, have it confirmed, and bring up the machines.
 func Steps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 	state := task.State()
-	p := &preflight{task, state.Cluster, state.Request}
+	p := &preflight{task: task, wanted: state.Cluster, request: state.Request}
 	p.request.Now, p.request.NewUID = time.Now(), string(uuid.NewUUID())
 	if err := p.plan(ctx); err != nil {
 		return nil, err
@@ -77,7 +79,7 @@ func (p *preflight) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 	scope.Unlisted = func(snap *snapshot.Snapshot) ([]snapshot.Unlisted, error) {
 		return plan.Unlisted(p.wanted, snap, p.request)
 	}
-	if scope.Await = observe.ListedMastersAfterALoss; p.request.Basis != nil || p.request.Prune {
+	if scope.Await = observe.ListedMastersAfterALoss; p.request.Basis != nil || p.request.Prune || p.restarted {
 		scope.Await = observe.ListedMasters
 	}
 	if _, err := observer.Observe(ctx, p.task, scope); err != nil {
@@ -104,6 +106,11 @@ func describe(state *run.State) (lines []string) {
 	}
 	for _, member := range down(state, infradriver.Absent) {
 		lines = append(lines, "create "+member.Label())
+	}
+	for _, member := range state.Members() {
+		for _, step := range plan.PortSteps(&member.Node) {
+			lines = append(lines, member.Label()+": "+step)
+		}
 	}
 	for _, member := range down(state, infradriver.Stopped) {
 		lines = append(lines, "start "+member.Label())

@@ -23,6 +23,9 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 	if member.Host.IsMaster() && member.Facts != nil {
 		steps = append(steps, until("the control plane", func(ctx context.Context, _ *run.Task) error { return member.CheckControllers(ctx) }, "kube-controller-manager", "kube-scheduler"))
 	}
+	if member.Restarted && member.Started() {
+		steps = append(steps, until("the restarted node", nodeIsBack, install.KubeletUnit, install.ContainerdUnit))
+	}
 	if !task.State().HasPodNetwork() {
 		return append(steps, run.Step{What: "wait for kubelet", Kind: plan.Wait, Needed: run.IfAPIAnswers(registrationLeft), Do: awaitRegistration}), nil
 	}

@@ -94,6 +94,9 @@ func (r *Report) checkNodes(snap *snapshot.Snapshot) {
 	record := snap.Record
 	for _, node := range Nodes(snap) {
 		_, recorded := record.Node(node.Name)
+		if node.Machine != nil && node.Machine.GetsOtherPorts() {
+			r.addDrift(node.Name, "the container publishes other ports than the Clusterfile lists")
+		}
 		switch {
 		case node.Status == Ready, node.Status == Unknown: // the latter is the API's problem
 		case node.Status == Unrecorded:

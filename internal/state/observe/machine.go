@@ -23,6 +23,8 @@ type Machine struct {
 	snapshot.Node
 	// Client speaks to a master's own API server, once it has a CA.
 	Client *kube.API
+	// Restarted says that the run has restarted the machine, so that the API may still tell of its earlier life.
+	Restarted bool
 
 	opened    *infradriver.Machine
 	authority *pki.Authority
@@ -49,6 +51,7 @@ func NewMachine(opened *infradriver.Machine, source snapshot.Source) *Machine {
 func (m *Machine) sync() {
 	opened := m.opened
 	m.Power, m.Disposable, m.Connected, m.Address, m.Err = opened.State, opened.Disposable, opened.Node != nil, opened.Address, opened.Err
+	m.Ports = opened.Ports
 	if m.InstalledSince = m.installed.Load(); opened.API != nil {
 		m.Endpoint = opened.API.Endpoint
 	}
@@ -70,6 +73,12 @@ func (m *Machine) SetErr(err error) { m.opened.Err, m.Err = err, err }
 
 // Alter notes that Facts may no longer hold. Only the machine's own tasks may call it.
 func (m *Machine) Alter() { m.altered, m.fresher = true, nil }
+
+// MarkRestarted notes that the run has restarted the machine, which the next Observe then asks and connects anew.
+func (m *Machine) MarkRestarted() {
+	m.Restarted, m.asked = true, false
+	m.Disconnect()
+}
 
 // MarkInstalled notes that the run has installed the node.
 func (m *Machine) MarkInstalled() { m.installed.Store(true) }

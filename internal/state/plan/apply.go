@@ -56,7 +56,7 @@ func Make(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) (*P
 		return p.Plan, err
 	}
 	p.Fetch, p.AwaitsAPI = p.missingArchitectures(), p.established() && !snap.API.Answers
-	p.Settled = snap.API.Answers && !slices.ContainsFunc(p.Members(), func(n *Node) bool { return n.IsUsableMaster() && !n.Serves })
+	p.Settled = snap.API.Answers && !slices.ContainsFunc(p.Members(), func(n *Node) bool { return (n.IsUsableMaster() && !n.Serves) || n.GetsOtherPorts() })
 	return p.Plan, p.checkRecord().Err()
 }
 

@@ -99,13 +99,13 @@ func (p *Plan) changeOf(node *Node, left []string, shrinking bool) Change {
 	if node.Power == infradriver.Absent {
 		change.Steps = append(change.Steps, "create the container")
 	}
-	change.Steps = append(change.Steps, left...)
-	follows := p.Revised || shrinking || node.Upgrade != nil || (node == p.Leader && p.Record.Rollout != nil)
+	change.Steps = slices.Concat(change.Steps, PortSteps(node.Node), left)
+	follows := p.Revised || node.GetsOtherPorts() || shrinking || node.Upgrade != nil || (node == p.Leader && p.Record.Rollout != nil)
 	switch {
 	case node.Err != nil:
 		change.Action, change.Steps = ActionSkip, []string{"leave it as it is, since it cannot be reached"}
 	case node.Power == infradriver.Stopped:
-		change.Steps = []string{"start the container", "restore what it lacks"}
+		change.Steps = append(PortSteps(node.Node), "start the container", "restore what it lacks")
 	case node.Intent == Add:
 		change.Action = ActionAdd
 	case node.Upgrade.ChangesPrograms():

@@ -50,6 +50,7 @@ func clusterChecks() []func(*planner) problem.List {
 		checkMasters,
 		checkFixedSettings,
 		checkFloatingIP,
+		checkNewPorts,
 		checkEncryption,
 		checkPatches,
 		checkCommands,

@@ -44,7 +44,7 @@ type Plan struct {
 	// Fetch are the architectures that nodes have and the store's base lacks.
 	Fetch []string
 	// Asleep says that the rest cannot be planned until a stopped master has been started. AwaitsAPI
-	// says that a cluster which has served does not answer, and Settled that every master serves.
+	// says that a cluster which has served does not answer, and Settled that every master serves and no node is to restart.
 	Asleep, AwaitsAPI, Settled bool
 	// Reset has what a reset must remember for another attempt.
 	Reset    Resumption

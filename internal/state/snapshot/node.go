@@ -24,11 +24,12 @@ type Node struct {
 	// Name is the node's name in Kubernetes. It is empty for an SSH host that neither answers nor is in the record.
 	Name   string
 	Source Source
-	// Power, Disposable, Address and Endpoint are the driver's. Connected says that commands can be run.
+	// Power, Disposable, Address, Endpoint and Ports are the driver's. Connected says that commands can be run.
 	Power                 infradriver.State
 	Disposable, Connected bool
 	Address               netip.Addr
 	Endpoint              string
+	Ports                 infradriver.Ports
 	// Err says why the machine cannot be used.
 	Err error
 
@@ -149,6 +150,9 @@ func (n *Node) LacksAny(paths ...string) bool {
 
 // IsUsableMaster reports whether the node is a master that has no Err.
 func (n *Node) IsUsableMaster() bool { return n.Host.IsMaster() && n.Err == nil }
+
+// GetsOtherPorts reports whether the Clusterfile asks a container for other ports than it publishes.
+func (n *Node) GetsOtherPorts() bool { return n.Ports.Outdated && n.Source == Listed && n.Err == nil }
 
 // Installed reports whether the cluster has begun to install the node.
 func (n *Node) Installed() bool { return n.Inventory.Cluster != "" }
