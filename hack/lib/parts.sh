@@ -4,7 +4,7 @@ source "$HACK/lib/apt.sh"
 source "$HACK/lib/cache.sh"
 
 DEFAULT_KUBERNETES=v1.34.3
-BUILT_PARTS=(etcd coredns pause containerd runc cni helm registry local-path-provisioner)
+BUILT_PARTS=(etcd coredns pause containerd runc cni helm registry local-path-provisioner kube-network-policies)
 
 # parts [KUBERNETES_VERSION] prints the folder.
 parts() {
@@ -37,6 +37,7 @@ gather_parts() {
 	debian=$(recipe debian-programs)
 	add_part "$debian"
 	add_busybox "$debian/test/busybox"
+	ln -t "$OUT/lib" "$debian"/lib/libxt_*.so
 	add_libraries "$debian/lib" "$OUT"/bin/*
 }
 

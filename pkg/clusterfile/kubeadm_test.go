@@ -20,7 +20,7 @@ scheduler:
   extraArgs: *args
 ---
 `+minimal+kubeletConfiguration+"maxPods: 200\n")
-	same(t, Network{CNIBuiltin, "10.244.0.0/16", "10.96.0.0/22", EncapsulationAuto}, c.Spec.Network)
+	same(t, Network{CNIBuiltin, "10.244.0.0/16", "10.96.0.0/22", EncapsulationAuto, ""}, c.Spec.Network)
 
 	overrides, err := kubeadm.Parse(c.overridesYAML)
 	if err != nil {

@@ -81,7 +81,7 @@ func TestDefaults(t *testing.T) {
 
 func TestEveryField(t *testing.T) {
 	c := mustLoad(t, readFile(t, "testdata/full.yaml"))
-	same(t, Network{CNINone, "10.244.0.0/16,fd00:10:244::/56", "10.96.0.0/22,fd00:10:96::/112", EncapsulationAuto}, c.Spec.Network)
+	same(t, Network{CNINone, "10.244.0.0/16,fd00:10:244::/56", "10.96.0.0/22,fd00:10:96::/112", EncapsulationAuto, ""}, c.Spec.Network)
 	same(t, []netip.Prefix{netip.MustParsePrefix("10.244.0.0/16"), netip.MustParsePrefix("fd00:10:244::/56")}, c.Spec.Network.PodPrefixes())
 	same(t, []netip.Prefix{netip.MustParsePrefix("10.96.0.0/22"), netip.MustParsePrefix("fd00:10:96::/112")}, c.Spec.Network.ServicePrefixes())
 	same(t, API{netip.IPv4Unspecified(), 16443, netip.MustParseAddr("10.200.0.1"), "", netip.Addr{}, []string{"api.example.com", "*.example.org", "192.0.2.1"}, true, ""}, c.Spec.API)

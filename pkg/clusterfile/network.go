@@ -37,6 +37,19 @@ func (e *Encapsulation) parse(text string) error {
 	return choose(e, "encapsulation", text, encapsulationNames())
 }
 
+// NetworkPolicy says whether the builtin pod network enforces the objects of that kind.
+type NetworkPolicy string
+
+// The values of NetworkPolicy.
+const (
+	PolicyEnforce NetworkPolicy = "enforce"
+	PolicyOff     NetworkPolicy = "off"
+)
+
+func policyNames() []string { return []string{string(PolicyEnforce), string(PolicyOff)} }
+
+func (p *NetworkPolicy) parse(text string) error { return choose(p, "policy", text, policyNames()) }
+
 // ipv6First reports whether the cluster's primary family is IPv6.
 func (n Network) ipv6First() bool {
 	services := n.ServicePrefixes()
@@ -125,6 +138,10 @@ func (s *Spec) validateNetwork(r *report) []reservation {
 	}
 	if s.Network.CNI == CNINone && s.Network.Encapsulation != EncapsulationAuto {
 		r.add("spec.network.encapsulation", "applies only to the builtin pod network; remove it, or cni: none")
+	}
+	validateChoice(s.Network.Policy, "policy", policyNames(), "spec.network.policy", r)
+	if s.Network.CNI == CNINone && s.Network.Policy == PolicyEnforce {
+		r.add("spec.network.policy", "applies only to the builtin pod network; remove it, or cni: none")
 	}
 
 	taken := slices.Concat(pods, services)

@@ -225,6 +225,9 @@ type Network struct {
 	// Encapsulation says when the builtin pod network tunnels: auto, between
 	// subnets only, or vxlan, always. Default: auto.
 	Encapsulation Encapsulation `yaml:"encapsulation"`
+	// Policy says whether the builtin pod network enforces NetworkPolicy: enforce or off. Default: enforce,
+	// unless the base image is too old for that.
+	Policy NetworkPolicy `yaml:"policy"`
 }
 
 // API says how the Kubernetes API is reached.

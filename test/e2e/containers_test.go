@@ -110,6 +110,13 @@ func TestContainerCluster(t *testing.T) {
 	}
 
 	step("pods and Services work", c.checkPods)
+	step("a NetworkPolicy holds", func(t *testing.T) {
+		c.loadBusybox(t, c.web, c.plain)
+		v := newVault(t, c.cluster, c.web, c.plain)
+		v.wantClosed(t)
+		v.checkFirstPacket(t)
+		c.kubectl(t, "delete", "--wait=false", "namespace/vault", "pod/friend", "pod/stranger", "pod/neighbour", "pod/early")
+	})
 	step("kubeadm settings are in force", c.checkKubeadm)
 	step("kubeadm would upgrade it", func(t *testing.T) {
 		wantWords(t, c.on(t, c.master, "kubeadm upgrade plan v1.34.3 --ignore-preflight-errors CoreDNSUnsupportedPlugins,CoreDNSMigration"),

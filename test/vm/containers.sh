@@ -5,6 +5,8 @@ source "$HACK/lib/vm-guest.sh"
 source "$HACK/lib/vm-checks.sh"
 
 cd "$CHECKOUT/test/vm"
+# shellcheck source=test/vm/scripts/policy-checks.sh
+source scripts/policy-checks.sh
 node=vm-master-1
 
 # dns_answer asks cluster DNS, at its Service address, for the API's address.
@@ -35,6 +37,7 @@ check "cluster DNS answers" prints 10.96.0.1 dns_answer
 check "allocatable CPU is the limit" prints 1750m node_field $node '{.status.allocatable.cpu}'
 check "allocatable memory is the limit, less kubelet's 100Mi" prints 1948Mi node_field $node '{.status.allocatable.memory}'
 check "the guest's sysctls and module parameters are unchanged" prints "" changed_settings
+check_policy $node
 check 'a second apply reports "changed": false' prints false apply_changes <containers.yaml
 # A reset would remove what explains a failure.
 ((failures == 0)) || save_guest_logs

@@ -4,11 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"encoding/json"
-	"slices"
-	"strings"
 	"text/template"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/slipway/slipway/internal/cluster/kube"
 )
@@ -54,38 +50,5 @@ func (s Spec) render(name string) ([]*kube.Object, error) {
 	if err := parsed.Execute(&text, s); err != nil {
 		return nil, err
 	}
-	var rendered []*kube.Object
-	for document := range strings.SplitSeq(text.String(), "\n---\n") {
-		object := &kube.Object{}
-		if err := yaml.Unmarshal([]byte(document), object); err != nil {
-			return nil, err
-		}
-		object.SetLabels(map[string]string{kube.OwnerLabel: kube.OwnerName})
-		rendered = append(rendered, object)
-	}
-	return rendered, nil
-}
-
-// holds reports whether stored JSON has all that wanted has. It may have more, from the server's
-// defaults or from the user.
-func holds(stored, wanted any) bool {
-	switch wanted := wanted.(type) {
-	case map[string]any:
-		fields, _ := stored.(map[string]any)
-		for key, value := range wanted {
-			if !holds(fields[key], value) {
-				return false
-			}
-		}
-		return true
-	case []any:
-		items, _ := stored.([]any)
-		for _, value := range wanted {
-			if !slices.ContainsFunc(items, func(item any) bool { return holds(item, value) }) {
-				return false
-			}
-		}
-		return true
-	}
-	return stored == wanted
+	return kube.OwnObjects(text.String())
 }

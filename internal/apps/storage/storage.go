@@ -103,7 +103,7 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if stored == nil || !holds(stored.Object, wanted.Object) {
+		if !kube.Holds(stored, wanted) {
 			plan.write = append(plan.write, wanted)
 		}
 	}

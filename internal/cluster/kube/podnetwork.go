@@ -91,3 +91,15 @@ func (n *PodNetwork) takeDNSPods(pods []corev1.Pod, policies []networkingv1.Netw
 		}
 	}
 }
+
+// NetworkPolicies names all of them, with their namespaces.
+func (a *API) NetworkPolicies(ctx context.Context) (names []string, _ error) {
+	list, err := a.clientset.NetworkingV1().NetworkPolicies("").List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("list each NetworkPolicy: %w", err)
+	}
+	for _, policy := range list.Items {
+		names = append(names, policy.Namespace+"/"+policy.Name)
+	}
+	return names, nil
+}

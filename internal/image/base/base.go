@@ -44,6 +44,17 @@ const (
 	Busybox              = "busybox"
 )
 
+// NetworkPolicies enforces NetworkPolicy. A base may lack it.
+const NetworkPolicies = "kube-network-policies"
+
+// IPTables comes with it, for a kernel whose nftables cannot pass packets to a program.
+const IPTables = "xtables-nft-multi"
+
+// ipTablesExtensions are those that it must be able to load.
+func ipTablesExtensions() []string {
+	return []string{"libxt_standard.so", "libxt_mark.so", "libxt_NFQUEUE.so"}
+}
+
 // The programs for masters that a base may lack, as paths for File.
 const (
 	HelmProgram     = "bin/helm"
@@ -106,7 +117,7 @@ type SystemImage struct {
 }
 
 // Image returns the system image of one of the components named above. Read
-// has made sure that each has one, but for those that HasStorage asks about.
+// has made sure that each has one, but for those that HasStorage and HasEnforcer ask about.
 func (b *Base) Image(component string) SystemImage {
 	for _, img := range b.SystemImages {
 		if img.Component == component {
@@ -120,6 +131,9 @@ func (b *Base) Image(component string) SystemImage {
 func (b *Base) HasStorage() bool {
 	return b.Image(LocalPathProvisioner).Ref != "" && b.Image(Busybox).Ref != ""
 }
+
+// HasEnforcer reports whether the base has what enforces NetworkPolicy.
+func (b *Base) HasEnforcer() bool { return b.Image(NetworkPolicies).Ref != "" }
 
 // Read checks that a payload is a whole base image that this Slipway can install.
 func Read(p *image.Payload) (*Base, error) {

@@ -41,5 +41,10 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 			return image.Summary{}, err
 		}
 	}
+	if f.versions.NetworkPolicies != "" {
+		if err := f.addIPTables(c.files); err != nil {
+			return image.Summary{}, err
+		}
+	}
 	return c.commit(ctx, store, name, image.StepProgress(opts.Progress, "Compressing layers"))
 }

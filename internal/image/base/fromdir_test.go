@@ -264,6 +264,10 @@ func TestBadFolders(t *testing.T) {
 			parts{"bin/local-path-provisioner": elfFile(t, elf.EM_X86_64, ""), versionsFile: []byte(testVersions + "local-path-provisioner: 1\nbusybox: 1\n")},
 			[]string{"missing: bin/busybox"},
 		},
+		"an enforcer alone": {
+			parts{"bin/kube-network-policies": elfFile(t, elf.EM_X86_64, ""), versionsFile: []byte(testVersions + "kube-network-policies: 1\n")},
+			[]string{"missing: lib/libxt_standard.so, lib/libxt_mark.so, lib/libxt_NFQUEUE.so, bin/xtables-nft-multi"},
+		},
 		"odd loader": {
 			parts{"bin/nft": elfFile(t, elf.EM_X86_64, "/../ld'.so")},
 			[]string{`bin/nft: its loader "/../ld'.so" is not a plain absolute path`},
@@ -282,7 +286,7 @@ func TestBadFolders(t *testing.T) {
 		"no value":      {versions("v3.6.17", "null"), []string{"versions.yaml:2: etcd needs a version, such as v1.2.3"}},
 		"key twice":     {versions("runc", "etcd"), []string{"versions.yaml:6: etcd is given twice", "versions.yaml has no version for runc"}},
 		"unknown key": {versions("runc", "crun"), []string{
-			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy, helm, registry, keepalived, local-path-provisioner, busybox`,
+			`versions.yaml:6: unknown key "crun"; the keys are kubernetes, etcd, coredns, pause, containerd, runc, cni, haproxy, helm, registry, keepalived, local-path-provisioner, busybox, kube-network-policies`,
 			"versions.yaml has no version for runc",
 		}},
 		"two documents": {versions("runc", "---\nrunc"), []string{`versions.yaml: expected one document of lines such as "kubernetes: v1.34.3"`}},

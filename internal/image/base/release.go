@@ -27,7 +27,9 @@ const (
 	helmVersion      = "v3.22.2"
 	localPathVersion = "v0.0.37"
 	busyboxVersion   = "1.37.0"
-	// nftTag names the kube-proxy image that the nodes' nft comes from, whatever the cluster's version.
+	// Later versions of the enforcer do not start on a kernel without CONFIG_NETFILTER_NETLINK_GLUE_CT.
+	policiesVersion = "v0.8.0"
+	// nftTag names the kube-proxy image that the nodes' nft and iptables come from, whatever the cluster's version.
 	// It must be one of which ProxyReadsNewRules holds.
 	nftTag = "v1.37.3"
 )
@@ -61,7 +63,7 @@ func upstreamVersions(kubernetes string) (Versions, error) {
 	}
 	v.Kubernetes, v.Containerd, v.Runc, v.CNI, v.HAProxy = kubernetes, containerdVersion, runcVersion, cniVersion, haproxyVersion
 	v.Helm, v.Registry, v.LocalPathProvisioner, v.Busybox = helmVersion, registryVersion, localPathVersion, busyboxVersion
-	v.Keepalived = keepalivedVersion
+	v.Keepalived, v.NetworkPolicies = keepalivedVersion, policiesVersion
 	return v, nil
 }
 
@@ -72,6 +74,8 @@ func upstreamPath(component string) string {
 		return "coredns/coredns"
 	case LocalPathProvisioner:
 		return "rancher/" + component
+	case NetworkPolicies:
+		return "networking/" + component
 	case Busybox:
 		return "library/" + component
 	}
@@ -89,7 +93,7 @@ func (v *Versions) upstreamRef(component string) string {
 }
 
 func masterOnly(component string) bool {
-	return !slices.Contains([]string{Pause, KubeProxy, CoreDNS, Busybox}, component)
+	return !slices.Contains([]string{Pause, KubeProxy, CoreDNS, Busybox, NetworkPolicies}, component)
 }
 
 // UpstreamVersion returns the version in a name of the form kubernetes:vX.Y.Z,

@@ -49,7 +49,7 @@ func IsStock(file image.File) bool {
 		library, _, _ := strings.Cut(name, ".")
 		return slices.Contains(stockLibraries(), library)
 	case "images/":
-		return slices.Contains(append(systemComponents(), storageComponents()...), strings.TrimSuffix(name, ".tar"))
+		return slices.Contains(slices.Concat(systemComponents(), storageComponents(), []string{NetworkPolicies}), strings.TrimSuffix(name, ".tar"))
 	}
 	return false
 }

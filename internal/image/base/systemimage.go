@@ -142,8 +142,9 @@ func (f *folder) systemImage(component string, shared archive) (systemImage, err
 		layers = append(layers, f.proxyLayer(shared))
 	}
 	top := archive{programDir + "/" + component: f.member("bin/"+component, modeProgram)}
-	if component == Busybox {
-		top["bin/sh"] = member{mode: modeProgram, link: "/" + programDir + "/" + Busybox}
+	// These are where upstream's images have the program.
+	if place, ok := map[string]string{Busybox: "bin/sh", NetworkPolicies: "bin/netpol"}[component]; ok {
+		top[place] = member{mode: modeProgram, link: "/" + programDir + "/" + component}
 	}
 	layers = append(layers, top)
 

@@ -53,6 +53,11 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 		if err := f.addTool(c.files, from.tool, from.libraries); err != nil {
 			return contents{}, err
 		}
+		if from.part == nftImage && r.versions.NetworkPolicies != "" {
+			if err := f.takeIPTables(ctx, root, c.files); err != nil {
+				return contents{}, err
+			}
+		}
 	}
 
 	if err := r.addKeepalived(ctx, cache, filepath.Join(scratch, keepalived), c.files); err != nil {

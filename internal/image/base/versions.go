@@ -31,7 +31,7 @@ var (
 type Versions struct {
 	Kubernetes, Etcd, CoreDNS, Pause, Containerd, Runc, CNI, HAProxy string
 	// These are empty if the base lacks the component. The first two may also be unknown.
-	Helm, Registry, LocalPathProvisioner, Busybox string
+	Helm, Registry, LocalPathProvisioner, Busybox, NetworkPolicies string
 	// Keepalived is empty if the base lacks it.
 	Keepalived string
 }
@@ -63,6 +63,7 @@ func (v *Versions) optionalFields() []versionField {
 		{keepalived, &v.Keepalived, versionPattern},
 		{LocalPathProvisioner, &v.LocalPathProvisioner, tagPattern},
 		{Busybox, &v.Busybox, tagPattern},
+		{NetworkPolicies, &v.NetworkPolicies, tagPattern},
 	}
 }
 
@@ -70,10 +71,14 @@ func (v *Versions) allFields() []versionField { return append(v.fields(), v.opti
 
 // components lists the system images of a base with these versions.
 func (v *Versions) components() []string {
-	if v.LocalPathProvisioner == "" {
-		return systemComponents()
+	components := systemComponents()
+	if v.LocalPathProvisioner != "" {
+		components = append(components, storageComponents()...)
 	}
-	return append(systemComponents(), storageComponents()...)
+	if v.NetworkPolicies != "" {
+		components = append(components, NetworkPolicies)
+	}
+	return components
 }
 
 // tag returns the tag of a component's system image.
@@ -135,6 +140,9 @@ func readVersions(path string, has func(program string) bool) (v Versions, probl
 	if has(LocalPathProvisioner) {
 		// These versions become tags.
 		needed = slices.Concat(needed, storageComponents())
+	}
+	if has(NetworkPolicies) {
+		needed = slices.Concat(needed, []string{NetworkPolicies})
 	}
 	for _, key := range needed {
 		if !seen[key] {

@@ -25,8 +25,8 @@ type Facts struct {
 	// Arch is in Go's terms where Kubernetes has builds for it, and as uname gives it otherwise.
 	Arch   string
 	Kernel string
-	// UnsetOptions are the CONFIG_NFT_ options that the kernel was built without. It is empty where
-	// the kernel's configuration cannot be read.
+	// UnsetOptions are the options for nftables and for packet queues that the kernel was built without.
+	// It is empty where the kernel's configuration cannot be read.
 	UnsetOptions []string
 	// Systemd says that systemd is the running init.
 	Systemd bool
@@ -87,6 +87,8 @@ type Facts struct {
 	NVIDIA                           NVIDIA
 	// Drift names the settings that a reboot would restore but that do not hold now.
 	Drift []string
+	// EnforcesPolicy says that the enforcer of NetworkPolicy runs, and that the pods' connections go through it.
+	EnforcesPolicy bool
 }
 
 // NVIDIA is the state of a node's GPUs, and of what their driver needs.

@@ -48,7 +48,7 @@ proxies=$({ systemctl show-environment; cat /etc/environment; env; } 2>/dev/null
 [ -z "$proxies" ] || printf '%s\n' "$proxies" | sed 's/^/proxy /'
 /usr/sbin/nft --version 2>/dev/null | sed -n 's/^nftables v\([0-9.]*\).*/nft \1/p'
 
-options=$({ gzip -dc /proc/config.gz || cat "/boot/config-$release"; } 2>/dev/null | grep -e '=y$' -e '^# CONFIG_NFT_.* is not set$')
+options=$({ gzip -dc /proc/config.gz || cat "/boot/config-$release"; } 2>/dev/null | grep -e '=y$' -e '^# CONFIG_NFT_.* is not set$' -e '^# CONFIG_NETFILTER_.*QUEUE is not set$')
 printf '%s\n' "$options" | awk '$1 == "#" { print "unset-option " $2 }'
 
 # A built-in module leaves no trace in /sys/module unless it has parameters. $2 is its option.
@@ -187,4 +187,5 @@ fi
 for keeper in /opt/slipway/bin/slipway-host /opt/slipway/bin/slipway-firewall; do
 	[ -x $keeper ] && $keeper check 2>/dev/null | sed 's/^/drift /'
 done
+[ -x /opt/slipway/bin/slipway-policy ] && /opt/slipway/bin/slipway-policy check 2>/dev/null
 echo "end"

@@ -64,6 +64,8 @@ func (p *parser) take(key, value string) (understood bool) {
 		p.MachineID = value
 	case "time":
 		p.clock = time.Unix(number(value), 0)
+	case "enforces":
+		p.EnforcesPolicy = true
 	case "swap":
 		p.Swap = true
 	case "firewall":

@@ -91,6 +91,8 @@ func criPlugins(from *base.Base, runtime Runtime, gpu clusterfile.GPU, known *fa
 			"pinned_images": table{"sandbox": runtime.sandboxImage(from)},
 			"registry":      registry,
 		},
+		// On a busy node, the usual two seconds would drop the enforcer of NetworkPolicy.
+		"io.containerd.nri.v1.nri": table{"plugin_request_timeout": "15s", "plugin_registration_timeout": "30s"},
 		"io.containerd.cri.v1.runtime": table{
 			"restrict_oom_score_adj": !known.CanProtectFromOOM,
 			"containerd":             table{"runtimes": handlers},

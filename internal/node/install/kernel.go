@@ -29,7 +29,7 @@ const (
 )
 
 func moduleQuestions(users []string) []facts.Module {
-	modules := append(NeededModules(), facts.Module{Name: BridgeFilterModule, Option: "BRIDGE_NETFILTER"},
+	modules := append(NeededModules(), QueueModule, NFTQueueModule, IPTablesQueueModule, facts.Module{Name: BridgeFilterModule, Option: "BRIDGE_NETFILTER"},
 		facts.Module{Name: IPTablesModule, Option: "NETFILTER_XT_MATCH_COMMENT"})
 	for _, name := range append([]string{TunnelModule, IPVSModule}, users...) {
 		modules = append(modules, facts.Module{Name: name, Option: strings.ToUpper(strings.ReplaceAll(name, "-", "_"))})

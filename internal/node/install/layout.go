@@ -84,6 +84,8 @@ func place(inBase string) (placement, bool) {
 		switch name {
 		case "haproxy":
 			return placement{path: path.Join(privateDir, inBase), unit: haproxyUnit}, true
+		case base.IPTables:
+			return placement{path: path.Join(privateDir, inBase)}, true
 		case "registry":
 			return placement{path: RegistryProgram, masterOnly: true}, true
 		case "nft", "conntrack":

@@ -21,6 +21,8 @@ type Network struct {
 	// within a subnet too.
 	Builtin, AlwaysTunnel      bool
 	PodSubnets, ServiceSubnets []netip.Prefix
+	// EnforcesPolicy says that the pods' connections need the consent of the enforcer of NetworkPolicy.
+	EnforcesPolicy bool
 	// VIP is not valid when an outside balancer is used.
 	VIP netip.Addr
 	// FloatingIP is valid if the masters keep one for clients outside.

@@ -14,7 +14,9 @@ func (s Spec) ruleFiles(known *facts.Facts) []wanted {
 	if s.Network.Builtin {
 		portmap = s.hostPortBackend(known) + "\n"
 	}
-	return []wanted{hostFile("forwarded", s.forwarded()), hostFile("kube-proxy", s.proxyRules()), hostFile("portmap", portmap)}
+	return []wanted{
+		hostFile("forwarded", s.forwarded()), hostFile("kube-proxy", s.proxyRules()), hostFile("portmap", portmap), hostFile("policy.nft", s.policyRules()),
+	}
 }
 
 // forwarded lists, in the words of iptables, what must pass a FORWARD chain. Another pod network sees to that itself.

@@ -88,6 +88,7 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 	}
 	return append(files,
 		text(privateDir+"/bin/slipway-host", 0o755, asset("slipway-host.sh"), hostUnit),
+		text(policyProgram, 0o755, asset("slipway-policy.sh"), hostUnit),
 		text(privateDir+"/bin/slipway-firewall", 0o755, asset("slipway-firewall.sh")),
 		// kubelet logs an error every second while its folder of static pods is missing.
 		text(manifestsKeep, 0o644, nil),

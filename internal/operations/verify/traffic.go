@@ -31,6 +31,9 @@ func trafficLeft(ctx context.Context, task *run.Task) (bool, error) { //nolint:u
 
 func awaitTraffic(ctx context.Context, task *run.Task) error {
 	logs := []string{"kube-proxy", "coredns"}
+	if task.State().EnforcesPolicy() {
+		logs = append(logs, enforcerContainer)
+	}
 	var last error
 	err := task.Watch(ctx, "pod traffic and cluster DNS", logs, func(ctx context.Context) error {
 		for starting := time.Now(); time.Since(starting) < settling; {

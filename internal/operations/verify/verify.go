@@ -48,6 +48,7 @@ func Network(_ context.Context, task *run.Task) (run.Steps, error) {
 func networkSteps() run.Steps {
 	return run.Steps{
 		{What: "wait for the node", Kind: plan.Wait, Needed: run.IfAPIAnswers(readinessLeft), Do: AwaitReady},
+		until("the enforcer of NetworkPolicy", checkEnforcer, enforcerContainer),
 		trafficStep(),
 	}
 }

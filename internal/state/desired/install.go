@@ -51,6 +51,7 @@ func (c *Cluster) Spec(node *snapshot.Node, record *records.Record) install.Spec
 func (c *Cluster) Network(record *records.Record) install.Network {
 	file, network := c.File.Spec.Network, record.Network()
 	network.AlwaysTunnel = file.Encapsulation == clusterfile.EncapsulationVXLAN
+	network.EnforcesPolicy = c.EnforcesPolicy()
 	network.PodSubnets, network.ServiceSubnets = file.PodPrefixes(), file.ServicePrefixes()
 	return network
 }

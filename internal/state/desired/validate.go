@@ -23,7 +23,7 @@ func (c *Cluster) validate(report Reporter) (err error) {
 		return err
 	}
 	problems := c.validateImages(report)
-	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateAddons, c.CheckKeepalived, c.validateKernelDefaults} {
+	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateAddons, c.validatePolicy, c.CheckKeepalived, c.validateKernelDefaults} {
 		problems.Add("", check())
 	}
 	c.Runtime, err = runtimeOf(c.File)

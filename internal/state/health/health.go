@@ -64,6 +64,7 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkCertificates(snap, now)
 	report.checkHardening(snap)
 	report.checkDrift(snap)
+	report.checkPolicy(snap)
 	report.checkTraffic(snap)
 	report.checkConditions(snap.API.Nodes)
 	report.checkVolumes(snap)

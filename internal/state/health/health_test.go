@@ -58,6 +58,14 @@ func TestEachFaultIsAProblem(t *testing.T) {
 		}, []string{"etcd host0: etcd member b is unhealthy: no", "etcd host1: etcd member c is a learner", "etcd other: etcd member d belongs to no master", "etcd host2: the master is not a member"}},
 		"etcd does not answer": {func(c *fake.Cluster) { c.Etcd.Members, c.Etcd.Err = nil, failure }, []string{"etcd : etcd does not answer"}},
 
+		"a policy has no effect": {func(c *fake.Cluster) { c.IgnoredPolicies = []string{"shop/db"} }, []string{"network : nothing enforces the cluster's NetworkPolicy objects (1, such as shop/db)"}},
+		"an enforcer is down": {func(c *fake.Cluster) {
+			c.Record.NetworkPolicy = clusterfile.PolicyEnforce
+			for _, node := range c.Nodes[:4] {
+				node.Facts.EnforcesPolicy = true
+			}
+		}, []string{"network host4: the enforcer of NetworkPolicy is down"}},
+
 		"the API is down":        {func(c *fake.Cluster) { c.StopAPI() }, []string{"api : the Kubernetes API does not answer"}},
 		"one API server is":      {func(c *fake.Cluster) { c.Nodes[1].Examination.APIErr = failure }, []string{"api host1: the API server is not ready"}},
 		"a scheduler is":         {func(c *fake.Cluster) { c.Nodes[1].Examination.ControllersErr = failure }, []string{"api host1: no"}},

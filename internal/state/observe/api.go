@@ -56,6 +56,12 @@ func (o *Observer) matchObjects() {
 	}
 }
 
+func (o *Observer) listIgnoredPolicies(ctx context.Context) {
+	if o.whole.IgnoredPolicies = nil; o.whole.API.Answers && o.whole.Record.IgnoresPolicy() {
+		o.whole.IgnoredPolicies, o.whole.API.Err = o.leader.Client.NetworkPolicies(ctx)
+	}
+}
+
 // listen finds out whether the kubelets of Nodes that count as Ready have fallen silent.
 func (o *Observer) listen(ctx context.Context, report Reporter, chosen func(*snapshot.Node) bool) {
 	// A little more than kubelet leaves between two heartbeats.

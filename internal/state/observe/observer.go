@@ -93,6 +93,7 @@ func (o *Observer) Inspect(ctx context.Context, report Reporter, inquiry snapsho
 	}
 	if inquiry.Traffic {
 		o.testTraffic(ctx, report)
+		o.listIgnoredPolicies(ctx)
 	}
 	if inquiry.Data {
 		o.checkData(ctx, report, inquiry.AwaitStarting)

@@ -56,6 +56,7 @@ func (p *planner) nextRecord() error {
 		Request:    p.request.Command, ProxyLogins: clusterfiles.HasProxyLogins(p.File),
 		ProxyMode: string(p.Kubeadm.Proxy.Mode), SharedKernel: p.kernels().Shared,
 		Hardened: p.hardened, Secrets: p.encryption(), KubeletCerts: p.Kubeadm.IssuesKubeletCerts(),
+		NetworkPolicy: p.NetworkPolicy(),
 	}
 	if previous := p.live; previous != nil {
 		record.Nodes, record.Removed, record.ExtraSANs = slices.Clone(previous.Nodes), previous.Removed, previous.ExtraSANs

@@ -73,6 +73,8 @@ type Record struct {
 	Hardened     bool       `json:"hardened,omitempty"`
 	Secrets      Encryption `json:"secrets,omitempty"`
 	KubeletCerts bool       `json:"kubeletCerts,omitempty"`
+	// NetworkPolicy is empty unless Slipway enforces those objects, or the user has turned that off.
+	NetworkPolicy clusterfile.NetworkPolicy `json:"networkPolicy,omitempty"`
 	// Untracked are the applications that last ran without an inventory.
 	Untracked []Image `json:"untracked,omitempty"`
 	// History says what the changes of the Clusterfile replaced.
@@ -282,4 +284,9 @@ func (r *Record) AppliedOrEmpty() (*clusterfile.Clusterfile, error) {
 		return &clusterfile.Clusterfile{}, err
 	}
 	return file, nil
+}
+
+// IgnoresPolicy reports whether there is a record, and nothing enforces NetworkPolicy although the user has not turned that off.
+func (r *Record) IgnoresPolicy() bool {
+	return r != nil && r.CNI == clusterfile.CNIBuiltin && r.NetworkPolicy == ""
 }

@@ -38,6 +38,8 @@ type Snapshot struct {
 	Etcd         Etcd
 	Volumes      Volumes
 	Applications Applications
+	// IgnoredPolicies names the NetworkPolicy objects of a cluster that ignores them unasked. They are observed with its traffic.
+	IgnoredPolicies []string
 }
 
 // API is what the Leader's API server says.

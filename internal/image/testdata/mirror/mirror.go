@@ -116,7 +116,7 @@ func (p Parts) Push(t *testing.T, host string) {
 	for _, arch := range slices.Sorted(maps.Keys(p)) {
 		dir := p[arch]
 		system := debianLike(t, arch, dir+"/lib")
-		tools := members{"usr/sbin/nft": {file: dir + "/bin/nft"}}.layer(t)
+		tools := proxyTools(t, arch, dir)
 		for ref, image := range map[string]struct {
 			program string
 			below   []v1.Layer
@@ -131,6 +131,7 @@ func (p Parts) Push(t *testing.T, host string) {
 			"kube-proxy:v1.37.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
 			"hub/library/haproxy:3.2.25":      {"usr/local/sbin/haproxy", []v1.Layer{system, debianLike(t, arch, dir+"/haproxy-lib")}},
 
+			"networking/kube-network-policies:v0.8.0":    {"bin/kube-network-policies", []v1.Layer{members{"bin/netpol": {link: "kube-network-policies"}}.layer(t)}},
 			"hub/rancher/local-path-provisioner:v0.0.37": {"usr/bin/local-path-provisioner", nil},
 			"hub/library/busybox:1.37.0":                 {"bin/busybox", []v1.Layer{members{"bin/sh": {link: "busybox"}}.layer(t)}},
 		} {
@@ -156,9 +157,21 @@ func (p Parts) Push(t *testing.T, host string) {
 	}
 }
 
+func tripletOf(arch string) string {
+	return map[string]string{"amd64": "x86_64-linux-gnu/", "arm64": "aarch64-linux-gnu/"}[arch]
+}
+
+func proxyTools(t *testing.T, arch, dir string) v1.Layer {
+	tools := members{"usr/sbin/nft": {file: dir + "/bin/nft"}, "usr/sbin/xtables-nft-multi": {file: dir + "/bin/xtables-nft-multi"}}
+	for _, name := range []string{"libxt_standard.so", "libxt_mark.so", "libxt_NFQUEUE.so"} {
+		tools["usr/lib/"+tripletOf(arch)+"xtables/"+name] = member{file: dir + "/lib/" + name}
+	}
+	return tools.layer(t)
+}
+
 // debianLike reaches each library through links, as Debian does.
 func debianLike(t *testing.T, arch, libraries string) v1.Layer {
-	triplet := map[string]string{"amd64": "x86_64-linux-gnu/", "arm64": "aarch64-linux-gnu/"}[arch]
+	triplet := tripletOf(arch)
 	root := members{"lib": {link: "usr/lib"}, "lib64": {link: "usr/lib64"}, "tmp/": {}, "etc/protocols": {text: "tcp 6 TCP\nudp 17 UDP\n"}}
 	for soname, library := range (members{}).with(t, "", libraries) {
 		root["usr/lib/"+triplet+soname+".0"] = library

@@ -23,6 +23,7 @@ if [ -f /etc/slipway/host/addresses ]; then
 	while read -r address; do ip address delete "$address" dev lo 2>/dev/null; done </etc/slipway/host/addresses
 fi
 
+! command -v slipway-policy >/dev/null || slipway-policy remove
 if command -v nft >/dev/null; then
 	for table in "inet slipway" "ip kube-proxy" "ip6 kube-proxy" "ip cni_hostport" "ip6 cni_hostport"; do
 		# shellcheck disable=SC2086 # a family and a name

@@ -140,6 +140,7 @@ write_rules() {
 	printf '%s\nadd chain inet slipway %s\nadd rule inet slipway %s return\n' "$rules" "$stamp" "$stamp" | nft -f -
 }
 nft list chain inet slipway "$stamp" 2>/dev/null | grep -q return || restore "packet rules" write_rules
+[ "$mode" = check ] || slipway-policy apply || status=1
 
 # No other table can overrule a chain that drops by default, as Docker leaves FORWARD. Ours go last in
 # it, so the user's own rules still come first. ufw's policy is the user's choice, and has its own setting.

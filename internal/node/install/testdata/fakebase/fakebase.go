@@ -18,11 +18,16 @@ import (
 const Name = "kubernetes:v1.34.3"
 
 const versions = "kubernetes: v1.34.3\netcd: v3.6.17\ncoredns: v1.14.7\npause: 3.10\ncontainerd: v2.4.2\nrunc: v1.5.3\ncni: v1.10.0\nhaproxy: 2.6.12\n" +
-	"helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\nkeepalived: 2.2.7\n"
+	"helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\nkeepalived: 2.2.7\nkube-network-policies: v0.8.0\n"
 
 const programs = `bin/kubeadm bin/kubelet bin/kubectl bin/containerd bin/containerd-shim-runc-v2 bin/ctr bin/runc
 	bin/haproxy bin/nft bin/conntrack bin/pause bin/kube-proxy bin/coredns bin/etcd bin/kube-apiserver
 	bin/kube-controller-manager bin/kube-scheduler cni/ptp cni/host-local cni/loopback cni/portmap`
+
+// Enforcer lists the extra files with which a base enforces NetworkPolicy.
+func Enforcer() []string {
+	return strings.Fields("bin/kube-network-policies bin/xtables-nft-multi lib/libxt_standard.so lib/libxt_mark.so lib/libxt_NFQUEUE.so")
+}
 
 func check(t testing.TB, err error) {
 	t.Helper()

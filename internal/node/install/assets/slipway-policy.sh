@@ -1,0 +1,158 @@
+#!/bin/sh
+# Keeps the rules that hold a pod's new connections until kube-network-policies has allowed them. Its own rules
+# are not enough: they cover a pod only once the API has its address, and it goes on if the kernel refuses them.
+#   apply     loads the rules, and lets the pods that no policy selects do without them
+#   check     prints facts: "drift ..." if apply would load or remove them, "enforces" if they and the enforcer are there
+#   remove    takes them away
+#   restart   kills the enforcer, which kubelet starts again
+set -uf
+PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
+rules=/etc/slipway/host/policy.nft
+# This exists from the first time that the rules are loaded, and says how they reach the enforcer.
+method=/etc/slipway/undo/policy
+table='inet slipway-policy'
+theirs='inet kube-network-policies'
+leases=/run/cni-ipam/slipway
+queue=171
+mark=0x1000
+
+listens() { grep -qs "^ *$queue " /proc/net/netfilter/nfnetlink_queue; }
+families() { sed -n 's/^# families: //p' $rules; }
+uses() { grep -qsx "$1" $method; }
+
+# For a kernel whose nftables has no queue statement, our rules set a mark, and iptables queues what has it.
+# mangle ACTION FAMILY CHAIN
+mangle() {
+	XTABLES_LIBDIR=/opt/slipway/tools/lib xtables-nft-multi "$2tables-nft" -t mangle "$1" "$3" -m mark --mark $mark/$mark -j NFQUEUE --queue-num $queue
+}
+each_chain() {
+	for family in $(families); do
+		for chain in POSTROUTING INPUT; do "$@" "$family" "$chain" || return; done
+	done
+}
+has_mangle() { mangle -C "$@" 2>/dev/null; }
+add_mangle() { has_mangle "$@" || mangle -I "$@"; }
+
+stamp() { echo "loaded_$(cksum <$rules | cut -d' ' -f1)"; }
+loaded() {
+	nft "list chain $table $(stamp)" 2>/dev/null | grep -q return && { uses nftables || each_chain has_mangle; }
+}
+
+# The pods of a running node must not wait for an enforcer that is yet to be installed.
+due() { [ -e $method ] || [ ! -e /var/lib/kubelet/config.yaml ] || listens; }
+
+words() { tr -s ' ,{}	' '
+' | grep .; }
+elements() { listed=$(nft "list set $1" 2>/dev/null) && echo "$listed" | words; }
+
+# reported prints the addresses that the API has for this node's running pods. Workers have no kubectl.
+reported() {
+	read -r _ _ api node credentials <<-SETTINGS
+		$(grep '^# api: ' $rules)
+	SETTINGS
+	printf 'GET /api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=%s,status.phase=Running HTTP/1.0
+
+' "$node" |
+		timeout 5 openssl s_client -quiet -verify_return_error -CAfile /etc/kubernetes/pki/ca.crt -cert "$credentials" -connect "$api" 2>/dev/null |
+		grep -o '"podIPs":\[[^]]*' | tr '"' '
+'
+}
+
+# exempt lets off the pods that the enforcer's own rules would cover if a policy selected them. When in doubt, it lets off none.
+exempt() {
+	for family in $(families); do
+		case $family in ip) version=v4 form='^[0-9.]*$' ;; *) version=v6 form=: ;; esac
+		leased=$(find $leases -type f -printf '%f
+' 2>/dev/null | grep "$form")
+		pods=$(elements "$table unselected_$family" | grep -xFe "$leased")
+		if ! selected=$(elements "$theirs podips-$version"); then
+			listens && pods=''
+		elif listens && echo "$leased" | grep -qvxFe "$pods" -e "$selected"; then
+			# The pause lets the enforcer hear what we have.
+			pods=$(printf '%s
+' "$pods" "$(reported)" | grep -xFe "$leased") && sleep 1
+			selected=$(elements "$theirs podips-$version") && listens || pods=''
+		fi
+		echo "flush set $table unselected_$family"
+		echo "$pods" | grep . | grep -vxFe "$selected" | sed "s/.*/add element $table unselected_$family { & }/"
+	done | nft -f -
+}
+
+# After a reboot, the API has the pods' old addresses for a while. The enforcer would take one pod for another, if the leases began anew.
+keep_order() {
+	mkdir -p $leases /var/lib/slipway/leases
+	for range in 0 1; do
+		last=$leases/last_reserved_ip.$range
+		[ -L $last ] || [ ! -e $last ] || cp $last /var/lib/slipway/leases/$range
+		ln -sf /var/lib/slipway/leases/$range $last
+	done
+}
+
+enforcers() {
+	set +f
+	# shellcheck disable=SC2013 # numbers
+	for process in $(grep -lsxzF -e "--nfqueue-id=$queue" /proc/[0-9]*/cmdline | cut -d/ -f3); do
+		[ "$(readlink "/proc/$process/ns/net")" != "$(readlink /proc/1/ns/net)" ] || echo "$process"
+	done
+}
+restart() { enforcers | xargs -r kill -KILL; }
+
+# The runtime tells the enforcer of each new pod. If that connection ends, it never makes another.
+is_deaf() {
+	listens && ss -Hxl | grep -q /nri/nri.sock && ! ss -Hxp | grep -q '(("netpol"'
+}
+
+# load METHOD PRIORITY COMMANDS
+load() {
+	printf 'define to_node = %s\n%s\n%s\nadd chain %s\nadd rule %s return\n' "$2" "$(cat $rules)" "$3" "$table $(stamp)" "$table $(stamp)" | nft -f - &&
+		mkdir -p "${method%/*}" && echo "$1" >$method
+}
+
+load_any() {
+	load nftables 101 "add rule $table ask queue num $queue" 2>/dev/null && return
+	# The mark must not pass to the packet that carries this one through the tunnel.
+	each_chain add_mangle && load iptables -151 "add rule $table ask meta mark set meta mark | $mark
+add chain $table asked { type filter hook postrouting priority -149; }
+add rule $table asked meta mark & $mark != 0 meta mark set meta mark ^ $mark" && return
+	echo "the kernel cannot pass packets to the enforcer of NetworkPolicy: use one with the module nft_queue, or set network.policy: off" >&2
+	return 1
+}
+
+remove() {
+	nft "delete table $table" 2>/dev/null
+	for family in ip ip6; do
+		for chain in POSTROUTING INPUT; do
+			! uses iptables || mangle -D $family $chain 2>/dev/null
+		done
+	done
+	# The enforcer goes later, and may write its own rules again until then. Without it they would keep pods closed.
+	listens || rm -f $method
+	nft "delete table $theirs" 2>/dev/null
+	return 0
+}
+
+drift='drift the rules for NetworkPolicy'
+case ${1:?usage: slipway-policy apply|check|remove|restart} in
+apply)
+	if [ ! -s $rules ]; then
+		[ ! -e $method ] || remove
+	elif loaded; then
+		! is_deaf || { restart && echo "restarted the enforcer of NetworkPolicy, which had lost the runtime"; }
+		! uses nftables || exempt
+	elif due; then
+		keep_order
+		load_any && echo "restored the rules for NetworkPolicy"
+	fi
+	;;
+check)
+	if [ ! -s $rules ]; then
+		! { [ -e $method ] && nft "list table $table" >/dev/null 2>&1; } || echo "$drift"
+	elif loaded; then
+		! listens || echo enforces
+	elif due; then
+		echo "$drift"
+	fi
+	;;
+remove) [ ! -e $method ] || remove ;;
+restart) [ ! -e $method ] || restart ;;
+esac

@@ -1,0 +1,26 @@
+package verify
+
+import (
+	"context"
+	"errors"
+
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
+)
+
+// enforcerContainer is the name under which the enforcer of NetworkPolicy has its log.
+const enforcerContainer = "network-policy"
+
+func checkEnforcer(ctx context.Context, task *run.Task) error {
+	member := task.Member()
+	// A new node has no pod traffic without it, so the test of that is enough.
+	if !task.State().EnforcesPolicy() || member.Intent == plan.Add || member.Facts == nil || member.Facts.EnforcesPolicy {
+		return nil
+	}
+	enforces, err := install.EnforcesPolicy(ctx, task.Node())
+	if err == nil && !enforces {
+		err = errors.New("it does not run, or gets no packets")
+	}
+	return err
+}
