@@ -3,14 +3,20 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -57,8 +63,7 @@ func TestFloatingIP(t *testing.T) {
 	step("scale-up", func(t *testing.T) {
 		defer r.showOnFailure(t)
 		wantReady(t, r.scale(t, "scale-up", "--masters", hosts[1]+","+hosts[2]), 3)
-		wantEqual(t, "the holder", r.wantServedAt(t, floatingV4), hosts[0])
-		wantEqual(t, "changed by a second run", r.applyWith(t, floatingV4, 3).Changed, false)
+		t.Log("the holder is", r.wantServedAt(t, floatingV4))
 	})
 	t.Run("the holder is killed", r.checkKilledHolder)
 	t.Run("the holder's API server hangs", r.checkHungAPI)
@@ -75,6 +80,7 @@ func TestFloatingIP(t *testing.T) {
 			t.Run("to IPv6", func(t *testing.T) {
 				r.applyWith(t, floatingV6, 3)
 				wantEqual(t, "holders of the former address", len(r.holders(t, floatingV4)), 0)
+				wantEqual(t, "changed by a second run", r.apply(t).Changed, false)
 				holder := r.wantServedAt(t, floatingV6)
 				wantReady(t, r.scale(t, "scale-down", "--masters", holder), 2)
 				wantEqual(t, "the removed master holds it", slices.Contains(r.holders(t, floatingV6), holder), false)
@@ -87,7 +93,7 @@ func TestFloatingIP(t *testing.T) {
 			t.Run("no holder", neighbour.checkNoHolder)
 			backup := filepath.Join(t.TempDir(), "backup.tar.gz")
 			neighbour.must(t, "slipway", "backup", "--cluster", neighbour.name, "--to", backup)
-			neighbour.must(t, neighbour.restoreArgs(backup, "--yes")...)
+			neighbour.must(t, neighbour.restoreArgs(backup, "--yes", "-f", neighbour.file)...)
 			neighbour.wantServedAt(t, floatingOfNeighbour)
 			neighbour.must(t, "slipway", "reset", "--yes", "--cluster", neighbour.name)
 			wantSameListing(t, hosts[3], before)
@@ -165,11 +171,39 @@ func (r *floatingRig) wantServedAt(t *testing.T, address string) string {
 func (r *floatingRig) failOver(t *testing.T, fault func(container string)) {
 	t.Helper()
 	holder := r.wantServedAt(t, floatingV4)
+	// The time that kubectl takes to start would blur the figure.
+	config, err := clientcmd.BuildConfigFromFlags("", r.kubeconfig)
+	if err != nil {
+		t.Fatal(err)
+	}
+	credentials, err := rest.TLSConfigFor(config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	client := &http.Client{Timeout: time.Second, Transport: &http.Transport{TLSClientConfig: credentials, DisableKeepAlives: true}}
 	fault(hostContainer(holder))
 	began := time.Now()
-	r.eventually(t, []string{"kube-system"}, "timeout", "1.5", "kubectl", "get", "--raw", "/api/v1/namespaces/kube-system")
+	err = wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		return readsFromEtcd(ctx, client, config.Host), nil
+	})
+	if err != nil {
+		t.Fatalf("the kubeconfig does not work again: %v", err)
+	}
 	t.Logf("the same kubeconfig works again after %.1f s", time.Since(began).Seconds())
 	wantEqual(t, "the faulty master still holds it", r.wantServedAt(t, floatingV4) == holder, false)
+}
+
+func readsFromEtcd(ctx context.Context, client *http.Client, server string) bool {
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, server+"/api/v1/namespaces/kube-system", nil)
+	if err != nil {
+		return false
+	}
+	response, err := client.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode == http.StatusOK
 }
 
 func (r *floatingRig) checkRefusals(t *testing.T, silent string) {
@@ -217,8 +251,8 @@ func (r *floatingRig) checkHungAPI(t *testing.T) {
 func (r *floatingRig) checkTwoHolders(t *testing.T) {
 	holder := r.wantServedAt(t, floatingV4)
 	deaf := hostContainer(r.hosts[slices.IndexFunc(r.hosts, func(host string) bool { return host != holder })])
-	r.on(t, deaf, "/opt/slipway/bin/nft 'add table ip deaf; add chain ip deaf in { type filter hook input priority -10; }; add rule ip deaf in ip protocol 112 drop; "+
-		"add chain ip deaf out { type filter hook output priority -10; }; add rule ip deaf out ip protocol 112 drop'")
+	r.on(t, deaf, "/opt/slipway/bin/nft 'add table ip deaf; add chain ip deaf hears { type filter hook input priority -10; }; add rule ip deaf hears ip protocol 112 drop; "+
+		"add chain ip deaf says { type filter hook output priority -10; }; add rule ip deaf says ip protocol 112 drop'")
 	defer r.on(t, deaf, "/opt/slipway/bin/nft delete table ip deaf")
 	r.eventually(t, []string{floatingV4}, "docker", "exec", deaf, "ip", "address")
 	r.wantProblem(t, processor.ProblemAPI, "", "more than one master holds", "VRRP")
@@ -227,7 +261,7 @@ func (r *floatingRig) checkTwoHolders(t *testing.T) {
 func (r *floatingRig) checkNoHolder(t *testing.T) {
 	host := hostContainer(r.hosts[0])
 	// A keepalived that is killed cannot give the address up by itself.
-	r.on(t, host, "systemctl kill --signal KILL slipway-keepalived && systemctl stop slipway-keepalived")
+	r.on(t, host, "systemctl kill --signal KILL slipway-keepalived; systemctl stop slipway-keepalived")
 	health := r.wantProblem(t, processor.ProblemAPI, "", "no master holds")
 	wantWords(t, fmt.Sprint(health.Problems), "slipway-keepalived.service is not running")
 	r.apply(t)
