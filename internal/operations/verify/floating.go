@@ -52,24 +52,24 @@ func awaitFloatingIP(ctx context.Context, task *run.Task) error {
 
 func checkFloatingIP(ctx context.Context, task *run.Task) error {
 	state := task.State()
-	address, unasked := state.File.Spec.API.FloatingIP, false
+	address := state.File.Spec.API.FloatingIP
 	var holder *run.Member
 	var holders []string
-	// A master that is about to go may still be the holder.
-	for _, master := range state.Those(func(m *run.Member) bool { return m.Host.IsMaster() && !m.Gone.Load() }) {
-		if master.Conn() == nil || master.Err != nil {
-			unasked = true
+	// excused says that the holder may be a master which the run cannot reach, or is about to remove.
+	excused := false
+	for _, master := range state.Those(func(m *run.Member) bool { return m.Host.IsMaster() }) {
+		if master.Conn() == nil || master.Err != nil || master.RemoveLater || !master.Intent.TakesPart() {
+			excused = true
 		} else if holds, err := floating.Holds(ctx, master.Conn(), address); err != nil {
-			unasked = true
+			return fmt.Errorf("%s does not tell whether it holds the floating address: %w", master.NameOrLabel(), err)
 		} else if holds {
 			holder, holders = master, append(holders, master.NameOrLabel())
 		}
 	}
-	// The run reports a master that it cannot reach, which may well be the holder.
-	if len(holders) == 0 && unasked {
+	if holder == nil && excused {
 		return nil
 	}
-	if err := health.CheckHolders(address, holders, unasked); err != nil || state.Authority == nil || !holder.Intent.TakesPart() {
+	if err := health.CheckHolders(address, holders, false); err != nil || state.Authority == nil {
 		return err
 	}
 	if err := checkServedName(ctx, holder, state.Authority.CACert(), address.String()); err != nil {

@@ -19,6 +19,9 @@ type FloatingProbe struct {
 // plans the probe for one that is new to the cluster.
 func checkFloatingIP(p *planner) (problems problem.List) {
 	floating := p.File.Spec.API.FloatingIP
+	if was := p.snap.Record; was != nil && was.FloatingIP.IsValid() && was.FloatingIP != floating {
+		p.warn(fmt.Sprintf("the cluster gives up the floating address %s, so other kubeconfigs that name it stop working: `slipway kubeconfig` prints a new one", was.FloatingIP))
+	}
 	if !floating.IsValid() {
 		return nil
 	}

@@ -3,6 +3,7 @@ package plan_test
 import (
 	"fmt"
 	"net/netip"
+	"strings"
 	"testing"
 
 	"github.com/slipway/slipway/internal/image/base"
@@ -72,6 +73,9 @@ func TestOnlyANewFloatingAddressIsProbed(t *testing.T) {
 	want("the recorded one", c, "<nil>")
 	c.Edit(floatingAt("192.0.2.10"), "")
 	want("another", c, probed)
+	if warnings := fmt.Sprint(c.MustPlan().Warnings); !strings.Contains(warnings, "gives up the floating address 192.0.2.9") {
+		t.Errorf("the warnings are %s", warnings)
+	}
 	c.Nodes[1].Facts.Contents["/etc/slipway/keepalived.conf"] = []byte("192.0.2.10/32 dev eth0\n")
 	giveAddress(c, 1, "192.0.2.10/32", "eth0")
 	want("one that a run which was cut off has set up", c, "<nil>")
