@@ -39,7 +39,7 @@ func TestFloatingIP(t *testing.T) {
 	r := &floatingRig{newHostCluster(t, "floating", oneMaster), hosts[:3]}
 	neighbour := &floatingRig{newHostCluster(t, "floating-b", oneMaster), hosts[3:]}
 	step := inOrder(t)
-	step("an address that will not do is refused", func(t *testing.T) { r.checkRefusals(t, hostContainer(hosts[3])) })
+	step("an address that will not do is refused", func(t *testing.T) { r.checkRefusals(t, hostContainer(hosts[1])) })
 
 	before := hostListing(t, hosts[3])
 	r.on(t, hostContainer(hosts[1]), "ufw allow 22/tcp && ufw --force enable")
@@ -181,15 +181,16 @@ func (r *floatingRig) failOver(t *testing.T, fault func(container string)) {
 		t.Fatal(err)
 	}
 	client := &http.Client{Timeout: time.Second, Transport: &http.Transport{TLSClientConfig: credentials, DisableKeepAlives: true}}
-	fault(hostContainer(holder))
+	// The engine may take seconds to report a kill, so the clock starts before it.
 	began := time.Now()
+	fault(hostContainer(holder))
 	err = wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
 		return readsFromEtcd(ctx, client, config.Host), nil
 	})
 	if err != nil {
 		t.Fatalf("the kubeconfig does not work again: %v", err)
 	}
-	t.Logf("the same kubeconfig works again after %.1f s", time.Since(began).Seconds())
+	t.Logf("the same kubeconfig works again within %.1f s", time.Since(began).Seconds())
 	wantEqual(t, "the faulty master still holds it", r.wantServedAt(t, floatingV4) == holder, false)
 }
 
@@ -216,7 +217,7 @@ func (r *floatingRig) checkRefusals(t *testing.T, silent string) {
 		silentV6:     {"is in use", hardware},
 		"10.77.2.81": {"is on no network of this master", "10.77.1.0/24"},
 	} {
-		r.write(t, address, 3)
+		r.write(t, address, 1)
 		wantWords(t, r.applyFails(t, 3).Error.Message, words...)
 	}
 	r.on(t, hostContainer(r.hosts[0]), "test ! -e /etc/slipway")
