@@ -23,7 +23,7 @@ func (a *app) imageCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(a.imageBaseCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand(),
+	cmd.AddCommand(a.imageBaseCommand(), a.imageAddonCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand(),
 		a.imagePruneCommand(), a.imageSBOMCommand(), a.imageSaveCommand(), a.imageLoadCommand(), a.imagePushCommand(), a.imagePullCommand())
 	return cmd
 }

@@ -43,9 +43,9 @@ func (m DocumentMetadata) validate(names map[string]string, document string, r *
 }
 
 // validate also cleans Path, and spells Match as images does.
-func (s *ConfigSpec) validate(images []string, parent string, r *report) {
+func (s *ConfigSpec) validate(images []string, addons Addons, parent string, r *report) {
 	s.validatePath(parent+".path", r)
-	if s.Match != "" {
+	if _, isAddon := addons.Versions()[s.Match]; s.Match != "" && !isAddon {
 		s.validateMatch(images, parent+".match", r)
 	}
 	validateChoice(s.Strategy, "strategy", strategyNames(), parent+".strategy", r)

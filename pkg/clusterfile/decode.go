@@ -124,13 +124,15 @@ func (d decoder) object(n *yaml.Node, v reflect.Value, path string) {
 }
 
 func (d decoder) field(key, n *yaml.Node, f field, v reflect.Value, path string) {
-	if isNull(n) && !f.secret && !f.required {
+	if isNull(n) && !f.secret && !f.required && !f.isSwitch {
 		return
 	}
 	d.lines[path] = key.Line
 	switch {
 	case isNull(n) && f.secret:
 		d.add(path, "is empty; put the value in quotes, as YAML drops one that starts with # or &")
+	case isNull(n) && f.isSwitch:
+		d.add(path, "is empty; write %s: {} to turn it on, or remove the line", f.key)
 	case isNull(n):
 		d.add(path, "must not be empty")
 	case f.block && n.Kind != yaml.ScalarNode:

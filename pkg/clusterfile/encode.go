@@ -108,7 +108,7 @@ func (e encoder) object(v reflect.Value) *yaml.Node {
 			continue
 		}
 		// An empty list is kept: for a bastion it is not the same as none.
-		if n := e.value(value); n.Kind != yaml.MappingNode || len(n.Content) > 0 {
+		if n := e.value(value); n.Kind != yaml.MappingNode || len(n.Content) > 0 || f.isSwitch {
 			mapping.Content = append(mapping.Content, textNode(f.key), n)
 		}
 	}

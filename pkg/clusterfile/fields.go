@@ -12,6 +12,7 @@ type field struct {
 	reflect.StructField
 	key                             string
 	required, single, secret, block bool
+	isSwitch                        bool
 }
 
 func fieldsOf(t reflect.Type) []field {
@@ -26,6 +27,7 @@ func fieldsOf(t reflect.Type) []field {
 				single:      slices.Contains(form, "single"),
 				secret:      slices.Contains(form, "secret"),
 				block:       slices.Contains(form, "block"),
+				isSwitch:    slices.Contains(form, "switch"),
 			})
 		}
 	}

@@ -113,7 +113,7 @@ func applyForms(s *jsonschema.Schema, t reflect.Type) {
 			if property.Items != nil {
 				property.MinItems = new(uint64(1))
 			}
-		} else if !f.secret {
+		} else if !f.secret && !f.isSwitch {
 			allow(property, "null")
 		}
 		s.Properties.Set(f.key, property)

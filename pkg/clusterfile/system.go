@@ -43,7 +43,7 @@ func (s *Swap) parse(text string) error {
 
 // Checks returns the names of the preflight checks that skipChecks can waive.
 func Checks() []string {
-	return []string{"clock", "cpu", "disk", "firewall", "floating-ip", "gpu", "kernel", "leftovers", "machine-id", "memory", "ports", "subnets"}
+	return []string{"addresses", "clock", "cpu", "disk", "firewall", "floating-ip", "gpu", "kernel", "leftovers", "machine-id", "memory", "ports", "subnets"}
 }
 
 var moduleName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_-]{0,63}$`)

@@ -14,6 +14,7 @@ import (
 //	single     one value may stand for a list of one
 //	secret     it is never written out or quoted in a message
 //	block      it is text of several lines
+//	switch     it turns something on by being there, even as {}
 
 // Clusterfile describes one Kubernetes cluster.
 type Clusterfile struct {
@@ -64,6 +65,8 @@ type Spec struct {
 	// Storage is local for a default StorageClass on the nodes' own disks, or none.
 	// Default: local, if the base has the provisioner.
 	Storage Storage `yaml:"storage"`
+	// Addons turns on an ingress controller, a load balancer and metrics for autoscalers.
+	Addons Addons `yaml:"addons"`
 	// SSH says how to log in to the hosts listed under ips.
 	SSH SSH `yaml:"ssh"`
 	// Network sets the pod and service networks.

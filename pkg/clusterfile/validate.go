@@ -28,7 +28,9 @@ func (c *Clusterfile) validate(r *report) {
 	c.Spec.validateSystem(r)
 	c.Spec.ContainerRuntime.validate(r)
 	validateRegistries(c.Spec.Registries, r)
-	c.validateHosts(c.Spec.validateNetwork(r), r)
+	reserved := c.Spec.validateNetwork(r)
+	c.validateHosts(reserved, r)
+	c.validateAddons(reserved, r)
 	c.validateApplications(r)
 }
 
@@ -51,7 +53,7 @@ func (c *Clusterfile) validateApplications(r *report) {
 	configNames, pluginNames := map[string]string{}, map[string]string{}
 	for i := range c.Configs {
 		c.Configs[i].Metadata.validate(configNames, configPath(i), r)
-		c.Configs[i].Spec.validate(c.Spec.Image, configPath(i)+".spec", r)
+		c.Configs[i].Spec.validate(c.Spec.Image, c.Spec.Addons, configPath(i)+".spec", r)
 	}
 	for i := range c.Plugins {
 		c.Plugins[i].Metadata.validate(pluginNames, pluginPath(i), r)

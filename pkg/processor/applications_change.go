@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/operator/home"
@@ -24,7 +26,8 @@ func RollBack(ctx context.Context, file *clusterfile.Clusterfile, application st
 		return nil, err
 	}
 	at := now.imageOf(inv.Name)
-	if at < 0 {
+	a, isAddon := addon.Of(inv.Name)
+	if at < 0 && (!isAddon || !a.IsOn(now.file)) {
 		return nil, refusal(ctx, "", fmt.Errorf("the cluster's Clusterfile no longer has %s: apply one that does", inv.Name))
 	}
 	command, next := &records.Request{Command: "app rollback " + inv.Name}, now.file
@@ -34,7 +37,11 @@ func RollBack(ctx context.Context, file *clusterfile.Clusterfile, application st
 		if err != nil {
 			return nil, refusal(ctx, "", err)
 		}
-		next = withImage(now.file, at, name)
+		if isAddon {
+			next = a.At(now.file, strings.TrimPrefix(name, a.Name+":"))
+		} else {
+			next = withImage(now.file, at, name)
+		}
 	}
 	opts.Prune, opts.Offline = false, true
 	return apply(ctx, next, opts, func(request *plan.Request) {
@@ -74,10 +81,12 @@ func RemoveApplication(ctx context.Context, file *clusterfile.Clusterfile, appli
 		return nil, err
 	}
 	next := now.file
-	if at := now.imageOf(inv.Name); at >= 0 {
+	if a, is := addon.Of(inv.Name); is {
+		next = a.Off(now.file)
+	} else if at := now.imageOf(inv.Name); at >= 0 {
 		next = withImage(now.file, at, "")
 		// The command is for the first application, and must not pass to the next.
-		if first := slices.IndexFunc(now.record.Images, func(r records.Image) bool { return r.Application }); first >= 0 && inventory.NameOf(now.record.Images[first].Name) == inv.Name {
+		if first := slices.IndexFunc(now.record.Images, func(r records.Image) bool { return r.Application && !addon.Is(r.Name) }); first >= 0 && inventory.NameOf(now.record.Images[first].Name) == inv.Name {
 			next.Spec.Command = nil
 		}
 	}

@@ -100,6 +100,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		request.Rerun = append(request.Rerun, applicationName(name))
 	}
 	ask(request)
+	request.DropAddons = request.AllApps && (opts.ConfirmObjects != nil || opts.DryRun)
 	state.Operator.ShowPlan = func(ctx context.Context) error {
 		changes := changesOf(state.Plan.Changes(s.runner.LookAhead(ctx), later))
 		if err := context.Cause(ctx); err != nil {

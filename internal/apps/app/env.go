@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/apps/shell"
 	"github.com/slipway/slipway/internal/output/mask"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -41,6 +42,15 @@ func (e Env) all() clusterfile.Env {
 		maps.Copy(all, layer)
 	}
 	return all
+}
+
+// SearchEnv lists the variables for a search of the bundle's files. What that finds is shown, so each secret is an unknown.
+func (b *Bundle) SearchEnv() []string {
+	all := b.Env.all()
+	for name := range b.Env.Secrets {
+		all[name] = shell.Unknown
+	}
+	return all.List()
 }
 
 func (e Env) masker() *mask.Masker { return mask.New(slices.Collect(maps.Values(e.Secrets)), 1) }

@@ -31,9 +31,24 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	for _, each := range state.Applications() {
 		name := state.NameOf(each)
 		runs := slices.ContainsFunc(due, func(d desired.Image) bool { return d.Name == each.Name })
+		// Nothing in this run brings the network that its pods need.
+		if each.IsAddon() && !state.HasPodNetwork() && len(state.OwnApplications()) == 0 {
+			continue
+		}
 		if !request.NoWait && (runs || request.AllApps || request.Awaited == name) {
 			names = append(names, name)
 		}
+	}
+	return names
+}
+
+// addonNames is empty while a node is out of reach, whose pods of them cannot become ready.
+func addonNames(state *run.State) (names []string) {
+	if slices.ContainsFunc(state.Nodes, func(m *run.Member) bool { return m.Err != nil && !m.Intent.Destroys() }) {
+		return nil
+	}
+	for _, choice := range state.Addons {
+		names = append(names, choice.Name)
 	}
 	return names
 }

@@ -30,7 +30,12 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	state := task.State()
 	steps = removalSteps(task)
 	due := state.Plan.Due
-	for _, each := range due {
+	first := slices.IndexFunc(due, func(each desired.Image) bool { return !each.IsAddon() })
+	for i, each := range due {
+		// An application may use the add-ons at once, as `helm --wait` does. But it may also bring their network.
+		if addons := addonNames(state); i == first && len(addons) > 0 && state.HasPodNetwork() {
+			steps = append(steps, run.Step{What: "wait for the add-ons", Kind: plan.Wait, Do: func(ctx context.Context, task *run.Task) error { return await(ctx, task, addons) }})
+		}
 		steps.Add("run "+each.Name+lostObjects(state, each), func(ctx context.Context) error { return runApplication(ctx, task, each) })
 	}
 	// A class comes or goes with the commands, or later, from an operator.

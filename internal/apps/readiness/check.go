@@ -73,7 +73,7 @@ func (s Seen) waitingOn(object inventory.Object, live *kube.Object) (Waiting, bo
 		}
 		return waiting, true
 	case result.Status == status.CurrentStatus && !isUnfinishedJob(object, live):
-		return waiting, false
+		return s.unreachable(object, live)
 	case object.Is("persistentvolumeclaims"):
 		claim := s.claim(object.Namespace, object.Name)
 		if claim != nil && s.awaitsAPod(claim) {

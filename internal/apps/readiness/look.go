@@ -3,6 +3,7 @@ package readiness
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -22,6 +23,8 @@ type Seen struct {
 	// new resources of which no operator has said anything yet.
 	Made       []inventory.Object
 	Unanswered []kube.Key
+	// Balanced says that the add-on loadBalancer is there to give its Services an address, if any lacks one.
+	Balanced bool
 	// Workloads are those of the namespaces in which it has any.
 	kube.Workloads
 	Err error
@@ -34,7 +37,7 @@ func (s Seen) Ready() bool { return s.Err == nil && s.Complete && !s.Removed && 
 func Look(ctx context.Context, api *kube.API, inv inventory.Inventory) Seen {
 	seen := Seen{Inventory: inv}
 	if seen.Live, seen.Err = api.ReadAll(ctx, inv.Refs()); seen.Err == nil {
-		seen.Err = seen.followOperators(ctx, api)
+		seen.Err = errors.Join(seen.followOperators(ctx, api), seen.findBalancer(ctx, api))
 	}
 	var namespaces []string
 	for _, object := range seen.All() {

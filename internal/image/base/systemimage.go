@@ -137,6 +137,10 @@ func containerConfig(component string) v1.Config {
 }
 
 func (f *folder) systemImage(component string, shared archive) (systemImage, error) {
+	return f.taggedImage(component, f.versions.tag(component), shared)
+}
+
+func (f *folder) taggedImage(component, tag string, shared archive) (systemImage, error) {
 	layers := []archive{shared}
 	if component == KubeProxy {
 		layers = append(layers, f.proxyLayer(shared))
@@ -170,7 +174,7 @@ func (f *folder) systemImage(component string, shared archive) (systemImage, err
 	}
 
 	entry.Platform = config.Platform()
-	return layout.finish(component, repository+"/"+component+":"+f.versions.tag(component), entry, manifest.Config.Digest)
+	return layout.finish(component, repository+"/"+component+":"+tag, entry, manifest.Config.Digest)
 }
 
 // ociLayout is an archive that holds blobs under their digests.

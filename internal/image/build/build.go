@@ -38,6 +38,8 @@ type Options struct {
 	// Args has values for ARG instructions.
 	Args       map[string]string
 	Registries *remote.Client
+	// Pins has the digest to fetch for a container image, by its full name with a tag.
+	Pins map[string]string
 	// CacheDir keeps downloads for the next build.
 	CacheDir string
 	// Progress and Warn may be nil. Calls to them do not overlap.

@@ -104,7 +104,11 @@ func failures(containers []*container) error {
 }
 
 func (b *builder) locate(ctx context.Context, c *container, cache *download.Cache) error {
-	found, err := b.Registries.Locate(ctx, c.Name)
+	name := c.Name
+	if digest, pinned := b.Pins[name]; pinned {
+		name += "@" + digest
+	}
+	found, err := b.Registries.Locate(ctx, name)
 	if err != nil {
 		return err
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
@@ -90,7 +91,8 @@ func (g *gatherer) kubeVersion(ctx context.Context, name string) string {
 	return scan.DefaultKubeVersion()
 }
 
-// lacking has a warning for each container image that an application names and no image carries.
+// lacking has a warning for each container image that an application names and no image carries, and for each
+// add-on that it needs and the Clusterfile leaves off.
 func (g *gatherer) lacking(ctx context.Context, names []string, summaries []image.Summary, arch, version string) (warnings []string, _ error) {
 	var carried []ContainerImage
 	for _, summary := range summaries {
@@ -104,8 +106,9 @@ func (g *gatherer) lacking(ctx context.Context, names []string, summaries []imag
 		carried = append(carried, own...)
 	}
 	first := slices.IndexFunc(summaries, func(summary image.Summary) bool { return summary.Type == image.TypeApplication })
+	var applications []addon.Application
 	for i, summary := range summaries {
-		if summary.Type != image.TypeApplication || !slices.Contains(summary.Architectures(), arch) {
+		if summary.Type != image.TypeApplication || addon.Is(summary.Name) || !slices.Contains(summary.Architectures(), arch) {
 			continue
 		}
 		g.Progress("searching "+summary.Name, 0, 0)
@@ -113,6 +116,7 @@ func (g *gatherer) lacking(ctx context.Context, names []string, summaries []imag
 		if err != nil {
 			return nil, err
 		}
+		applications = append(applications, addon.Application{Image: summary.Name, Objects: result.Objects})
 		for _, problem := range slices.Concat(result.Problems, result.Warnings) {
 			warnings = append(warnings, fmt.Sprintf("%s could not be searched in full for the images that it will run: %s", summary.Name, problem))
 		}
@@ -128,6 +132,11 @@ func (g *gatherer) lacking(ctx context.Context, names []string, summaries []imag
 				warnings = append(warnings, fmt.Sprintf("%s is not in the archive, and %s (%s); "+
 					"unless a registry at the site has it, list it in a file under %s/ and build that image again", found.Name, use, found.Place, scan.ListsDir))
 			}
+		}
+	}
+	if g.file != nil {
+		for _, lack := range addon.Lacks(g.file, applications) {
+			warnings = append(warnings, lack.Hint)
 		}
 	}
 	return warnings, ctx.Err()
@@ -156,14 +165,9 @@ func (g *gatherer) search(ctx context.Context, name string, isFirst bool, arch, 
 		if err != nil {
 			return scan.Result{Problems: []string{err.Error()}}, nil //nolint:nilerr // a stand-in may be the cause
 		}
-		found, opts.Commands = prepared.Files, prepared.Commands
-		opts.Env = slices.Concat(payload.Env, in.Env.Supplied.List(), in.Env.Given.List(), in.Env.Secrets.List())
+		found, opts.Commands, opts.Env = prepared.Files, prepared.Commands, prepared.SearchEnv()
 	}
-	files := scan.Files{}
-	for _, file := range found {
-		files[file.Path] = scan.File{Size: file.Size, Open: file.Open}
-	}
-	return scan.Search(ctx, files, opts), nil
+	return scan.Search(ctx, scan.FilesOf(found), opts), nil
 }
 
 // inputs has stand-ins for the secrets, and for what describes a node.

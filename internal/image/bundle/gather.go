@@ -82,6 +82,11 @@ func Gather(ctx context.Context, store *image.Store, file *clusterfile.Clusterfi
 	if err := g.checkImages(ctx); err != nil {
 		return nil, err
 	}
+	addons, err := g.addons(ctx)
+	if err != nil {
+		return nil, err
+	}
+	items = append(items, addons...)
 	for _, ref := range nodeImages {
 		item, err := g.nodeImage(ctx, ref)
 		if err != nil {

@@ -13,12 +13,20 @@ import (
 	ggcrremote "github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/slipway/slipway/internal/image/download"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 // source is a place that may have an image: its registry, or a mirror of that.
 type source struct {
 	ref        name.Reference
 	downloader *download.Client
+}
+
+// Through returns a client that reads a registry's images only from a mirror.
+func (c *Client) Through(host, mirror string) *Client {
+	result := *c
+	result.registries, result.mirrorsOnly = append([]clusterfile.Registry{{Host: host, Mirrors: []string{mirror}}}, c.registries...), true
+	return &result
 }
 
 // sources lists the mirrors in order, and then the registry itself.

@@ -15,6 +15,8 @@ const (
 	KubeletPort    = 10250
 	EtcdClientPort = 2379
 	EtcdPeerPort   = 2380
+	// SpeakerPort is the load balancer's, for both TCP and UDP.
+	SpeakerPort = 7946
 
 	proxyHealthPort = 10256
 	lastPort        = 65535
@@ -63,7 +65,7 @@ func (o openings) PodPorts() []portRange {
 	return slices.DeleteFunc(ports, func(r portRange) bool { return r.First > r.Last })
 }
 
-// nodeOpening admits another node to some TCP ports, or to all if it lists none.
+// nodeOpening admits another node to some ports, or to all if it lists none.
 type nodeOpening struct {
 	Address netip.Addr
 	Ports   []portRange
@@ -98,6 +100,9 @@ func (s Spec) openings() openings {
 	// The node's own table admits only nodes to the tunnel.
 	if len(s.tunnelPeers()) > 0 {
 		open.Public = append(open.Public, portRange{tunnelPort, tunnelPort, "udp"})
+	}
+	if s.Host.Speaker {
+		forNodes = append(forNodes, tcpPort(SpeakerPort), portRange{SpeakerPort, SpeakerPort, "udp"})
 	}
 	slices.SortFunc(forNodes, func(a, b portRange) int { return cmp.Compare(a.First, b.First) })
 	// Another pod network has tunnels and agents at ports of its own.

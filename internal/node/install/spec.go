@@ -34,6 +34,8 @@ type Host struct {
 	OpenFirewall, KeepSwap, NoChecksumOffload bool
 	// PrivateFiles lets only root read the settings of kubelet and of the pod network.
 	PrivateFiles bool
+	// Speaker says that the load balancer's pod on the node listens for those on the others.
+	Speaker bool
 
 	GPU clusterfile.GPU
 	// RegistryPort is where masters serve images, or 0.

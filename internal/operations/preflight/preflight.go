@@ -37,6 +37,7 @@ func Steps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 	if err := p.plan(ctx); err != nil {
 		return nil, err
 	}
+	warnOfAddons(ctx, task)
 	steps.Note(plan.Implied, describe(state)...)
 	steps.Add("", p.showPlan)
 	steps.Add("", func(ctx context.Context) error { return guard.Confirm(ctx, task) })
@@ -61,6 +62,7 @@ func (p *preflight) plan(ctx context.Context) error {
 	}
 	if problems = slices.Concat(problems, probeNetwork(ctx, p.task), probeFloatingIP(ctx, p.task)); err == nil {
 		problems = append(problems, provision.Probe(ctx, p.task)...)
+		problems = append(problems, probeAddons(ctx, p.task)...)
 	}
 	return problems.Err()
 }

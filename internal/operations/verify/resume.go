@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
@@ -32,7 +33,7 @@ func Resumed(_ context.Context, task *run.Task) (run.Steps, error) {
 // expectsPodNetwork is false while the user has yet to bring one, as far as the record knows.
 func expectsPodNetwork(task *run.Task) bool {
 	record := task.State().Record()
-	return record.CNI != clusterfile.CNINone || slices.ContainsFunc(record.Images, func(i records.Image) bool { return i.Ran != "" })
+	return record.CNI != clusterfile.CNINone || slices.ContainsFunc(record.Images, func(i records.Image) bool { return i.Ran != "" && !addon.Is(i.Name) })
 }
 
 func apiIsBack(ctx context.Context, task *run.Task) error {

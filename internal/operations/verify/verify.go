@@ -34,7 +34,7 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 
 // AwaitsNetwork reports whether an application is to bring the pod network.
 func AwaitsNetwork(task *run.Task) bool {
-	return !task.State().HasPodNetwork() && len(task.State().Applications()) > 0
+	return !task.State().HasPodNetwork() && len(task.State().OwnApplications()) > 0
 }
 
 // Network has the waits that Steps has left out for that.

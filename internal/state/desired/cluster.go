@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/storage"
@@ -37,6 +38,10 @@ type Cluster struct {
 	// Images are the patches and applications in the store, in the Clusterfile's order, and Missing the others.
 	Images  []Image
 	Missing []string
+	// Addons are those that are on. The stored ones come first among the Images.
+	Addons []addon.Choice
+	// Leaving names the nodes that the run removes. The plan sets it.
+	Leaving []string
 	// Embedded are the container images that these carry for the nodes' architectures, from Store.Unpack.
 	Embedded []embedded.Image
 

@@ -3,6 +3,7 @@ package desired
 import (
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/state/records"
@@ -26,6 +27,9 @@ func (c *Cluster) Application(of Image, leader *snapshot.Node, record *records.R
 	if leader.Facts != nil {
 		arch = leader.Facts.Arch
 	}
+	if a, is := addon.Of(of.Name); is {
+		return of.Payload(arch), c.addonInputs(a, record)
+	}
 	return of.Payload(arch), c.Inputs(of, c.Env(c.FirstMaster(), leader, record))
 }
 
@@ -37,8 +41,11 @@ func (c *Cluster) FirstMaster() clusterfile.Host {
 
 // Inputs returns what the Clusterfile adds to an image.
 func (c *Cluster) Inputs(of Image, env app.Env) app.Inputs {
+	if a, is := addon.Of(of.Name); is {
+		return c.addonInputs(a, nil)
+	}
 	in := app.InputsFor(c.File, of.Spelling, env)
-	if applications := c.Applications(); len(applications) > 0 && applications[0].Name == of.Name {
+	if applications := c.OwnApplications(); len(applications) > 0 && applications[0].Name == of.Name {
 		in.Command = c.File.Spec.Command
 	}
 	return in

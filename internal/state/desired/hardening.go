@@ -13,7 +13,7 @@ import (
 
 // AsksForHardening reports whether the Clusterfile has a setting that builds on the safe defaults.
 func (c *Cluster) AsksForHardening() bool {
-	return c.File.Spec.Profile != "" || c.File.Spec.API.AuditPolicy != ""
+	return c.File.Spec.Profile != "" || c.File.Spec.API.AuditPolicy != "" || c.File.Spec.Addons.Metrics != nil
 }
 
 func (c *Cluster) hardening() *kubeadm.Hardening {

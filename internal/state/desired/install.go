@@ -19,7 +19,7 @@ func (c *Cluster) SharedSpec() install.Spec {
 	return install.Spec{Base: c.Base, Kubeadm: c.Kubeadm, Runtime: c.Runtime, Host: install.Host{
 		OpenFirewall: file.Firewall == clusterfile.FirewallOpen, KeepSwap: file.Swap == clusterfile.SwapKeep,
 		NoChecksumOffload: file.DisableChecksumOffload, Modules: file.KernelModules, Aliases: file.HostAliases,
-		PrivateFiles: file.Profile == clusterfile.ProfileCIS,
+		Speaker: file.Addons.LoadBalancer != nil, PrivateFiles: file.Profile == clusterfile.ProfileCIS,
 	}}
 }
 

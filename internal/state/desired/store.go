@@ -55,10 +55,13 @@ func (s *Store) Resolve(ctx context.Context, report Reporter, file *clusterfile.
 	if s.images, err = image.Open(s.Dir); err != nil {
 		return nil, err
 	}
+	if err := s.findAddons(c); err != nil {
+		return c, err
+	}
 	if err = s.find(c); err == nil && c.baseSpelling == "" && len(c.Missing) == 0 {
 		err = s.addDefaultBase(ctx, c)
 	}
-	if err != nil || (len(c.Missing) > 0 && !s.ReadOnly) {
+	if err != nil || (len(c.Missing)+len(c.MissingAddons()) > 0 && !s.ReadOnly) {
 		return c, err
 	}
 	for i, each := range c.Images {
@@ -76,7 +79,7 @@ func (s *Store) Resolve(ctx context.Context, report Reporter, file *clusterfile.
 		if err := s.unpack(ctx, report, &both, likeliest(both.Summary)); err != nil {
 			return nil, err
 		}
-		c.Images = slices.Insert(c.Images, 0, both)
+		c.Images = slices.Insert(c.Images, len(c.Addons)-len(c.MissingAddons()), both)
 	}
 	if err := c.validate(report); err != nil {
 		return c, problem.Invalid{Err: err}
@@ -198,6 +201,9 @@ func (s *Store) open(ctx context.Context, report Reporter, name, arch string) (p
 	}
 	return payload, err
 }
+
+// Images returns the image store, which Resolve has opened.
+func (s *Store) Images() *image.Store { return s.images }
 
 // Close lets the image store collect the images again.
 func (s *Store) Close() {

@@ -34,10 +34,10 @@ func (c *Cluster) validateImages(report Reporter) (problems problem.List) {
 			}
 		}
 	}
-	if len(c.Missing) > 0 {
+	if len(c.Missing)+len(c.MissingAddons()) > 0 {
 		return problems
 	}
-	if len(c.File.Spec.Command) > 0 && len(c.Applications()) == 0 {
+	if len(c.File.Spec.Command) > 0 && len(c.OwnApplications()) == 0 {
 		problems.Addf("", "spec.command replaces the CMD of the first application image, and there is none: use a post-install hook")
 	}
 	for _, config := range c.File.Configs {

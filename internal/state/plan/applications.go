@@ -6,6 +6,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/readiness"
 	"github.com/slipway/slipway/internal/apps/removal"
@@ -23,6 +24,9 @@ type Removal struct {
 }
 
 func (p *planner) wants(name string) bool {
+	if a, is := addon.Of(name); is {
+		return a.IsOn(p.File)
+	}
 	return slices.ContainsFunc(p.Applications(), func(each desired.Image) bool { return inventory.NameOf(each.Name) == name || each.Name == name })
 }
 
@@ -31,7 +35,7 @@ func (p *planner) drops(inv inventory.Inventory) bool {
 	named := slices.Contains(p.request.RemoveApps, inv.Name)
 	// A dry run does not know what kind an image is that it would pull.
 	pulled := slices.ContainsFunc(p.Missing, func(name string) bool { return inventory.NameOf(name) == inv.Name })
-	return !p.wants(inv.Name) && !pulled && (named || (p.request.PruneApps && !inv.Removed))
+	return !p.wants(inv.Name) && !pulled && (named || ((p.request.PruneApps || (p.request.DropAddons && addon.Is(inv.Name))) && !inv.Removed))
 }
 
 // removalGoals leaves out an application whose objects are about to change, or to be learnt. A later pass has it.

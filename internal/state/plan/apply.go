@@ -44,6 +44,8 @@ func Make(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) (*P
 	if err != nil {
 		return p.Plan, err
 	}
+	p.noteLeaving()
+	p.planAddons()
 	p.planHardening()
 	if p.Kubeadm, err = p.MergeKubeadm(p.kernels(), p.hardened); err != nil {
 		return p.Plan, err
@@ -66,6 +68,7 @@ func Inquire(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request) 
 	if p.decideIntents() != nil || request.Backup != nil || !snap.API.Answers {
 		return inquiry
 	}
+	p.noteLeaving()
 	inquiry.Removals = p.removalGoals()
 	mustBeDead := names(slices.DeleteFunc(slices.Clone(p.Nodes), func(n *Node) bool { return !p.mustBeDead(n) }))
 	inquiry.Heartbeats = func(node *snapshot.Node) bool { return slices.Contains(mustBeDead, node.Name) }

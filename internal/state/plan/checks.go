@@ -36,6 +36,7 @@ func nodeChecks() []nodeCheck {
 		{"kernel", checkProxyMode},
 		{"kernel", checkPolicyQueue},
 		{"ports", checkPorts},
+		{"ports", checkAddonPorts},
 		{"subnets", checkSubnets},
 		{"subnets", checkOutsiders},
 		{"firewall", checkFirewall},
@@ -56,6 +57,7 @@ func clusterChecks() []func(*planner) problem.List {
 		checkPolicyStays,
 		checkPatches,
 		checkCommands,
+		checkAddonVersions,
 		checkRemovals,
 		checkStandIns,
 		checkRestore,
@@ -100,5 +102,5 @@ func (p *planner) checkNode(node *Node) error {
 
 // checkRecord has the checks that need the plan's record.
 func (p *planner) checkRecord() problem.List {
-	return slices.Concat(checkTunnels(p), checkCopies(p), checkSameNodes(p))
+	return slices.Concat(checkBalancerAddresses(p), checkTunnels(p), checkCopies(p), checkSameNodes(p))
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/state/desired"
@@ -33,6 +34,9 @@ type Plan struct {
 	// Found are all that the cluster has an inventory of, as they were found. Forgotten are those of which nothing is left.
 	Found     snapshot.Applications
 	Forgotten []inventory.Inventory
+	// NewAddons are those that the cluster has never had. Announced are the addresses that its load balancer has had so far.
+	NewAddons []addon.Addon
+	Announced []clusterfile.AddressRange
 	// Hardens says that a running cluster gets the safe defaults.
 	Hardens bool
 	// Roster is the Clusterfile with the nodes that are to be removed.

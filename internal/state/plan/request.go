@@ -35,6 +35,8 @@ type Request struct {
 	// the applications that the Clusterfile lacks.
 	Rerun, RemoveApps []string
 	PruneApps         bool
+	// DropAddons lets the add-ons go that are off.
+	DropAddons bool
 	// NoWait waits for no application. AllApps repairs and waits for every one, and not only for those that run.
 	NoWait, AllApps bool
 	// Awaited names one more to wait for.

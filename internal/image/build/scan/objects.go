@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/yaml"
 )
 
@@ -38,6 +39,9 @@ func (s *search) walk(place, field string, value any) {
 		// A Secret's values must reach no warning and no registry.
 		if value["kind"] == "Secret" {
 			return
+		}
+		if value["kind"] != nil && value["apiVersion"] != nil && (field == "" || field == "items") && !s.inText {
+			s.Objects = append(s.Objects, &unstructured.Unstructured{Object: value})
 		}
 		if holdsOnlyData(value) {
 			defer func(before bool) { s.inText = before }(s.inText)

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/distribution/reference"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway/slipway/internal/apps/shell"
 	"github.com/slipway/slipway/internal/image"
@@ -42,6 +43,15 @@ type File struct {
 // Files are by path, with forward slashes.
 type Files map[string]File
 
+// FilesOf takes those of a cluster image.
+func FilesOf(all []image.File) Files {
+	files := Files{}
+	for _, file := range all {
+		files[file.Path] = File{Size: file.Size, Open: file.Open}
+	}
+	return files
+}
+
 // Found is a container image that a file names.
 type Found struct {
 	// Name has a host, and either a tag or a digest.
@@ -62,6 +72,8 @@ type Result struct {
 	Warnings []string
 	// Problems are files that could not be searched.
 	Problems []string
+	// Objects are the Kubernetes objects that the files and commands describe, but for Secrets.
+	Objects []*unstructured.Unstructured
 }
 
 // Options say how the files will be used.

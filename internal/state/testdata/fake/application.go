@@ -28,3 +28,13 @@ func (c *Cluster) AddApplication(name string) {
 		Objects: []inventory.Object{{Ref: kube.Ref{Key: key}, Kind: "ConfigMap", Owned: true}},
 	}}}
 }
+
+// MarkRun notes in the record that one of its applications has run as the Clusterfile has it.
+func (c *Cluster) MarkRun(application desired.Image) {
+	payload, inputs := c.Wanted.Application(application, c.Leader, c.Record)
+	for i, each := range c.Record.Images {
+		if each.Name == application.Name {
+			c.Record.Images[i].Ran, c.Record.Images[i].RanVariant = app.Fingerprint(c.Record.UID, payload.Digest, inputs), payload.Digest
+		}
+	}
+}

@@ -1,0 +1,52 @@
+package readiness
+
+import (
+	"context"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/slipway/slipway/internal/apps/addon"
+	"github.com/slipway/slipway/internal/apps/inventory"
+	"github.com/slipway/slipway/internal/cluster/kube"
+)
+
+// lacksAddress knows a Service that waits for a load balancer, which kstatus calls ready.
+func lacksAddress(live *kube.Object) bool {
+	if live == nil || !addon.LoadBalancer().Serves(live) {
+		return false
+	}
+	addresses, _, _ := unstructured.NestedSlice(live.Object, "status", "loadBalancer", "ingress")
+	return len(addresses) == 0
+}
+
+// findBalancer asks only if it matters. Without the add-on, such a Service may be meant for its node ports.
+func (s *Seen) findBalancer(ctx context.Context, api *kube.API) error {
+	if !slices.ContainsFunc(s.Objects, func(o inventory.Object) bool { return lacksAddress(s.Live[o.Key]) }) {
+		return nil
+	}
+	controller := kube.Ref{Key: kube.Key{Group: "apps", Resource: "deployments", Namespace: "metallb-system", Name: "controller"}, Version: "v1"}
+	live, err := api.ReadAll(ctx, []kube.Ref{controller})
+	s.Balanced = live[controller.Key] != nil && addon.IsOurs(live[controller.Key])
+	return err
+}
+
+// unreachable says what keeps clients from a Service or an aggregated API.
+func (s Seen) unreachable(object inventory.Object, live *kube.Object) (Waiting, bool) {
+	if s.Balanced && lacksAddress(live) {
+		return Waiting{object, "no address yet", &Fault{Kind: Blocked,
+			Cause: "it gets no address: addons.loadBalancer has none left, or not the one that it asks for; `kubectl describe` tells which"}}, true
+	} else if !object.Is("apiservices.apiregistration.k8s.io") {
+		return Waiting{}, false
+	}
+	conditions, _, _ := unstructured.NestedSlice(live.Object, "status", "conditions")
+	waiting := Waiting{Object: object, Progress: "not available"}
+	for _, each := range conditions {
+		if condition, _ := each.(map[string]any); condition["type"] == "Available" && condition["status"] == "True" {
+			return Waiting{}, false
+		} else if reason, given := condition["reason"].(string); given {
+			waiting.Progress = "not available: " + reason
+		}
+	}
+	return waiting, true
+}
