@@ -181,7 +181,7 @@ func (c market) checkOtherAddresses(t *testing.T) {
 
 func (c market) checkRemoval(t *testing.T) {
 	c.turnOn(t, fmt.Sprintf(withoutIngress, secondPool))
-	c.applyFails(t, 2, "--offline")
+	wantWords(t, c.applyFails(t, 3, "--offline").Error.Message, "--yes")
 	wantPage(t, "http://"+c.hosts[0], "market.test", marketPage, 1)
 
 	got := c.try(t, "slipway", "apply", "-f", c.file, "--offline", "--yes")

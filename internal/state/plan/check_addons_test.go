@@ -16,7 +16,7 @@ import (
 func withAddonImages(t *testing.T) fake.Workshop {
 	w := fake.New(t)
 	for _, name := range []string{"slipway/ingress:v1.0.0-1", "slipway/ingress:v1.0.1-1", "slipway/load-balancer:v1.0.0-1"} {
-		sample.StoreAt(t, w.Store.Dir).Put(t, name, []string{"amd64"})
+		sample.StoreAt(t, w.Store.Dir).Put(t, name, []string{"amd64"}, "name="+name)
 	}
 	return w
 }

@@ -88,7 +88,7 @@ func TestChooseAddresses(t *testing.T) {
 }
 
 func TestTheWaiversAreThoseThatAClusterfileMayName(t *testing.T) {
-	waivers := []string{"floating-ip", "machine-id"} // of the nodes together
+	waivers := []string{"addresses", "floating-ip", "machine-id"} // of the nodes together
 	for _, check := range nodeChecks() {
 		if check.waiver != "" {
 			waivers = append(waivers, check.waiver)
