@@ -23,7 +23,7 @@ func (a *app) imageAddonCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "addon [NAME...]",
-		Short: "Make the images of add-ons from upstream, or from a folder of programs",
+		Short: "Make the add-ons from upstream, or from a folder of programs",
 		Long: `Addon makes the images that spec.addons needs, and puts them in the store. A NAME is ingress,
 loadBalancer or metrics; without one it makes all three. It downloads the versions that this
 Slipway pins, or reads the folder that --from names. docs/addons.md describes both.

@@ -1,15 +1,26 @@
 #!/bin/sh
-# Prints each of the addresses after $1 that a machine on the link $1 answers for, with its hardware address.
-# No firewall hides a machine from ARP, which the kernel sends for any packet.
+# Prints each of the addresses after $1 that a machine on the link $1 has, with its hardware address.
+# It goes by ARP or neighbour discovery, which a machine answers even if it drops all else.
+set -eu
+PATH=$PATH:/usr/sbin:/sbin
 link=$1
 shift
-if ! command -v bash >/dev/null; then
-	echo "it lacks bash" >&2
-	exit 1
-fi
-# What the kernel remembers may be out of date.
-for address; do echo "neigh del $address dev $link"; done | ip -force -batch - >/dev/null 2>&1
+command -v bash >/dev/null || { echo "it lacks bash" >&2 && exit 1; }
+
+# The kernel would answer from its cache, which may remember a machine that is gone.
+for address; do ip neighbour flush to "$address" dev "$link"; done
+# An empty line for the discard port makes it ask. A POSIX shell cannot send one; bash can.
 # shellcheck disable=SC2016 # for bash to expand
-bash --norc -p -c 'for address; do echo >"/dev/udp/$address/9"; done' - "$@" 2>/dev/null
-sleep 1.5
-ip neigh show dev "$link" | awk -v asked=" $* " '$2 == "lladdr" && $NF != "FAILED" && index(asked, " " $1 " ") { print $1, $3 }'
+bash --norc -p -ec 'for address; do echo >"/dev/udp/$address/9"; done' - "$@"
+
+# The kernel asks three times, a second apart.
+tries=30
+while [ $((tries -= 1)) -ge 0 ]; do
+	entries=$(ip neighbour show dev "$link" | awk -v asked=" $* " 'index(asked, " " $1 " ")')
+	case $entries in
+	*INCOMPLETE*) sleep 0.1 ;;
+	*) break ;;
+	esac
+done
+[ -n "$entries" ] || { echo "its packets for $1 do not leave by $link" >&2 && exit 1; }
+printf '%s\n' "$entries" | awk '$2 == "lladdr" { print $1, $3 }'

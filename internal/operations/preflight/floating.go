@@ -3,8 +3,9 @@ package preflight
 import (
 	"context"
 	"fmt"
+	"net/netip"
 
-	"github.com/slipway/slipway/internal/node/floating"
+	"github.com/slipway/slipway/internal/node/reach"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/problem"
 )
@@ -19,7 +20,8 @@ func probeFloatingIP(ctx context.Context, task *run.Task) (problems problem.List
 	master := state.Those(func(m *run.Member) bool { return m.Label() == probe.From })[0]
 	address := state.File.Spec.API.FloatingIP
 	task.Await(fmt.Sprintf("testing that %s is free", address))
-	switch user, err := floating.User(ctx, task.NodeOf(master), address, probe.Link); {
+	found, err := reach.Neighbours(ctx, task.NodeOf(master), probe.Link, []netip.Addr{address})
+	switch user := found[address]; {
 	case err != nil:
 		problems.Add(probe.From, state.Request.Waivable("floating-ip", fmt.Errorf("cannot tell whether api.floatingIP %s is free: %w", address, err)))
 	case user != "":
