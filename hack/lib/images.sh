@@ -28,7 +28,8 @@ ensure_base_image() {
 refresh_base_image() {
 	local parts=$1 stamp=$2 wanted
 	wanted="${parts##*/} $(source_digest internal/image)"
-	if [[ ! -e $stamp || $(<"$stamp") == "$wanted" ]] && slipway image inspect "$BASE_IMAGE" &>/dev/null; then
+	# Not `image inspect`, which reads every layer of an image that has not been unpacked.
+	if [[ ! -e $stamp || $(<"$stamp") == "$wanted" ]] && [[ $(slipway image ls) == *$'\n'"$BASE_IMAGE "* ]]; then
 		return 0
 	fi
 	say "Making $BASE_IMAGE"
