@@ -233,7 +233,7 @@ func TestTheLifeOfAddons(t *testing.T) {
 	}
 	change := func(t *testing.T, addons, documents string) {
 		c.rewrite(t, "\n  addons: {"+addons+"}"+oneMaster+documents)
-		c.apply(t, "--offline", "--yes")
+		c.apply(t, "--offline", "--yes", "--prune")
 		wantEqual(t, "what a dry run finds", fmt.Sprint(c.apply(t, "--dry-run").Plan), "[]")
 	}
 	versions := func(t *testing.T) (all []string) {
@@ -256,9 +256,7 @@ func TestTheLifeOfAddons(t *testing.T) {
 	t.Run("also those of nodes that come and go", func(t *testing.T) {
 		change(t, "ingress: {}", "    - {roles: [node], container: {}}\n")
 		wantAtTheNodes(t)
-		c.must(t, "slipway", "scale-down", "--nodes", "1", "--yes", "--cluster", c.name)
-		c.rewrite(t, "\n  addons: {ingress: {}}"+oneMaster)
-		wantEqual(t, "what a dry run finds", fmt.Sprint(c.apply(t, "--dry-run").Plan), "[]")
+		change(t, "ingress: {}", "")
 	})
 	t.Run("it takes a Config, and a load balancer's address", func(t *testing.T) {
 		change(t, "ingress: {}, loadBalancer: {}, metrics: {}", traefikConfig)

@@ -48,5 +48,7 @@ func (s Seen) unreachable(object inventory.Object, live *kube.Object) (Waiting, 
 			waiting.Progress = "not available: " + reason
 		}
 	}
+	// As a fault, it does not pass for progress while its pod keeps exiting.
+	waiting.Fault = &Fault{Kind: Retried, Cause: waiting.Progress}
 	return waiting, true
 }
