@@ -128,7 +128,7 @@ func TestContainerCluster(t *testing.T) {
 		c.wantSafeDefaults(t, c.master, c.plain)
 		c.wantKubeletVerified(t, c.plain)
 	})
-	step("a volume claim binds", func(t *testing.T) { wantAddons(t, c.cluster, c.plain) })
+	step("a volume claim binds", func(t *testing.T) { wantBuiltins(t, c.cluster, c.plain) })
 	step("a second apply changes nothing", c.checkSecondApply)
 	step("the cluster is found with no local state", c.checkQueries)
 	step("a second operator is locked out", c.checkLock)

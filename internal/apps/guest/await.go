@@ -31,8 +31,8 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	for _, each := range state.Applications() {
 		name := state.NameOf(each)
 		runs := slices.ContainsFunc(due, func(d desired.Image) bool { return d.Name == each.Name })
-		// Nothing in this run brings the network that its pods need.
-		if each.IsAddon() && !state.HasPodNetwork() && len(state.OwnApplications()) == 0 {
+		// With no application to bring a pod network, nothing in this run does.
+		if each.IsAddon() && (len(awaitableAddons(state)) == 0 || (!state.HasPodNetwork() && len(state.OwnApplications()) == 0)) {
 			continue
 		}
 		if !request.NoWait && (runs || request.AllApps || request.Awaited == name) {
@@ -42,8 +42,8 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	return names
 }
 
-// addonNames is empty while a node is out of reach, whose pods of them cannot become ready.
-func addonNames(state *run.State) (names []string) {
+// awaitableAddons is empty while a node is out of reach, since its pods of them cannot become ready.
+func awaitableAddons(state *run.State) (names []string) {
 	if slices.ContainsFunc(state.Nodes, func(m *run.Member) bool { return m.Err != nil && !m.Intent.Destroys() }) {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/slipway/slipway/internal/apps/addons"
 	"github.com/slipway/slipway/internal/apps/app"
+	"github.com/slipway/slipway/internal/apps/builtin"
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/apps/readiness"
@@ -33,7 +33,7 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	first := slices.IndexFunc(due, func(each desired.Image) bool { return !each.IsAddon() })
 	for i, each := range due {
 		// An application may use the add-ons at once, as `helm --wait` does. But it may also bring their network.
-		if addons := addonNames(state); i == first && len(addons) > 0 && state.HasPodNetwork() {
+		if addons := awaitableAddons(state); i == first && len(addons) > 0 && state.HasPodNetwork() {
 			steps = append(steps, run.Step{What: "wait for the add-ons", Kind: plan.Wait, Do: func(ctx context.Context, task *run.Task) error { return await(ctx, task, addons) }})
 		}
 		steps.Add("run "+each.Name+lostObjects(state, each), func(ctx context.Context) error { return runApplication(ctx, task, each) })
@@ -41,7 +41,7 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	// A class comes or goes with the commands, or later, from an operator.
 	settleClass := run.Step{
 		Needed: func(context.Context, *run.Task) (bool, error) { return state.Changed.Load(), nil },
-		Do:     func(ctx context.Context, task *run.Task) error { return addons.SettleDefaultClass(ctx, task, false) },
+		Do:     func(ctx context.Context, task *run.Task) error { return builtin.SettleDefaultClass(ctx, task, false) },
 	}
 	steps = append(steps, settleClass)
 	if awaited := awaitedNames(state, due); len(awaited) > 0 {
@@ -77,7 +77,7 @@ func runApplication(ctx context.Context, task *run.Task, of desired.Image) error
 	manifests := inventory.Manifests(bundle.Files)
 	declared := inventory.Declarations(manifests)
 	// Its claims may be made before the class or the volume that they are meant for.
-	if err := addons.SettleDefaultClass(ctx, task, slices.ContainsFunc(manifests, storage.TakesClaims)); err != nil {
+	if err := builtin.SettleDefaultClass(ctx, task, slices.ContainsFunc(manifests, storage.TakesClaims)); err != nil {
 		return err
 	}
 	inv, err := begin(ctx, task, of, fingerprint, declared)

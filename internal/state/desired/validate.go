@@ -23,7 +23,7 @@ func (c *Cluster) validate(report Reporter) (err error) {
 		return err
 	}
 	problems := c.validateImages(report)
-	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateAddons, c.validatePolicy, c.CheckKeepalived, c.validateKernelDefaults} {
+	for _, check := range []func() error{c.validateFolders, c.validatePodRanges, c.validateRuntime, c.validateBuiltins, c.validatePolicy, c.CheckKeepalived, c.validateKernelDefaults} {
 		problems.Add("", check())
 	}
 	c.Runtime, err = runtimeOf(c.File)
@@ -52,7 +52,7 @@ func (c *Cluster) validatePodRanges() error {
 	return trial.AssignPodCIDRs(c.File.Spec.Network.PodPrefixes(), c.Kubeadm.NodeMaskSize)
 }
 
-func (c *Cluster) validateAddons() error {
+func (c *Cluster) validateBuiltins() error {
 	var problems []error
 	if c.StorageWish() == storage.Required && !c.Base.HasStorage() {
 		problems = append(problems, c.LacksProvisioner())

@@ -120,7 +120,7 @@ func ownerOf(addresses clusterfile.AddressRange, recorded []records.Node, known 
 // planAddons notes what Preflight must ask the network and the API about.
 func (p *planner) planAddons() {
 	for _, choice := range p.Addons {
-		if p.snap.Applications.Named(choice.Name) == nil {
+		if seen := p.snap.Applications.Named(choice.Name); seen == nil || seen.Removed {
 			p.NewAddons = append(p.NewAddons, choice.Addon)
 		}
 	}

@@ -34,7 +34,7 @@ type Plan struct {
 	// Found are all that the cluster has an inventory of, as they were found. Forgotten are those of which nothing is left.
 	Found     snapshot.Applications
 	Forgotten []inventory.Inventory
-	// NewAddons are those that the cluster has never had. Announced are the addresses that its load balancer has had so far.
+	// NewAddons are those that the cluster does not have yet. Announced are the addresses that its load balancer has had so far.
 	NewAddons []addon.Addon
 	Announced []clusterfile.AddressRange
 	// Hardens says that a running cluster gets the safe defaults.

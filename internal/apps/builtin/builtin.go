@@ -1,5 +1,5 @@
-// Package addons keeps the optional objects that Slipway puts into a cluster.
-package addons
+// Package builtin keeps the objects that Slipway itself puts into a cluster, in the phase Addons. For spec.addons, see package addon.
+package builtin
 
 import (
 	"context"

@@ -11,8 +11,8 @@ import (
 	"github.com/slipway/slipway/test/internal/busybox"
 )
 
-// wantAddons checks what a cluster has by default, with pods on node. It leaves nothing behind.
-func wantAddons(t *testing.T, c *cluster, node string) {
+// wantBuiltins checks what a cluster has by default, with pods on node. It leaves nothing behind.
+func wantBuiltins(t *testing.T, c *cluster, node string) {
 	t.Helper()
 	wantEqual(t, "the admin Secret", c.kubectl(t, "get", "secret", "admin-conf", "--namespace", "kube-system", "--ignore-not-found"), "")
 
