@@ -1,8 +1,10 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"net/netip"
+	"strconv"
 	"strings"
 
 	"github.com/slipway/slipway/internal/node/command"
@@ -41,10 +43,25 @@ func (s Spec) policyRules() string {
 		Services               []netip.Prefix
 		Ends                   []string
 		API, Node, Credentials string
+		Spare                  int
 	}{
 		ranges, s.Network.ServiceSubnets, []string{"saddr", "daddr"},
-		s.Kubeadm.Cluster.ControlPlaneEndpoint, s.Self.Name, s.Kubeadm.KubeletClientCert(s.Self.Master, s.Host.KubeletArgs),
+		s.Kubeadm.Cluster.ControlPlaneEndpoint, s.Self.Name, s.Kubeadm.KubeletClientCert(s.Self.Master, s.Host.KubeletArgs), s.spareAddresses(),
 	}))
+}
+
+// spareAddresses counts those of the node's IPv4 range that its running pods can never need.
+func (s Spec) spareAddresses() int {
+	// The margin is for the node's own, the traffic test's, and those of pods that are ending.
+	const usualPods, margin = 110, 32
+	byFlag, _ := strconv.Atoi(s.Host.KubeletArgs["max-pods"])
+	most := cmp.Or(byFlag, int(s.Kubeadm.Kubelet.MaxPods), usualPods)
+	for _, pods := range s.Self.PodCIDRs {
+		if pods.Addr().Is4() {
+			return max(0, 1<<(32-pods.Bits())-most-margin)
+		}
+	}
+	return 0
 }
 
 // EnforcesPolicy asks a node anew for the fact of that name.

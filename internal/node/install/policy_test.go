@@ -17,7 +17,7 @@ func TestPolicyRulesCoverEachFamily(t *testing.T) {
 	}
 	rules := spec.policyRules()
 	for _, want := range []string{
-		"# families: ip ip6\n",
+		"# families: ip ip6\n", "# spare: 114\n",
 		"ip saddr 100.64.1.0/24 ip saddr != { 100.64.1.0, 100.64.1.1 } ip saddr != @unselected_ip goto ask",
 		"ip6 daddr fd10:244:0:1::/64 ip6 daddr != { fd10:244:0:1::, fd10:244:0:1::1 } ip6 daddr != @unselected_ip6 goto ask",
 	} {

@@ -13,11 +13,12 @@ method=/etc/slipway/undo/policy
 table='inet slipway-policy'
 theirs='inet kube-network-policies'
 leases=/run/cni-ipam/slipway
+held=slipway-finished
 queue=171
 mark=0x1000
 
 listens() { grep -qs "^ *$queue " /proc/net/netfilter/nfnetlink_queue; }
-families() { sed -n 's/^# families: //p' $rules; }
+setting() { sed -n "s/^# $1: //p" $rules; }
 uses() { grep -qsx "$1" $method; }
 
 # For a kernel whose nftables has no queue statement, our rules set a mark, and iptables queues what has it.
@@ -26,7 +27,7 @@ mangle() {
 	XTABLES_LIBDIR=/opt/slipway/tools/lib xtables-nft-multi "$2tables-nft" -t mangle "$1" "$3" -m mark --mark $mark/$mark -j NFQUEUE --queue-num $queue
 }
 each_chain() {
-	for family in $(families); do
+	for family in $(setting families); do
 		for chain in POSTROUTING INPUT; do "$@" "$family" "$chain" || return; done
 	done
 }
@@ -41,36 +42,28 @@ loaded() {
 # The pods of a running node must not wait for an enforcer that is yet to be installed.
 due() { [ -e $method ] || [ ! -e /var/lib/kubelet/config.yaml ] || listens; }
 
-words() { tr -s ' ,{}	' '
-' | grep .; }
+words() { tr -s ' ,{}\t' '\n' | grep .; }
 elements() { listed=$(nft "list set $1" 2>/dev/null) && echo "$listed" | words; }
 
-# reported prints the addresses that the API has for this node's running pods. Workers have no kubectl.
+# reported SELECTOR prints the addresses that the API has for some of this node's pods. Workers have no kubectl.
 reported() {
-	read -r _ _ api node credentials <<-SETTINGS
-		$(grep '^# api: ' $rules)
-	SETTINGS
-	printf 'GET /api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=%s,status.phase=Running HTTP/1.0
-
-' "$node" |
-		timeout 5 openssl s_client -quiet -verify_return_error -CAfile /etc/kubernetes/pki/ca.crt -cert "$credentials" -connect "$api" 2>/dev/null |
-		grep -o '"podIPs":\[[^]]*' | tr '"' '
-'
+	answer=$(printf 'GET /api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=%s,%s HTTP/1.0\r\n\r\n' "$(setting node)" "$1" |
+		timeout 5 openssl s_client -quiet -verify_return_error -CAfile /etc/kubernetes/pki/ca.crt -cert "$(setting credentials)" -connect "$(setting api)" 2>/dev/null)
+	case $answer in *'"kind":"PodList"'*) ;; *) return 1 ;; esac
+	printf %s "$answer" | grep -o '"podIPs":\[[^]]*' | tr '"' '\n'
 }
 
 # exempt lets off the pods that the enforcer's own rules would cover if a policy selected them. When in doubt, it lets off none.
 exempt() {
-	for family in $(families); do
+	for family in $(setting families); do
 		case $family in ip) version=v4 form='^[0-9.]*$' ;; *) version=v6 form=: ;; esac
-		leased=$(find $leases -type f -printf '%f
-' 2>/dev/null | grep "$form")
+		leased=$(grep -rsL $held $leases | sed 's,.*/,,' | grep "$form")
 		pods=$(elements "$table unselected_$family" | grep -xFe "$leased")
 		if ! selected=$(elements "$theirs podips-$version"); then
 			listens && pods=''
 		elif listens && echo "$leased" | grep -qvxFe "$pods" -e "$selected"; then
 			# The pause lets the enforcer hear what we have.
-			pods=$(printf '%s
-' "$pods" "$(reported)" | grep -xFe "$leased") && sleep 1
+			pods=$(printf '%s\n' "$pods" "$(reported status.phase=Running)" | grep -xFe "$leased") && sleep 1
 			selected=$(elements "$theirs podips-$version") && listens || pods=''
 		fi
 		echo "flush set $table unselected_$family"
@@ -86,6 +79,20 @@ keep_order() {
 		[ -L $last ] || [ ! -e $last ] || cp $last /var/lib/slipway/leases/$range
 		ln -sf /var/lib/slipway/leases/$range $last
 	done
+}
+
+# The API also goes on showing a finished pod's address, so that gets a lease. IPv6 has too many to come round.
+hold_finished() {
+	looked=/run/cni-ipam/looked
+	[ ! -e $looked ] || [ -n "$(find $leases -maxdepth 0 -newer $looked)" ] || return 0
+	touch $looked.new
+	finished=$(reported 'status.phase!=Running,status.phase!=Pending') || return 0
+	finished=$(echo "$finished" | grep -x '[0-9.]\{7,\}' | sort -u | head -n "$(setting spare)")
+	grep -rsl $held $leases | sed 's,.*/,,' | grep -vxFe "$finished" | (cd $leases && xargs -r rm -f)
+	for address in $finished; do
+		[ -e "$leases/$address" ] || (set -C && echo $held >"$leases/$address")
+	done 2>/dev/null
+	mv $looked.new $looked
 }
 
 enforcers() {
@@ -119,6 +126,7 @@ add rule $table asked meta mark & $mark != 0 meta mark set meta mark ^ $mark" &&
 }
 
 remove() {
+	grep -rsl $held $leases | xargs -r rm -f
 	nft "delete table $table" 2>/dev/null
 	for family in ip ip6; do
 		for chain in POSTROUTING INPUT; do
@@ -138,6 +146,7 @@ apply)
 		[ ! -e $method ] || remove
 	elif loaded; then
 		! is_deaf || { restart && echo "restarted the enforcer of NetworkPolicy, which had lost the runtime"; }
+		! listens || hold_finished
 		! uses nftables || exempt
 	elif due; then
 		keep_order
