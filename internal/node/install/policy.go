@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -44,11 +45,15 @@ func (s Spec) policyRules() string {
 		Ends                   []string
 		API, Node, Credentials string
 		Spare                  int
+		EarlyDNS               bool
 	}{
 		ranges, s.Network.ServiceSubnets, []string{"saddr", "daddr"},
-		s.Kubeadm.Cluster.ControlPlaneEndpoint, s.Self.Name, s.Kubeadm.KubeletClientCert(s.Self.Master, s.Host.KubeletArgs), s.spareAddresses(),
+		s.Kubeadm.Cluster.ControlPlaneEndpoint, s.Self.Name, s.Kubeadm.KubeletClientCert(s.Self.Master, s.Host.KubeletArgs), s.spareAddresses(), ChecksDNSEarly(s.Kubeadm),
 	}))
 }
+
+// ChecksDNSEarly reports whether DNS queries go to the enforcer in prerouting. IPVS has not chosen their pod by then.
+func ChecksDNSEarly(config *kubeadm.Config) bool { return config.Proxy.Mode != "ipvs" }
 
 // spareAddresses counts those of the node's IPv4 range that its running pods can never need.
 func (s Spec) spareAddresses() int {

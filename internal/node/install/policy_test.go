@@ -2,6 +2,7 @@ package install
 
 import (
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -24,6 +25,14 @@ func TestPolicyRulesCoverEachFamily(t *testing.T) {
 		if !strings.Contains(rules, want) {
 			t.Errorf("the rules lack %q:\n%s", want, rules)
 		}
+	}
+	for _, setting := range regexp.MustCompile(`\$\(setting (\w+)\)`).FindAllStringSubmatch(string(asset("slipway-policy.sh")), -1) {
+		if !strings.Contains(rules, "# "+setting[1]+": ") {
+			t.Errorf("the rules lack the setting %s, which slipway-policy reads", setting[1])
+		}
+	}
+	if spec.Kubeadm.Proxy.Mode = "ipvs"; strings.Contains(spec.policyRules(), "dport 53") {
+		t.Error("with IPVS, DNS queries are checked before they have their pod")
 	}
 	if spec.Network.EnforcesPolicy = false; spec.policyRules() != "" {
 		t.Error("there are rules with policy off")

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/slipway/slipway/internal/cluster/kube"
+	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/node/install"
 )
 
@@ -24,8 +25,8 @@ var (
 )
 
 // enforcer returns its objects, the DaemonSet last.
-func enforcer(image, apiEndpoint string) ([]*kube.Object, error) {
-	host, port, err := net.SplitHostPort(apiEndpoint)
+func enforcer(image string, config *kubeadm.Config) ([]*kube.Object, error) {
+	host, port, err := net.SplitHostPort(config.Cluster.ControlPlaneEndpoint)
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,8 @@ func enforcer(image, apiEndpoint string) ([]*kube.Object, error) {
 	if err := template.Must(template.New("").Parse(enforcerManifest)).Execute(&manifest, struct {
 		Image, APIHost, APIPort string
 		Queue                   int
-	}{image, host, port, install.PolicyQueue}); err != nil {
+		EarlyDNS                bool
+	}{image, host, port, install.PolicyQueue, install.ChecksDNSEarly(config)}); err != nil {
 		return nil, err
 	}
 	return kube.OwnObjects(manifest.String())

@@ -57,7 +57,7 @@ func Finish(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	}
 	if state.NetworkPolicy() == clusterfile.PolicyOff {
 		steps = append(steps, removing("stop enforcing NetworkPolicy", func(task *run.Task) ([]*kube.Object, error) {
-			return enforcer("", task.State().Kubeadm.Cluster.ControlPlaneEndpoint)
+			return enforcer("", task.State().Kubeadm)
 		}))
 	} else {
 		steps = append(steps, writing("update the enforcer of NetworkPolicy", onceAllAreInstalled, imageLeft))
@@ -132,7 +132,7 @@ func enforcerLeft(ctx context.Context, task *run.Task) ([]*kube.Object, error) {
 		return nil, err
 	}
 	if earlier := imageOf(found[len(found)-1]); task.Member().Facts.Images[earlier] != "" {
-		wanted, err = enforcer(earlier, task.State().Kubeadm.Cluster.ControlPlaneEndpoint)
+		wanted, err = enforcer(earlier, task.State().Kubeadm)
 	}
 	return lacking(wanted, found), err
 }
@@ -148,7 +148,7 @@ func imageLeft(ctx context.Context, task *run.Task) ([]*kube.Object, error) {
 
 func wantedEnforcer(ctx context.Context, task *run.Task) (wanted, found []*kube.Object, err error) {
 	state := task.State()
-	if wanted, err = enforcer(state.Base.Image(base.NetworkPolicies).Ref, state.Kubeadm.Cluster.ControlPlaneEndpoint); err == nil {
+	if wanted, err = enforcer(state.Base.Image(base.NetworkPolicies).Ref, state.Kubeadm); err == nil {
 		found, err = stored(ctx, state.API, wanted)
 	}
 	return wanted, found, err

@@ -71,6 +71,15 @@ exempt() {
 	done | nft -f -
 }
 
+# The enforcer's own rules take in the node's address if a policy selects a pod on the host's network. They would
+# then queue all of the tunnel's packets, and keep a restarting enforcer from reaching the API.
+free_node() {
+	own=$(ip -o address show scope global | awk '{ sub(/\/.*/, "", $4); print $4 }')
+	for version in v4 v6; do
+		elements "$theirs podips-$version" | grep -xFe "$own" | sed "s/.*/delete element $theirs podips-$version { & }/"
+	done | nft -f - 2>/dev/null
+}
+
 # After a reboot, the API has the pods' old addresses for a while. The enforcer would take one pod for another, if the leases began anew.
 keep_order() {
 	mkdir -p $leases /var/lib/slipway/leases
@@ -102,7 +111,7 @@ enforcers() {
 		[ "$(readlink "/proc/$process/ns/net")" != "$(readlink /proc/1/ns/net)" ] || echo "$process"
 	done
 }
-restart() { enforcers | xargs -r kill -KILL; }
+restart() { enforcers | xargs -r kill -KILL && { ! uses nftables || free_node; }; }
 
 # The runtime tells the enforcer of each new pod. If that connection ends, it never makes another.
 is_deaf() {
@@ -126,6 +135,9 @@ add rule $table asked meta mark & $mark != 0 meta mark set meta mark ^ $mark" &&
 }
 
 remove() {
+	# The enforcer goes later, and leaves its own rules, which would keep pods closed for ever.
+	! nft "list chain $theirs postrouting" 2>/dev/null | grep -q "queue .* $queue" || nft "delete table $theirs"
+	[ -e $method ] || return 0
 	grep -rsl $held $leases | xargs -r rm -f
 	nft "delete table $table" 2>/dev/null
 	for family in ip ip6; do
@@ -133,21 +145,18 @@ remove() {
 			! uses iptables || mangle -D $family $chain 2>/dev/null
 		done
 	done
-	# The enforcer goes later, and may write its own rules again until then. Without it they would keep pods closed.
-	listens || rm -f $method
-	nft "delete table $theirs" 2>/dev/null
-	return 0
+	rm $method
 }
 
 drift='drift the rules for NetworkPolicy'
 case ${1:?usage: slipway-policy apply|check|remove|restart} in
 apply)
 	if [ ! -s $rules ]; then
-		[ ! -e $method ] || remove
+		remove
 	elif loaded; then
-		! is_deaf || { restart && echo "restarted the enforcer of NetworkPolicy, which had lost the runtime"; }
+		! is_deaf || { echo "restarting the enforcer of NetworkPolicy, which has lost the runtime" && restart; }
 		! listens || hold_finished
-		! uses nftables || exempt
+		! uses nftables || { free_node; exempt; }
 	elif due; then
 		keep_order
 		load_any && echo "restored the rules for NetworkPolicy"
@@ -155,13 +164,13 @@ apply)
 	;;
 check)
 	if [ ! -s $rules ]; then
-		! { [ -e $method ] && nft "list table $table" >/dev/null 2>&1; } || echo "$drift"
+		[ ! -e $method ] || echo "$drift"
 	elif loaded; then
 		! listens || echo enforces
 	elif due; then
 		echo "$drift"
 	fi
 	;;
-remove) [ ! -e $method ] || remove ;;
+remove) remove ;;
 restart) [ ! -e $method ] || restart ;;
 esac
