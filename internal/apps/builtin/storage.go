@@ -90,12 +90,14 @@ func defaultClassSteps(ctx context.Context, task *run.Task) (steps run.Steps, _ 
 // SettleDefaultClass makes Slipway's StorageClass the default only while no other is, and not at all with vacate.
 func SettleDefaultClass(ctx context.Context, task *run.Task, vacate bool) error {
 	plan, err := storage.PlanDefault(ctx, task.State().API, vacate)
-	if err != nil || plan.Empty() {
+	if err != nil {
 		return err
 	}
-	task.Step(plan.What)
 	if plan.Warning != "" {
 		task.Warn(plan.Warning)
+	}
+	if !plan.Empty() {
+		task.Step(plan.What)
 	}
 	return plan.Apply(ctx, task.State().API)
 }

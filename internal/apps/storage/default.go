@@ -33,6 +33,10 @@ func isClassless(volume kube.Object) bool {
 	return volume.GetKind() == volumeKind.Kind && field(&volume, "spec", "storageClassName") == ""
 }
 
+func awaitsClaim(volume kube.Object) bool {
+	return isClassless(volume) && !slices.Contains([]string{"Bound", "Released", "Failed"}, field(&volume, "status", "phase"))
+}
+
 func isOurs(stored *kube.Object) bool { return stored.GetLabels()[kube.OwnerLabel] == kube.OwnerName }
 
 // otherDefault names a default class other than ours, if there is one.
@@ -77,8 +81,14 @@ func PlanDefault(ctx context.Context, api API, vacate bool) (*Plan, error) {
 	plan := &Plan{write: []*kube.Object{marked(class, !taken)}}
 	switch {
 	case !taken:
+		// A later application may have the claim for it, which would get an empty folder in its place.
+		volumes, err := api.List(ctx, volumeKind)
+		if i := slices.IndexFunc(volumes, awaitsClaim); i >= 0 {
+			return &Plan{Warning: fmt.Sprintf("%s is not the default StorageClass while the PersistentVolume %s, which has no class, awaits its claim",
+				ClassName, volumes[i].GetName())}, nil
+		}
 		plan.What = "make " + ClassName + " the default StorageClass"
-		return plan, nil
+		return plan, err
 	case other == "":
 		plan.What = "leave new claims to the application's own storage"
 		return plan, nil

@@ -26,6 +26,8 @@ func TestWhichClassIsTheDefault(t *testing.T) {
 		"install theirs gone":                true,
 		"install vacate":                     false,
 		"install vacate apply":               true,
+		"install vacate volume":              false,
+		"install vacate volume bound":        true,
 		"install vacate theirs":              false,
 		"install unmark":                     false,
 		"install unmark theirs gone":         false,
@@ -47,6 +49,10 @@ func TestWhichClassIsTheDefault(t *testing.T) {
 				api.settle(t, specFor(Preferred))
 			case "theirs":
 				api.add(t, otherClass(defaultMark, "true"))
+			case "volume":
+				api.add(t, "{apiVersion: v1, kind: PersistentVolume, metadata: {name: nfs}, status: {phase: Available}}")
+			case "bound":
+				api.add(t, "{apiVersion: v1, kind: PersistentVolume, metadata: {name: nfs}, status: {phase: Bound}}")
 			case "gone":
 				delete(api.stored, "StorageClass/fast")
 			case "mark":

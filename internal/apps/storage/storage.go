@@ -129,7 +129,7 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 func checkClassless(ctx context.Context, api API) (warning string, _ error) {
 	volumes, err := api.List(ctx, volumeKind)
 	for _, volume := range volumes {
-		if isClassless(volume) && field(&volume, "status", "phase") != "Bound" {
+		if awaitsClaim(volume) {
 			return fmt.Sprintf("Slipway sets up no default StorageClass, which would keep claims from the PersistentVolume %s: "+
 				`give its claim storageClassName: "" and set storage: local, or set storage: none`, volume.GetName()), nil
 		}
