@@ -84,7 +84,7 @@ func (d *Driver) replace(ctx context.Context, machine *infra.Machine, old ownCon
 	if err != nil {
 		return err
 	}
-	if err = d.rejoinNetworks(ctx, own, inspected.Container, nodes); err == nil {
+	if err = d.rejoinNetworks(ctx, own, old); err == nil {
 		err = d.awaitBoot(ctx, own)
 	}
 	if err != nil {
@@ -108,20 +108,35 @@ func inherit(options client.ContainerCreateOptions, old container.InspectRespons
 }
 
 // rejoinNetworks connects a new container to the further networks that the user had given the old one.
-func (d *Driver) rejoinNetworks(ctx context.Context, own ownContainer, old container.InspectResponse, nodes *nodeNetwork) error {
-	if old.NetworkSettings == nil {
-		return nil
+func (d *Driver) rejoinNetworks(ctx context.Context, own, old ownContainer) error {
+	had, err := d.networksOf(ctx, old)
+	if err != nil {
+		return err
 	}
-	for name, endpoint := range old.NetworkSettings.Networks {
-		if name == nodes.name || endpoint == nil {
+	has, err := d.networksOf(ctx, own)
+	if err != nil {
+		return err
+	}
+	for name, endpoint := range had {
+		if _, joined := has[name]; joined || endpoint == nil {
 			continue
 		}
 		settings := &network.EndpointSettings{IPAMConfig: endpoint.IPAMConfig, Aliases: endpoint.Aliases}
-		if _, err := d.engine.NetworkConnect(ctx, name, client.NetworkConnectOptions{Container: own.id, EndpointConfig: settings}); err != nil {
+		if _, err := d.engine.NetworkConnect(ctx, name, client.NetworkConnectOptions{Container: own.id, EndpointConfig: settings}); err != nil && !errdefs.IsNotFound(err) {
 			return fmt.Errorf("connect it to network %s: %w", name, err)
 		}
 	}
 	return nil
+}
+
+func (d *Driver) networksOf(ctx context.Context, own ownContainer) (map[string]*network.EndpointSettings, error) {
+	inspected, err := d.engine.ContainerInspect(ctx, own.id, client.ContainerInspectOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("inspect container %s: %w", own.Container, err)
+	} else if inspected.Container.NetworkSettings == nil {
+		return nil, nil
+	}
+	return inspected.Container.NetworkSettings.Networks, nil
 }
 
 func (d *Driver) rename(ctx context.Context, own ownContainer, name string) error {
@@ -160,6 +175,12 @@ func (d *Driver) settle(ctx context.Context) (survey, error) {
 		return found, err
 	}
 	for _, spare := range found.spare {
+		// A run may have been cut off just after it started the new container.
+		if next := found.own[spare.Container]; spare.aside {
+			if err := d.rejoinNetworks(ctx, next, spare); err != nil {
+				return found, err
+			}
+		}
 		if err := d.removeContainer(ctx, spare); err != nil {
 			return found, err
 		}
