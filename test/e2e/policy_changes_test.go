@@ -29,7 +29,7 @@ func TestNetworkPolicy(t *testing.T) {
     - {roles: [node], ips: [%s], names: [second]}
 `, older, masterIP, workerIP))
 	c.must(t, "cp", "-rs", os.Getenv("LAB_PARTS"), parts)
-	c.must(t, "rm", parts+"/bin/kube-network-policies", parts+"/bin/xtables-nft-multi")
+	c.must(t, "rm", parts+"/bin/kube-network-policies", parts+"/bin/xtables-nft-multi", parts+"/bin/policy-openssl")
 	c.must(t, "slipway", "image", "base", "--from", parts, "--tag", older)
 	t.Cleanup(func() { c.must(t, "slipway", "image", "rm", older) })
 	before := hostListing(t, workerIP)

@@ -47,14 +47,6 @@ const (
 // NetworkPolicies enforces NetworkPolicy. A base may lack it.
 const NetworkPolicies = "kube-network-policies"
 
-// IPTables comes with it, for a kernel whose nftables cannot pass packets to a program.
-const IPTables = "xtables-nft-multi"
-
-// ipTablesExtensions are those that it must be able to load.
-func ipTablesExtensions() []string {
-	return []string{"libxt_standard.so", "libxt_mark.so", "libxt_NFQUEUE.so"}
-}
-
 // The programs for masters that a base may lack, as paths for File.
 const (
 	HelmProgram     = "bin/helm"

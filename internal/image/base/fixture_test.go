@@ -87,7 +87,7 @@ func newParts(t *testing.T, machine elf.Machine) parts {
 func (p parts) withOptional(t *testing.T, machine elf.Machine) parts {
 	t.Helper()
 	p[versionsFile] = []byte(testVersions + "helm: v3.19.0\nregistry: v3.1.3\nlocal-path-provisioner: v0.0.37\nbusybox: 1.35.0\nkube-network-policies: v0.8.0\n")
-	for _, name := range append(inDir("bin", append(storageComponents(), NetworkPolicies, IPTables)), HelmProgram, RegistryProgram) {
+	for _, name := range append(inDir("bin", append(storageComponents(), NetworkPolicies, IPTables, OpenSSL)), HelmProgram, RegistryProgram) {
 		p[name] = append(elfFile(t, machine, ""), name...)
 	}
 	for _, name := range inDir("lib", ipTablesExtensions()) {

@@ -145,7 +145,7 @@ func (f *folder) conntrack() []string {
 }
 
 func (f *folder) checkPrograms() {
-	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms(), inDir("bin", f.conntrack()), f.ipTablesFiles())
+	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms(), inDir("bin", f.conntrack()), f.policyFiles())
 	var missing []string
 	for _, name := range required {
 		if _, ok := f.files[name]; !ok {

@@ -3,6 +3,7 @@ package base
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/slipway/slipway/internal/image"
 )
@@ -42,7 +43,7 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 		}
 	}
 	if f.versions.NetworkPolicies != "" {
-		if err := f.addIPTables(c.files); err != nil {
+		if err := errors.Join(f.addIPTables(c.files), f.addTool(c.files, OpenSSL, "lib")); err != nil {
 			return image.Summary{}, err
 		}
 	}

@@ -266,7 +266,7 @@ func TestBadFolders(t *testing.T) {
 		},
 		"an enforcer alone": {
 			parts{"bin/kube-network-policies": elfFile(t, elf.EM_X86_64, ""), versionsFile: []byte(testVersions + "kube-network-policies: 1\n")},
-			[]string{"missing: lib/libxt_standard.so, lib/libxt_mark.so, lib/libxt_NFQUEUE.so, bin/xtables-nft-multi"},
+			[]string{"missing: lib/libxt_standard.so, lib/libxt_mark.so, lib/libxt_NFQUEUE.so, bin/xtables-nft-multi, bin/policy-openssl"},
 		},
 		"odd loader": {
 			parts{"bin/nft": elfFile(t, elf.EM_X86_64, "/../ld'.so")},

@@ -40,7 +40,10 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 	c := contents{arch: r.arch, versions: r.versions, repository: upstreamRepository, proxyModes: upstreamProxyModes, files: programs.nodeFiles()}
 
 	// The two images have different C libraries, so each keeps its own.
-	for _, from := range []struct{ part, libraries, tool string }{{nftImage, "lib", "nft"}, {haproxyImage, "lib/haproxy", "haproxy"}} {
+	for _, from := range []struct {
+		part, libraries, tool string
+		takeForPolicy         func(*folder, context.Context, *image.Root, archive) error
+	}{{nftImage, "lib", "nft", (*folder).takeIPTables}, {haproxyImage, "lib/haproxy", "haproxy", (*folder).takeOpenSSL}} {
 		root, err := image.ReadRoot(ctx, cache.Dir, r.images[from.part].Manifest.Layers)
 		if err != nil {
 			return contents{}, fmt.Errorf("read the image that holds %s: %w", from.tool, err)
@@ -53,8 +56,8 @@ func (r *release) unpack(ctx context.Context, cache *download.Cache, scratch str
 		if err := f.addTool(c.files, from.tool, from.libraries); err != nil {
 			return contents{}, err
 		}
-		if from.part == nftImage && r.versions.NetworkPolicies != "" {
-			if err := f.takeIPTables(ctx, root, c.files); err != nil {
+		if r.versions.NetworkPolicies != "" {
+			if err := from.takeForPolicy(f, ctx, root, c.files); err != nil {
 				return contents{}, err
 			}
 		}

@@ -84,7 +84,7 @@ func place(inBase string) (placement, bool) {
 		switch name {
 		case "haproxy":
 			return placement{path: path.Join(privateDir, inBase), unit: haproxyUnit}, true
-		case base.IPTables:
+		case base.IPTables, base.OpenSSL:
 			return placement{path: path.Join(privateDir, inBase)}, true
 		case "registry":
 			return placement{path: RegistryProgram, masterOnly: true}, true

@@ -116,7 +116,7 @@ func (p Parts) Push(t *testing.T, host string) {
 	for _, arch := range slices.Sorted(maps.Keys(p)) {
 		dir := p[arch]
 		system := debianLike(t, arch, dir+"/lib")
-		tools := proxyTools(t, arch, dir)
+		tools, openssl := proxyTools(t, arch, dir), members{"usr/bin/openssl": {file: dir + "/bin/policy-openssl"}}.layer(t)
 		for ref, image := range map[string]struct {
 			program string
 			below   []v1.Layer
@@ -129,7 +129,7 @@ func (p Parts) Push(t *testing.T, host string) {
 			"kube-scheduler:v1.34.3":          {"usr/local/bin/kube-scheduler", []v1.Layer{system}},
 			"kube-proxy:v1.34.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
 			"kube-proxy:v1.37.3":              {"usr/local/bin/kube-proxy", []v1.Layer{system, tools}},
-			"hub/library/haproxy:3.2.25":      {"usr/local/sbin/haproxy", []v1.Layer{system, debianLike(t, arch, dir+"/haproxy-lib")}},
+			"hub/library/haproxy:3.2.25":      {"usr/local/sbin/haproxy", []v1.Layer{system, debianLike(t, arch, dir+"/haproxy-lib"), openssl}},
 
 			"networking/kube-network-policies:v0.8.0":    {"bin/kube-network-policies", []v1.Layer{members{"bin/netpol": {link: "kube-network-policies"}}.layer(t)}},
 			"hub/rancher/local-path-provisioner:v0.0.37": {"usr/bin/local-path-provisioner", nil},

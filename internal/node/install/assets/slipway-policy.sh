@@ -48,7 +48,8 @@ elements() { listed=$(nft "list set $1" 2>/dev/null) && echo "$listed" | words; 
 # reported SELECTOR prints the addresses that the API has for some of this node's pods. Workers have no kubectl.
 reported() {
 	answer=$(printf 'GET /api/v1/pods?resourceVersion=0&fieldSelector=spec.nodeName=%s,%s HTTP/1.0\r\n\r\n' "$(setting node)" "$1" |
-		timeout 5 openssl s_client -quiet -verify_return_error -CAfile /etc/kubernetes/pki/ca.crt -cert "$(setting credentials)" -connect "$(setting api)" 2>/dev/null)
+		OPENSSL_CONF=/dev/null timeout 5 policy-openssl s_client -quiet -verify_return_error -CAfile /etc/kubernetes/pki/ca.crt \
+			-cert "$(setting credentials)" -connect "$(setting api)" 2>/dev/null)
 	case $answer in *'"kind":"PodList"'*) ;; *) return 1 ;; esac
 	printf %s "$answer" | grep -o '"podIPs":\[[^]]*' | tr '"' '\n'
 }

@@ -26,7 +26,7 @@ const programs = `bin/kubeadm bin/kubelet bin/kubectl bin/containerd bin/contain
 
 // Enforcer lists the extra files with which a base enforces NetworkPolicy.
 func Enforcer() []string {
-	return strings.Fields("bin/kube-network-policies bin/xtables-nft-multi lib/libxt_standard.so lib/libxt_mark.so lib/libxt_NFQUEUE.so")
+	return strings.Fields("bin/kube-network-policies bin/xtables-nft-multi bin/policy-openssl lib/libxt_standard.so lib/libxt_mark.so lib/libxt_NFQUEUE.so")
 }
 
 func check(t testing.TB, err error) {
