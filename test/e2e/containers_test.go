@@ -115,7 +115,8 @@ func TestContainerCluster(t *testing.T) {
 		v := newVault(t, c.cluster, c.web, c.plain)
 		v.wantClosed(t)
 		v.checkFirstPacket(t)
-		c.kubectl(t, "delete", "--wait=false", "namespace/vault", "pod/friend", "pod/stranger", "pod/neighbour", "pod/early")
+		v.checkFinishedPod(t, c.plain)
+		c.kubectl(t, "delete", "--wait=false", "namespace/vault", "pod/friend", "pod/stranger", "pod/neighbour", "pod/early", "pod/job")
 	})
 	step("kubeadm settings are in force", c.checkKubeadm)
 	step("kubeadm would upgrade it", func(t *testing.T) {

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/pkg/processor"
-	"github.com/slipway/slipway/test/internal/busybox"
 )
 
 // The cluster begins on a base without the enforcer, as the release's did. Its hosts are in two subnets, and so use VXLAN.
@@ -57,14 +55,7 @@ func TestNetworkPolicy(t *testing.T) {
 		v.wantClosed(t)
 	})
 	t.Run("it holds from the first packet", v.checkFirstPacket)
-	t.Run("a new pod is not taken for a finished one", func(t *testing.T) {
-		c.kubectl(t, "run", "job", "--image", busybox.Name, "--restart", "Never", "--overrides", `{"spec": {"nodeName": "second"}}`, "--", "sleep", "2")
-		c.kubectl(t, "wait", "--for", "jsonpath={.status.phase}=Succeeded", "--timeout", "1m", "pod/job")
-		address := netip.MustParseAddr(c.get(t, "{.status.podIP}", "pod", "job"))
-		// This stands for the 250 pods after which its address would come round again.
-		c.on(t, worker, fmt.Sprintf("cd /run/cni-ipam/slipway && touch . && systemctl restart slipway-host && printf %s >last_reserved_ip.0", address.Prev()))
-		wantWords(t, v.firstWords(t, "successor", "vault")[0], "blocked")
-	})
+	t.Run("a new pod is not taken for a finished one", func(t *testing.T) { v.checkFinishedPod(t, worker) })
 	t.Run("it holds while the enforcer is down", v.checkEnforcerDown)
 	t.Run("it holds after a restart of the runtime and of the host", func(t *testing.T) {
 		c.on(t, worker, "systemctl restart containerd")

@@ -5,6 +5,7 @@ package e2e
 import (
 	"fmt"
 	"net"
+	"net/netip"
 	"strings"
 	"testing"
 
@@ -107,4 +108,14 @@ func (v *vault) checkFirstPacket(t *testing.T) {
 	heard := v.firstWords(t, "early", "vault", "default")
 	wantWords(t, heard[0], "blocked")
 	wantWords(t, heard[1], "I am stranger")
+}
+
+// checkFinishedPod is given the container of the database's node.
+func (v *vault) checkFinishedPod(t *testing.T, container string) {
+	v.kubectl(t, "run", "job", "--image", busybox.Name, "--restart", "Never", "--overrides", `{"spec": {"nodeName": "`+v.near+`"}}`, "--", "sleep", "2")
+	v.kubectl(t, "wait", "--for", "jsonpath={.status.phase}=Succeeded", "--timeout", "1m", "pod/job")
+	address := netip.MustParseAddr(v.get(t, "{.status.podIP}", "pod", "job"))
+	// This stands for the 250 pods after which its address would come round again.
+	v.on(t, container, fmt.Sprintf("cd /run/cni-ipam/slipway && touch . && systemctl restart slipway-host && printf %s >last_reserved_ip.0", address.Prev()))
+	wantWords(t, v.firstWords(t, "successor", "vault")[0], "blocked")
 }
