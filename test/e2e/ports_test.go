@@ -41,6 +41,11 @@ apiVersion: v1
 kind: Service
 metadata: {name: rows}
 spec: {type: NodePort, selector: {app: rows}, ports: [{port: 80, targetPort: 8080, nodePort: 30080}]}
+---
+apiVersion: networking.k8s.io/v1
+kind: Ingress
+metadata: {name: rows}
+spec: {rules: [{http: {paths: [{path: /, pathType: Prefix, backend: {service: {name: rows, port: {number: 80}}}}]}}]}
 `
 
 // published is a cluster whose ports change. Its checks run in order.
@@ -55,14 +60,15 @@ func TestPortsChangeOnARunningCluster(t *testing.T) {
 	step := inOrder(t)
 	step("the release makes it", c.create)
 	step("a port that is taken is refused before any change", c.checkRefusal)
-	step("a port is added, and another moves to the master", c.checkChange)
+	step("ports are added and moved, and an Ingress answers on them", c.checkChange)
+	step("a node whose new port is taken meanwhile runs as before", c.checkRace)
 	step("a change that is killed half way is finished", c.checkKill)
 	step("the ports outlast a stop", c.checkRestart)
 	step("nothing is left of a node that goes", c.checkRemoval)
 }
 
 func (c *published) publish(t *testing.T, master, worker string) {
-	c.rewrite(t, fmt.Sprintf(portsSpec, master, worker))
+	c.rewrite(t, "\n  addons: {ingress: {}}"+fmt.Sprintf(portsSpec, master, worker))
 }
 
 func fetchRow(port string) []string {
@@ -98,14 +104,19 @@ func (c *published) create(t *testing.T) {
 	c.wantRow(t, "18180")
 }
 
-func (c *published) checkRefusal(t *testing.T) {
-	taken, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:18181")
+// takePort listens until the test ends.
+func takePort(t *testing.T, port string) {
+	taken, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:"+port)
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer taken.Close()
+	t.Cleanup(func() { taken.Close() })
+}
+
+func (c *published) checkRefusal(t *testing.T) {
+	takePort(t, "18181")
 	before := c.inEngine(t)
-	c.publish(t, "'18180:30080'", "'18181:30080'")
+	c.publish(t, "'18180:80'", "'18181:80'")
 	wantWords(t, c.applyFails(t, 3).Error.Message, c.worker, "port 127.0.0.1:18181 is in use")
 	wantEqual(t, "the engine", c.inEngine(t), before)
 	wantEqual(t, "the row", c.must(t, fetchRow("18180")...), "forty-two")
@@ -119,20 +130,29 @@ func (c *published) checkChange(t *testing.T) {
 
 	run := c.try(t, c.applyArgs()...)
 	wantReady(t, decodeResult(t, run.expect(t, 0)), 2)
-	wantWords(t, fmt.Sprint(planned(t, run)), "publish 127.0.0.1:18181:30080/tcp", "restart the node")
+	wantWords(t, fmt.Sprint(planned(t, run)), "publish 127.0.0.1:18181:80/tcp", "restart the node")
 	c.wantRow(t, "18180", "18181")
-	c.wantPorts(t, "[127.0.0.1:18180:30080/tcp] [127.0.0.1:18181:30080/tcp]")
+	c.wantPorts(t, "[127.0.0.1:18180:80/tcp] [127.0.0.1:18181:80/tcp]")
 	wantEqual(t, "a file outside /var", c.on(t, c.worker, "cat /root/note"), "mine")
 	wantEqual(t, "what a second apply changes", c.apply(t).Changed, false)
 }
 
+func (c *published) checkRace(t *testing.T) {
+	before := c.inEngine(t)
+	c.publish(t, "'18180:80'", "'18182:80'")
+	run := c.actAt(t, []string{"to change its ports"}, func(*os.Process) { takePort(t, "18182") }, c.applyArgs()...)
+	wantWords(t, run.expect(t, 1), "keeps its container and its ports", "18182")
+	wantEqual(t, "the engine", c.inEngine(t), before)
+	c.wantRow(t, "18181")
+}
+
 func (c *published) checkKill(t *testing.T) {
-	c.publish(t, "'18180:30080'", "")
+	c.publish(t, "'18180:80'", "")
 	c.signalAt(t, syscall.SIGKILL, []string{"with its new ports"}, c.applyArgs()...)
 	t.Log(c.must(t, "docker", "ps", "--all", "--format", "{{.Names}} {{.Status}}"))
 	wantReady(t, c.apply(t), 2)
 	c.wantRow(t, "18180")
-	c.wantPorts(t, "[127.0.0.1:18180:30080/tcp] []")
+	c.wantPorts(t, "[127.0.0.1:18180:80/tcp] []")
 	wantWords(t, c.try(t, fetchRow("18181")...).stderr, "refused")
 }
 
