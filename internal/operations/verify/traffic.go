@@ -12,6 +12,7 @@ import (
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/snapshot"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
 const (
@@ -31,7 +32,8 @@ func trafficLeft(ctx context.Context, task *run.Task) (bool, error) { //nolint:u
 
 func awaitTraffic(ctx context.Context, task *run.Task) error {
 	logs := []string{"kube-proxy", "coredns"}
-	if task.State().EnforcesPolicy() {
+	// The record says so too, and `start` has no base to ask.
+	if task.State().Record().NetworkPolicy == clusterfile.PolicyEnforce {
 		logs = append(logs, enforcerContainer)
 	}
 	var last error
