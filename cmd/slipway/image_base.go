@@ -10,7 +10,6 @@ import (
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/operator/home"
-	"github.com/slipway/slipway/pkg/processor"
 )
 
 func (a *app) imageBaseCommand() *cobra.Command {
@@ -56,7 +55,6 @@ folder that --from names. docs/images.md describes the downloads, the mirrors an
 			}
 			return a.trackImage("Base", func(work tracker) (image.Summary, error) {
 				opts.CacheDir, opts.Progress = home.Find("").Cache(), work.count
-				opts.Warn = func(message string) { work.say(processor.Event{Kind: processor.EventWarning, Message: message}) }
 				return base.FromUpstream(cmd.Context(), store, version, opts)
 			})
 		}),
@@ -67,7 +65,11 @@ folder that --from names. docs/images.md describes the downloads, the mirrors an
 	flags.StringSliceVar(&platforms, "platform", nil, "a `list` of linux/amd64 and linux/arm64 (default: this machine's architecture)")
 	cmd.MarkFlagsMutuallyExclusive("from", "platform")
 	for _, mirror := range opts.Mirrors.Settings() {
-		flags.StringVar(mirror.Value, mirror.Flag, "", fmt.Sprintf("the `address` that replaces %s (default $%s)", mirror.Upstream, mirror.Variable()))
+		purpose := "that replaces " + mirror.Upstream
+		if mirror.Upstream == "" {
+			purpose = "of a Debian mirror, from which the base gets keepalived"
+		}
+		flags.StringVar(mirror.Value, mirror.Flag, "", fmt.Sprintf("the `address` %s (default $%s)", purpose, mirror.Variable()))
 		cmd.MarkFlagsMutuallyExclusive("from", mirror.Flag)
 	}
 	return cmd

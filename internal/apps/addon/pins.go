@@ -25,16 +25,16 @@ var (
 		"sha256:b2d2efaf5ac3b366ed0f839d2412a2c4279d4fc2a2a733f12c52133faed36c41"}
 )
 
-// Source is the Go module of an upstream project, from which an add-on takes its CRDs and its rights.
+// Source is an upstream project's source, from which an add-on takes its CRDs and its rights.
 type Source struct {
-	// Sum is as in go.sum.
-	Module, Version, Sum string
+	// Module is its name in Go, and Repository on GitHub. Sum is Go's hash of the files that are taken.
+	Module, Version, Repository, Sum string
 }
 
 // The sources.
 var (
-	TraefikSource       = Source{"github.com/traefik/traefik/v3", "v3.7.13", "h1:T8wy9KuaFzCkmXCqAzDy7t73pBDR1DHrJe3pqXpNXTw="}
-	GatewayAPISource    = Source{"sigs.k8s.io/gateway-api", "v1.6.1", "h1:mock6phZbI6rvZerwrVNk7hVNymQgHo+6sJ81Ia7ftY="}
-	MetalLBSource       = Source{"go.universe.tf/metallb", "v0.16.2", "h1:RCSAGoZmqcvTg0e56+Okbwz8iTuQVX30JpKX5mYEPUM="}
-	MetricsServerSource = Source{"sigs.k8s.io/metrics-server", "v0.8.1", "h1:bOz2z3MUZaAaedp1X/mEc1meYguYhI+2d0l773Cz3aI="}
+	TraefikSource       = Source{"github.com/traefik/traefik/v3", "v3.7.13", "traefik/traefik", "h1:oOaJMxSeUzh9eEZmyfuiTldGQAloMHZfaj4U9WtP2KY="}
+	GatewayAPISource    = Source{"sigs.k8s.io/gateway-api", "v1.6.1", "kubernetes-sigs/gateway-api", "h1:vGD4WERq9RpihXPWUtKEDqXD5840bjeWnVfueksXQYE="}
+	MetalLBSource       = Source{"go.universe.tf/metallb", "v0.16.2", "metallb/metallb", "h1:PjCWk2VjKbahXjRmg+/LM+ca+SNIBAXxajojT5H8+ts="}
+	MetricsServerSource = Source{"sigs.k8s.io/metrics-server", "v0.8.1", "kubernetes-sigs/metrics-server", "h1:63VWrrNDbp0VsSIyOO6kMCEiM3nFMdb9gOBHC6bpey0="}
 )

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -54,11 +55,11 @@ func excerptsOf(source addon.Source) (all []excerpt) {
 	return all
 }
 
-// extract checks a module against its pinned sum, and writes its excerpts below dir/upstream, a file for each object.
+// extract checks the zip file of a source against its pinned sum, and writes its excerpts below dir/upstream, a file for each object.
 func extract(source addon.Source, zipped []byte, dir string) error {
 	module, err := verify(source, zipped)
 	if err != nil {
-		return fmt.Errorf("the module %s %s: %w", source.Module, source.Version, err)
+		return fmt.Errorf("the source of %s %s: %w", source.Module, source.Version, err)
 	}
 	for _, each := range excerptsOf(source) {
 		objects, err := each.read(module)
@@ -79,17 +80,27 @@ func verify(source addon.Source, zipped []byte) (fs.FS, error) {
 	if err != nil {
 		return nil, err
 	}
-	var names []string
-	for _, file := range archive.File {
-		names = append(names, file.Name)
+	// A module's zip file has its files below its name, and GitHub's below the repository's.
+	top := source.Module + "@" + source.Version
+	if _, err := fs.Stat(archive, top); err != nil {
+		top = path.Base(source.Repository) + "-" + strings.TrimPrefix(source.Version, "v")
 	}
-	sum, err := dirhash.Hash1(names, func(name string) (io.ReadCloser, error) { return archive.Open(name) })
+	module, err := fs.Sub(archive, top)
 	if err != nil {
 		return nil, err
-	} else if sum != source.Sum {
-		return nil, fmt.Errorf("it has the checksum %s, and not %s: get it from another source", sum, source.Sum)
 	}
-	return fs.Sub(archive, source.Module+"@"+source.Version)
+	var names []string
+	for _, each := range excerptsOf(source) {
+		found, err := fs.Glob(module, each.files)
+		if names = append(names, found...); err != nil {
+			return nil, err
+		}
+	}
+	sum, err := dirhash.Hash1(names, func(name string) (io.ReadCloser, error) { return module.Open(name) })
+	if err == nil && sum != source.Sum {
+		err = fmt.Errorf("it has the checksum %s, and not %s: get it from another source", sum, source.Sum)
+	}
+	return module, err
 }
 
 func (e excerpt) read(module fs.FS) (objects []*unstructured.Unstructured, _ error) {

@@ -29,7 +29,7 @@ type Options struct {
 
 // origin is upstream, or a folder.
 type origin interface {
-	// module returns the zip file of a Go module, unchecked.
+	// module returns the zip file of a source, unchecked.
 	module(context.Context, addon.Source) ([]byte, error)
 	// programs completes a build with the image's name, its platforms, and the programs' container images.
 	programs(addon.Addon, *build.Options) error
@@ -73,5 +73,5 @@ func argumentFor(program addon.Program) string {
 	return strings.ToUpper(strings.ReplaceAll(program.Name, "-", "_")) + "_IMAGE"
 }
 
-// modulePath is where a module's zip file lies on a module proxy, and in Go's download cache.
+// modulePath is where a module's zip file lies in Go's download cache.
 func modulePath(source addon.Source) string { return source.Module + "/@v/" + source.Version + ".zip" }

@@ -27,8 +27,8 @@ func mirrored(t *testing.T) addon.Addon {
 	a := addon.Metrics()
 	const rights = "{kind: ServiceAccount, metadata: {name: reader}}\n---\n{kind: Deployment, metadata: {name: unwanted}}\n"
 	var zipped bytes.Buffer
-	archive, path := zip.NewWriter(&zipped), a.Sources[0].Module+"@"+a.Sources[0].Version+"/manifests/base/rbac.yaml"
-	file, err := archive.Create(path)
+	archive, path, version := zip.NewWriter(&zipped), "manifests/base/rbac.yaml", a.Sources[0].Version
+	file, err := archive.Create("metrics-server-" + version[1:] + "/" + path)
 	sample.Must(t, err)
 	_, err = io.WriteString(file, rights)
 	sample.Must(t, err)
@@ -38,10 +38,10 @@ func mirrored(t *testing.T) addon.Addon {
 
 	mux := http.NewServeMux()
 	mux.Handle("/v2/", registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	mux.HandleFunc("/go/"+modulePath(a.Sources[0]), func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(zipped.Bytes()) })
+	mux.HandleFunc("/hub/kubernetes-sigs/metrics-server/archive/refs/tags/"+version+".zip", func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(zipped.Bytes()) })
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	t.Setenv(modulesMirror, server.URL+"/go")
+	t.Setenv(sourcesMirror, server.URL+"/hub")
 	t.Setenv("SLIPWAY_MIRROR_KUBERNETES_REGISTRY", server.URL+"/k8s")
 
 	// The tag has since moved to another image.

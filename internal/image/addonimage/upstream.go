@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	moduleProxy   = "https://proxy.golang.org"
-	modulesMirror = "SLIPWAY_MIRROR_GO_MODULES"
+	gitHub        = "https://github.com"
+	sourcesMirror = "SLIPWAY_MIRROR_GITHUB"
 	largestModule = 100 << 20
 )
 
@@ -31,7 +31,7 @@ func FromUpstream(ctx context.Context, store *image.Store, a addon.Addon, regist
 	summary, err := assemble(ctx, store, a, upstream{registries}, opts)
 	if err != nil && ctx.Err() == nil {
 		host, _, _ := strings.Cut(a.Programs[0].Repository, "/")
-		err = fmt.Errorf("%w\ncheck the network and the proxy variables, or set %s and %s to mirrors", err, modulesMirror, registryMirrors[host])
+		err = fmt.Errorf("%w\ncheck the network and the proxy variables, or set %s and %s to mirrors", err, sourcesMirror, registryMirrors[host])
 	}
 	return summary, err
 }
@@ -59,7 +59,7 @@ func (u upstream) programs(a addon.Addon, order *build.Options) error {
 }
 
 func (u upstream) module(ctx context.Context, source addon.Source) ([]byte, error) {
-	proxy, err := mirrorIn(modulesMirror, moduleProxy)
+	site, err := mirrorIn(sourcesMirror, gitHub)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func (u upstream) module(ctx context.Context, source addon.Source) ([]byte, erro
 	defer transport.CloseIdleConnections()
 	// The content is pinned, so it may come over plain HTTP.
 	client := &download.Client{Transport: transport, CheckPlainHTTP: func(string) error { return nil }}
-	return client.Read(ctx, proxy.JoinPath(modulePath(source)), largestModule)
+	return client.Read(ctx, site.JoinPath(source.Repository, "archive/refs/tags", source.Version+".zip"), largestModule)
 }
 
 // mirrorIn returns nil if there is no address. It keeps one out of its error, since it may hold a password.

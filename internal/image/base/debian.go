@@ -20,12 +20,8 @@ import (
 	"github.com/slipway/slipway/internal/image/download"
 )
 
-// keepalived's makers release only its source, so it comes from Debian 12. The archive of that day
-// has the packages for good; a mirror has them for as long as it has that release.
-const (
-	debianArchive     = "https://snapshot.debian.org/archive/debian/20260713T000000Z"
-	keepalivedVersion = "2.2.7"
-)
+// keepalived's makers release only its source, so it comes from Debian 12, through a mirror that the user names.
+const keepalivedVersion = "2.2.7"
 
 // keepalivedPackages has a line "ARCH SHA256 SIZE PATH" for keepalived and for each library that it
 // loads. hack/pin-keepalived writes it from Debian's signed index.
@@ -39,6 +35,8 @@ func (s *sources) packages(v Versions, arch string) (files []download.File, _ er
 		return nil, nil
 	} else if v.Keepalived != keepalivedVersion {
 		return nil, fmt.Errorf("the stored base has keepalived %s, which this Slipway cannot fetch: make it for all its platforms at once", v.Keepalived)
+	} else if !s.debian.mirrored {
+		return nil, errors.New("the stored base has keepalived, which comes from Debian's packages: set SLIPWAY_MIRROR_DEBIAN to a mirror of Debian")
 	}
 	for line := range strings.Lines(keepalivedPackages) {
 		var ofArch, sum, path string
@@ -52,8 +50,6 @@ func (s *sources) packages(v Versions, arch string) (files []download.File, _ er
 	return files, nil
 }
 
-// fetchKeepalived downloads its packages. Few clusters need it, so the others need not depend on Debian's
-// archive: if the order allows, a failure leaves keepalived out.
 func (o *order) fetchKeepalived(ctx context.Context, cache *download.Cache, releases []*release, opts UpstreamOptions) error {
 	var files []download.File
 	for _, r := range releases {
@@ -62,16 +58,8 @@ func (o *order) fetchKeepalived(ctx context.Context, cache *download.Cache, rele
 	if len(files) == 0 {
 		return nil
 	}
-	err := cache.Fetch(ctx, files, image.StepProgress(opts.Progress, "Downloading keepalived"))
-	if err == nil || ctx.Err() != nil {
-		return err
-	}
-	if err = o.sources.debian.withCure(err); o.extends || o.sources.debian.mirrored || opts.Warn == nil {
-		return err
-	}
-	opts.Warn(fmt.Sprintf("%s is made without keepalived, which only api.floatingIP needs: %v", o.name, err))
-	for _, r := range releases {
-		r.packages, r.versions.Keepalived = nil, ""
+	if err := cache.Fetch(ctx, files, image.StepProgress(opts.Progress, "Downloading keepalived")); err != nil {
+		return o.sources.debian.withCure(err)
 	}
 	return nil
 }

@@ -12,8 +12,6 @@ import (
 	"testing"
 
 	"github.com/ulikunitz/xz"
-
-	"github.com/slipway/slipway/internal/image/download"
 )
 
 func debianPackage(t *testing.T, path string, content []byte) []byte {
@@ -72,32 +70,14 @@ func TestKeepalivedComesFromDebiansPackages(t *testing.T) {
 func TestAnAlteredPackageIsRefused(t *testing.T) {
 	newUpstream(t, nil)
 	t.Setenv("SLIPWAY_MIRROR_DEBIAN", serveDebian(t, func(deb []byte) { deb[len(deb)-1]++ }))
-	_, err := FromUpstream(t.Context(), newStore(t), "v1.34.3", UpstreamOptions{Architectures: []string{"amd64"}, Warn: func(message string) { t.Error(message) }})
+	_, err := FromUpstream(t.Context(), newStore(t), "v1.34.3", UpstreamOptions{Architectures: []string{"amd64"}})
 	if err == nil || !strings.Contains(err.Error(), "checksum") || !strings.Contains(err.Error(), "SLIPWAY_MIRROR_DEBIAN") {
 		t.Errorf("got %v", err)
 	}
 }
 
-func TestABaseDoesWithoutKeepalivedIfDebiansArchiveFails(t *testing.T) {
-	o, err := UpstreamOptions{Mirrors: Mirrors{Debian: serveDebian(t, func([]byte) {}) + "/absent"}}.order("v1.34.3")
-	check(t, err)
-	defer o.close()
-	o.sources.debian.mirrored = false
-	r := &release{versions: o.versions}
-	r.packages, err = o.sources.packages(o.versions, "amd64")
-	check(t, err)
-	cache, err := download.OpenCache(t.Context(), t.TempDir())
-	check(t, err)
-	defer cache.Close()
-	var warning string
-	check(t, o.fetchKeepalived(t.Context(), cache, []*release{r}, UpstreamOptions{Warn: func(message string) { warning = message }}))
-	if r.versions.Keepalived != "" || len(r.packages) > 0 || !strings.Contains(warning, "without keepalived") {
-		t.Errorf("keepalived %q, with the warning %q", r.versions.Keepalived, warning)
-	}
-}
-
 func TestBothArchitecturesHaveKeepalivedPinned(t *testing.T) {
-	s, err := (&Mirrors{}).sources(nil)
+	s, err := (&Mirrors{Debian: "https://mirror.example/debian"}).sources(nil)
 	check(t, err)
 	for _, arch := range []string{"amd64", "arm64"} {
 		files, err := s.packages(Versions{Keepalived: keepalivedVersion}, arch)

@@ -30,7 +30,7 @@ func TestTheManualHasTheVersionsOfTheCode(t *testing.T) {
 		cniVersion + "/cni-plugins-linux-ARCH-" + cniVersion + ".tgz",
 		"helm-" + helmVersion + "-", registryVersion + "/registry_" + bare(registryVersion) + "_",
 		"haproxy:" + haproxyVersion + "`", LocalPathProvisioner + ":" + localPathVersion + "`", "busybox:" + busyboxVersion + "`",
-		"kube-proxy:" + nftTag + "`", NetworkPolicies + ":" + policiesVersion + "`", debianArchive + "`", "keepalived " + keepalivedVersion,
+		"kube-proxy:" + nftTag + "`", NetworkPolicies + ":" + policiesVersion + "`", "keepalived " + keepalivedVersion,
 	} {
 		if !strings.Contains(page, want) {
 			t.Errorf("docs/images.md lacks %q", want)

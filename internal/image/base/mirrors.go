@@ -19,7 +19,7 @@ import (
 type Mirrors struct {
 	// These are folders of release files.
 	Kubernetes, Containerd, Runc, CNI, Helm, Distribution string
-	// Debian is an archive of packages.
+	// Debian is an archive of packages. It has no upstream: without it, the base lacks keepalived.
 	Debian string
 	// These are registries, with a path in front of the images' names if need be.
 	KubernetesRegistry, DockerHub string
@@ -41,7 +41,7 @@ func (m *Mirrors) Settings() []MirrorSetting {
 		{"mirror-cni", "https://github.com/containernetworking/plugins/releases/download", &m.CNI, false},
 		{"mirror-helm", "https://get.helm.sh", &m.Helm, false},
 		{"mirror-distribution", "https://github.com/distribution/distribution/releases/download", &m.Distribution, false},
-		{"mirror-debian", debianArchive, &m.Debian, false},
+		{"mirror-debian", "", &m.Debian, false},
 		{"mirror-kubernetes-registry", upstreamRepository, &m.KubernetesRegistry, true},
 		{"mirror-docker-hub", dockerHub, &m.DockerHub, true},
 	}
@@ -88,7 +88,9 @@ func (m *Mirrors) sources(transport http.RoundTripper) (*sources, error) {
 func (s MirrorSetting) source(transport http.RoundTripper) (source, error) {
 	mirror := strings.TrimSpace(cmp.Or(*s.Value, os.Getenv(s.Variable())))
 	text := cmp.Or(mirror, s.Upstream)
-	if !strings.Contains(text, "://") {
+	if text == "" {
+		return source{}, nil
+	} else if !strings.Contains(text, "://") {
 		text = "https://" + text
 	}
 	address, err := url.Parse(text)

@@ -29,8 +29,6 @@ type UpstreamOptions struct {
 	Mirrors  Mirrors
 	// Progress, if set, is told the bytes done in each step. Calls do not overlap.
 	Progress func(step string, done, total int64)
-	// Warn, if set, lets the base do without keepalived if that cannot be had, and is told so.
-	Warn func(message string)
 }
 
 // order is what FromUpstream has been asked for, checked.
@@ -40,8 +38,6 @@ type order struct {
 	versions Versions
 	sources  *sources
 	close    func()
-	// extends says that the versions are those of a stored base, whose other architectures stay.
-	extends bool
 }
 
 // Check returns, offline, the error that FromUpstream would find in its arguments.
@@ -70,8 +66,7 @@ func (o UpstreamOptions) order(version string) (*order, error) {
 	}
 	transport := download.NewTransport()
 	from, err := o.Mirrors.sources(transport)
-	// A network that has only mirrors would wait in vain for Debian's own archive.
-	if from.kubernetes.mirrored && !from.debian.mirrored {
+	if !from.debian.mirrored {
 		versions.Keepalived = ""
 	}
 	return &order{name: name, archs: archs, versions: versions, sources: from, close: transport.CloseIdleConnections}, err
@@ -128,7 +123,7 @@ func (o *order) matchStored(store *image.Store) error {
 			return fmt.Errorf("the name %s is taken by an image for %s that is not upstream's %s: remove that first, or choose another name",
 				o.name, arch, o.versions.Kubernetes)
 		}
-		o.versions, o.extends = stored.Versions, true
+		o.versions = stored.Versions
 	}
 	return nil
 }

@@ -189,7 +189,7 @@ func (g *gatherer) upstreamVersion(ctx context.Context, summary image.Summary) (
 }
 
 func (g *gatherer) makeBase(ctx context.Context, name, version string, archs []string) error {
-	_, err := base.FromUpstream(ctx, g.store, version, base.UpstreamOptions{Name: name, Architectures: archs, CacheDir: g.CacheDir, Progress: g.Progress, Warn: g.Warn})
+	_, err := base.FromUpstream(ctx, g.store, version, base.UpstreamOptions{Name: name, Architectures: archs, CacheDir: g.CacheDir, Progress: g.Progress})
 	if err != nil {
 		return fmt.Errorf("make the base image %s: %w", name, err)
 	}

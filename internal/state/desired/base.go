@@ -84,7 +84,7 @@ func (s *Store) Base(ctx context.Context, report Reporter, c *Cluster, arch stri
 func (s *Store) FetchBase(ctx context.Context, report Reporter, c *Cluster, architectures []string) error {
 	report.Await("fetching " + c.BaseImage.Name)
 	summary, err := base.FromUpstream(ctx, s.images, c.Kubernetes, base.UpstreamOptions{
-		Name: c.BaseImage.Name, Architectures: architectures, CacheDir: s.CacheDir, Progress: report.Bytes, Warn: report.Warn,
+		Name: c.BaseImage.Name, Architectures: architectures, CacheDir: s.CacheDir, Progress: report.Bytes,
 	})
 	if err != nil {
 		return fmt.Errorf("image %s is not in the store, and could not be fetched: %w", c.BaseImage.Name, err)
