@@ -22,6 +22,8 @@ type Addon struct {
 	Ports []uint16
 	// Marker is an object that any installation of those programs has.
 	Marker kube.Ref
+	// Takes are further objects of the add-on's, whose names another installation may have too.
+	Takes []kube.Ref
 }
 
 // All returns them in the order in which they run.
@@ -46,9 +48,15 @@ func LoadBalancer() Addon {
 
 // Ingress is Traefik.
 func Ingress() Addon {
+	own := func(group, resource string) kube.Ref {
+		return kube.Ref{Key: kube.Key{Group: group, Resource: resource, Namespace: "traefik", Name: "traefik"}, Version: "v1"}
+	}
 	return Addon{
 		Name: clusterfile.IngressAddon, Field: "ingress", Programs: []Program{traefik}, Sources: []Source{TraefikSource, GatewayAPISource},
 		Ports: []uint16{80, 443}, Marker: marker("networking.k8s.io", "ingressclasses", "traefik"),
+		Takes: []kube.Ref{
+			own("", "services"), own("", "serviceaccounts"), own("apps", "daemonsets"), marker(gatewayGroup, "gatewayclasses", "traefik"),
+		},
 	}
 }
 

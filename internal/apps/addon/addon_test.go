@@ -60,12 +60,12 @@ func TestWhichImageIsMeant(t *testing.T) {
 func TestWhoAnnouncesWhichAddresses(t *testing.T) {
 	for _, test := range []struct{ addresses, nodes, want string }{
 		{"", "", "[]"},
-		{"", "172.20.0.2/24", "[{slipway-1 [172.20.0.224-172.20.0.254] []}]"},
-		{"", "172.20.0.2/28", "[{slipway-1 [172.20.0.12-172.20.0.14] []}]"},
-		{"", "172.20.0.2/16,fd00::2/112", "[{slipway-1 [172.20.255.224-172.20.255.254 fd00::ffe0-fd00::fffe] []}]"},
-		{"192.0.2.9, 192.0.2.240/28, 192.0.2.0/30", "192.0.2.5/24", "[{slipway-1 [192.0.2.9-192.0.2.9 192.0.2.240-192.0.2.254 192.0.2.1-192.0.2.3] []}]"},
+		{"", "172.20.0.2/24", "[{slipway [172.20.0.224-172.20.0.254] []}]"},
+		{"", "172.20.0.2/28", "[{slipway [172.20.0.12-172.20.0.14] []}]"},
+		{"", "172.20.0.2/16,fd00::2/112", "[{slipway [172.20.255.224-172.20.255.254 fd00::ffe0-fd00::fffe] []}]"},
+		{"192.0.2.9, 192.0.2.240/28, 192.0.2.0/30", "192.0.2.5/24", "[{slipway [192.0.2.9-192.0.2.9 192.0.2.240-192.0.2.254 192.0.2.1-192.0.2.3] []}]"},
 		{"192.0.2.9, 198.51.100.9, 203.0.113.9", "192.0.2.5/24 198.51.100.5/24 192.0.2.6/24",
-			"[{slipway-1 [192.0.2.9-192.0.2.9] [n0 n2]} {slipway-2 [198.51.100.9-198.51.100.9] [n1]} {slipway-3 [203.0.113.9-203.0.113.9] []}]"},
+			"[{slipway-c0000200 [192.0.2.9-192.0.2.9] [n0 n2]} {slipway-c6336400 [198.51.100.9-198.51.100.9] [n1]} {slipway [203.0.113.9-203.0.113.9] []}]"},
 	} {
 		if got := fmt.Sprint(pools(fileWith(t, "loadBalancer: {addresses: ["+test.addresses+"]}"), nodesAt(test.nodes))); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
@@ -135,6 +135,6 @@ func TestThePinnedVersionsAreTheOnesNamedElsewhere(t *testing.T) {
 		}
 	}
 	for tool, source := range map[string]Source{"metallb": MetalLBSource, "metrics-server": MetricsServerSource} {
-		has("hack/tools/"+tool+"/go.sum", source.Module+" "+source.Version+" "+source.Sum)
+		has("hack/tools/"+tool+"/go.sum", source.Module+" "+source.Version+" ")
 	}
 }

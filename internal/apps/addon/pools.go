@@ -67,20 +67,22 @@ type pool struct {
 
 // pools keeps a node from announcing an address of another subnet than its own, where nobody would hear it.
 func pools(file *clusterfile.Clusterfile, nodes []records.Node) []pool {
+	const everywhere = "slipway"
 	all := []pool{}
 	for _, addresses := range Addresses(file, nodes) {
-		near := []string{}
+		// A name that passed from one subnet to another would take the first one's addresses from their Services.
+		name, near := everywhere, []string{}
 		for _, node := range nodes {
-			if slices.ContainsFunc(node.Addresses, func(network netip.Prefix) bool { return Within(addresses, network) }) {
-				near = append(near, node.Name)
+			if i := slices.IndexFunc(node.Addresses, func(network netip.Prefix) bool { return Within(addresses, network) }); i >= 0 {
+				name, near = fmt.Sprintf("%s-%x", everywhere, node.Addresses[i].Masked().Addr().AsSlice()), append(near, node.Name)
 			}
 		}
 		if len(near) == len(nodes) {
-			near = []string{}
+			name, near = everywhere, []string{}
 		}
 		at := slices.IndexFunc(all, func(p pool) bool { return slices.Equal(p.Nodes, near) })
 		if at < 0 {
-			at, all = len(all), append(all, pool{Name: fmt.Sprint("slipway-", len(all)+1), Nodes: near})
+			at, all = len(all), append(all, pool{Name: name, Nodes: near})
 		}
 		all[at].Addresses = append(all[at].Addresses, addresses.First.String()+"-"+addresses.Last.String())
 	}

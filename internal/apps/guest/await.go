@@ -17,6 +17,7 @@ import (
 	"github.com/slipway/slipway/internal/output/mask"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/desired"
+	"github.com/slipway/slipway/internal/state/plan"
 )
 
 const (
@@ -42,9 +43,14 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	return names
 }
 
-// awaitableAddons is empty while a node is out of reach, since its pods of them cannot become ready.
+// awaitableAddons is empty while a node is out of reach, or broken and about to go, since its pods of them cannot become ready.
 func awaitableAddons(state *run.State) (names []string) {
-	if slices.ContainsFunc(state.Nodes, func(m *run.Member) bool { return m.Err != nil && !m.Intent.Destroys() }) {
+	if slices.ContainsFunc(state.Nodes, func(m *run.Member) bool {
+		if m.Intent == plan.Remove || m.Intent == plan.Forget {
+			return m.Err == nil && m.Object != nil && !kube.Ready(m.Object)
+		}
+		return m.Err != nil && !m.Intent.Destroys()
+	}) {
 		return nil
 	}
 	for _, choice := range state.Addons {

@@ -31,9 +31,13 @@ func Steps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	steps = removalSteps(task)
 	due := state.Plan.Due
 	first := slices.IndexFunc(due, func(each desired.Image) bool { return !each.IsAddon() })
+	// One that has not run now must not keep an application from an update, which may be the cure.
+	addons := slices.DeleteFunc(awaitableAddons(state), func(name string) bool {
+		return state.Request.NoWait || !slices.ContainsFunc(due, func(each desired.Image) bool { return state.NameOf(each) == name })
+	})
 	for i, each := range due {
 		// An application may use the add-ons at once, as `helm --wait` does. But it may also bring their network.
-		if addons := awaitableAddons(state); i == first && len(addons) > 0 && state.HasPodNetwork() {
+		if i == first && len(addons) > 0 && state.HasPodNetwork() {
 			steps = append(steps, run.Step{What: "wait for the add-ons", Kind: plan.Wait, Do: func(ctx context.Context, task *run.Task) error { return await(ctx, task, addons) }})
 		}
 		steps.Add("run "+each.Name+lostObjects(state, each), func(ctx context.Context) error { return runApplication(ctx, task, each) })

@@ -25,6 +25,8 @@ type Seen struct {
 	Unanswered []kube.Key
 	// Balanced says that the add-on loadBalancer is there to give its Services an address, if any lacks one.
 	Balanced bool
+	// MissingClasses are those that its Ingresses name, and that a cluster with the add-on ingress lacks.
+	MissingClasses []string
 	// Workloads are those of the namespaces in which it has any.
 	kube.Workloads
 	Err error
@@ -37,7 +39,7 @@ func (s Seen) Ready() bool { return s.Err == nil && s.Complete && !s.Removed && 
 func Look(ctx context.Context, api *kube.API, inv inventory.Inventory) Seen {
 	seen := Seen{Inventory: inv}
 	if seen.Live, seen.Err = api.ReadAll(ctx, inv.Refs()); seen.Err == nil {
-		seen.Err = errors.Join(seen.followOperators(ctx, api), seen.findBalancer(ctx, api))
+		seen.Err = errors.Join(seen.followOperators(ctx, api), seen.findBalancer(ctx, api), seen.findClasses(ctx, api))
 	}
 	var namespaces []string
 	for _, object := range seen.All() {

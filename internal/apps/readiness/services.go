@@ -13,11 +13,7 @@ import (
 
 // lacksAddress knows a Service that waits for a load balancer, which kstatus calls ready.
 func lacksAddress(live *kube.Object) bool {
-	if live == nil || !addon.LoadBalancer().Serves(live) {
-		return false
-	}
-	addresses, _, _ := unstructured.NestedSlice(live.Object, "status", "loadBalancer", "ingress")
-	return len(addresses) == 0
+	return live != nil && addon.LoadBalancer().Serves(live) && !addon.HasAddress(live)
 }
 
 // findBalancer asks only if it matters. Without the add-on, such a Service may be meant for its node ports.
@@ -31,11 +27,45 @@ func (s *Seen) findBalancer(ctx context.Context, api *kube.API) error {
 	return err
 }
 
-// unreachable says what keeps clients from a Service or an aggregated API.
+// classOf names the class of an Ingress, if it is one and has one.
+func classOf(object inventory.Object, live *kube.Object) string {
+	if live == nil || !object.Is("ingresses.networking.k8s.io") {
+		return ""
+	}
+	class, _, _ := unstructured.NestedString(live.Object, "spec", "ingressClassName")
+	return class
+}
+
+// findClasses speaks only with the add-on ingress. Without it, a controller may be yet to come.
+func (s *Seen) findClasses(ctx context.Context, api *kube.API) error {
+	ours := addon.Ingress().Marker
+	var refs []kube.Ref
+	for _, object := range s.Objects {
+		ref := ours
+		if ref.Name = classOf(object, s.Live[object.Key]); ref.Name != "" && ref.Name != ours.Name {
+			refs = append(refs, ref)
+		}
+	}
+	if len(refs) == 0 {
+		return nil
+	}
+	live, err := api.ReadAll(ctx, append(refs, ours))
+	for _, ref := range refs {
+		if live[ref.Key] == nil && live[ours.Key] != nil && addon.IsOurs(live[ours.Key]) {
+			s.MissingClasses = append(s.MissingClasses, ref.Name)
+		}
+	}
+	return err
+}
+
+// unreachable says what keeps clients from a Service, an Ingress or an aggregated API.
 func (s Seen) unreachable(object inventory.Object, live *kube.Object) (Waiting, bool) {
 	if s.Balanced && lacksAddress(live) {
 		return Waiting{object, "no address yet", &Fault{Kind: Blocked,
 			Cause: "it gets no address: addons.loadBalancer has none left, or not the one that it asks for; `kubectl describe` tells which"}}, true
+	} else if class := classOf(object, live); slices.Contains(s.MissingClasses, class) {
+		return Waiting{object, "not served", &Fault{Kind: Blocked,
+			Cause: "nothing serves it, since there is no IngressClass " + class + ": name the class traefik, or none"}}, true
 	} else if !object.Is("apiservices.apiregistration.k8s.io") {
 		return Waiting{}, false
 	}

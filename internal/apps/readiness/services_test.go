@@ -29,3 +29,12 @@ func TestWhatClientsCannotReachIsNotReady(t *testing.T) {
 		}
 	}
 }
+
+func TestAnIngressOfAMissingClassIsNotReady(t *testing.T) {
+	for class, ready := range map[string]bool{"nginx": false, "traefik": true, "": true} {
+		seen := seenWith(t, "ingresses", "{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: web}, spec: {ingressClassName: '"+class+"'}}")
+		if seen.MissingClasses = []string{"nginx"}; Check(seen).Ready() != ready {
+			t.Errorf("class %q: got %v", class, Check(seen).Waiting)
+		}
+	}
+}

@@ -89,14 +89,29 @@ func probeAddresses(ctx context.Context, task *run.Task, addresses clusterfile.A
 
 // probeRivals refuses to write over an installation of the user's, or to wait for ports that its pods hold.
 func probeRivals(ctx context.Context, state *run.State, a addon.Addon) error {
-	live, err := state.API.ReadAll(ctx, []kube.Ref{a.Marker})
+	refs, kinds := a.Neighbours()
+	live, err := state.API.ReadAll(ctx, refs)
 	if err != nil {
 		return err
-	} else if marker := live[a.Marker.Key]; marker != nil && !addon.IsOurs(marker) {
-		return fmt.Errorf("addons.%s: the cluster has its own %s, with the %s %s: remove that first, or leave the add-on off",
-			a.Field, a.Programs[0].Project, marker.GetKind(), marker.GetName())
-	} else if marker != nil {
-		return nil
+	}
+	var neighbours []*kube.Object
+	for _, ref := range refs {
+		if object := live[ref.Key]; object != nil {
+			neighbours = append(neighbours, object)
+		}
+	}
+	for _, kind := range kinds {
+		all, err := state.API.List(ctx, kind)
+		if err != nil {
+			return err
+		}
+		for i := range all {
+			neighbours = append(neighbours, &all[i])
+		}
+	}
+	// With the marker, the pods on its ports are the add-on's own, from a run that was cut off.
+	if err := a.CheckNeighbours(neighbours); err != nil || live[a.Marker.Key] != nil {
+		return err
 	}
 	for _, port := range a.Ports {
 		pods, err := state.API.PodsOnHostPort(ctx, port)

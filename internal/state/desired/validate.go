@@ -60,6 +60,9 @@ func (c *Cluster) validateBuiltins() error {
 	if mode := string(c.Kubeadm.Proxy.Mode); !c.Kubeadm.Cluster.Proxy.Disabled && !slices.Contains(c.Base.ProxyModes, mode) {
 		problems = append(problems, fmt.Errorf("KubeProxyConfiguration: the kube-proxy of %s has no mode %q: use %s", c.Base.Name, mode, strings.Join(c.Base.ProxyModes, " or ")))
 	}
+	if proxy := c.Kubeadm.Proxy; proxy.Mode == "ipvs" && !proxy.IPVS.StrictARP && c.File.Spec.Addons.LoadBalancer != nil {
+		problems = append(problems, errors.New("in kube-proxy's mode ipvs, every node would answer for the addresses of addons.loadBalancer: set `ipvs: {strictARP: true}` in KubeProxyConfiguration"))
+	}
 	if !c.Kubeadm.Cluster.DNS.Disabled && !slices.ContainsFunc(c.File.Hosts(), func(h clusterfile.Host) bool { return admitsDNS(c.Taints(h)) }) {
 		problems = append(problems, errors.New("every node has a taint that keeps cluster DNS off it: leave one node untainted"))
 	}
