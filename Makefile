@@ -7,7 +7,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build dist demo test test-full test-unit compile-unit test-e2e test-e2e-full test-latest test-vm test-install fuzz chaos bench bench-memory lint cross modules help
+.PHONY: build dist demo test test-full test-unit compile-unit test-e2e test-e2e-full test-latest test-vm test-install fuzz chaos conformance bench bench-memory lint cross modules help
 
 build: ## Build bin/slipway
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
@@ -57,6 +57,9 @@ fuzz: ## Fuzz each parser for FUZZTIME=30s, or only those that match FUZZ=PATTER
 
 chaos: modules ## Break commands at seeded moments and run them again, in the lab (slow; not in CI)
 	hack/lab go run ./test/chaos
+
+conformance: modules ## Run the Conformance and NetworkPolicy tests of Kubernetes, or PARTS="..." of them (slow; not in CI)
+	hack/conformance $(PARTS)
 
 bench: modules ## Time slipway beside kind and plain kubeadm, in the lab
 	hack/bench
