@@ -87,7 +87,7 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 
 	step("a worker stays while its successor has failed", func(t *testing.T) {
 		c.on(t, hostContainer(second), neverReady)
-		failed := c.applyFails(t, 1, "--prune", "--yes", "--delete-volumes").Error
+		failed := c.applyFails(t, 1, "--prune", "--yes", "--delete-volumes", "--skip-check", "leftovers").Error
 		wantWords(t, failed.Message, "it stays")
 		wantEqual(t, "where", failed.Phase+" on "+failed.Node, "Verify on "+second)
 		wantEqual(t, "cordoned", c.get(t, "{.items[*].spec.unschedulable}", "nodes"), "")
