@@ -31,11 +31,12 @@ var keepalivedPackages string
 
 // packages returns the files that keepalived is taken from.
 func (s *sources) packages(v Versions, arch string) (files []download.File, _ error) {
-	if v.Keepalived == "" {
+	switch {
+	case v.Keepalived == "":
 		return nil, nil
-	} else if v.Keepalived != keepalivedVersion {
+	case v.Keepalived != keepalivedVersion:
 		return nil, fmt.Errorf("the stored base has keepalived %s, which this Slipway cannot fetch: make it for all its platforms at once", v.Keepalived)
-	} else if !s.debian.mirrored {
+	case !s.debian.mirrored:
 		return nil, errors.New("the stored base has keepalived, which comes from Debian's packages: set SLIPWAY_MIRROR_DEBIAN to a mirror of Debian")
 	}
 	for line := range strings.Lines(keepalivedPackages) {

@@ -51,7 +51,7 @@ func TestFloatingAddressesThatWillNotDo(t *testing.T) {
 func TestOnlyAFloatingAddressNeedsKeepalived(t *testing.T) {
 	w := fake.New(t)
 	_, err := w.Resolve(floatingAt("192.0.2.9"), "")
-	fake.WantError(t, "with one", err, "api.floatingIP needs keepalived, which kubernetes:v1.34.3 lacks: make the base again")
+	fake.WantError(t, "with one", err, "api.floatingIP needs keepalived, which kubernetes:v1.34.3 lacks: set SLIPWAY_MIRROR_DEBIAN")
 	fake.WantError(t, "without", w.Bare(fake.TwoHosts, "").Refusal(), "")
 }
 
