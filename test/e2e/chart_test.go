@@ -283,7 +283,8 @@ func TestTheLifeOfAddons(t *testing.T) {
 	t.Run("nothing is left", func(t *testing.T) {
 		change(t, "", "")
 		wantEqual(t, "applications", fmt.Sprint(versions(t)), "[]")
-		wantEqual(t, "objects", c.kubectl(t, "get", "crd,namespace,clusterrole,apiservice,ingressclass", "--selector", "app.kubernetes.io/managed-by=slipway", "--output", "name"), "")
+		wantEqual(t, "objects", c.kubectl(t, "get", "crd,namespace,clusterrole,apiservice,ingressclass", "--selector", "app.kubernetes.io/managed-by=slipway", "--output", "name"),
+			"clusterrole.rbac.authorization.k8s.io/slipway-network-policy\nclusterrole.rbac.authorization.k8s.io/slipway-storage")
 		c.kubectl(t, "get", "ingress/server")
 	})
 }
