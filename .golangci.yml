@@ -26,7 +26,7 @@ linters:
     forbidigo:
       analyze-types: true
       forbid:
-        - pattern: ^(install\.Uninstall|etcd\.SetAside|etcd\.Client\.Remove|kube\.API\.(Drain|DeleteObject|DeleteVolume|DeleteNode|ForgetNode|ForgetPods)|backupfile\.Target\.Write|(infra|infradriver)\.Driver\.Remove)$
+        - pattern: ^(install\.Uninstall|etcd\.SetAside|etcd\.Founding\.Replace|volumecopy\.Disk\.Place|etcd\.Client\.Remove|kube\.API\.(Drain|DeleteObject|DeleteVolume|ReplaceVolume|DeleteNode|ForgetNode|ForgetPods)|backupfile\.Target\.Write|(infra|infradriver)\.Driver\.Remove)$
           msg: this destroys, so only package guard may call it
     misspell:
       # The tests misspell these on purpose.

@@ -1,7 +1,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -10,41 +12,114 @@ import (
 	"github.com/slipway/slipway/pkg/processor"
 )
 
+type restoreFlags struct {
+	applyFlags
+	snapshot, from string
+}
+
 func (a *app) restoreCommand() *cobra.Command {
-	flags := applyFlags{confirm: a.confirmReplacing}
+	var flags restoreFlags
 	cmd := &cobra.Command{
-		Use:   "restore BACKUP",
-		Short: "Bring a cluster back from a backup, on old or new hosts",
-		Long: `Restore makes the Clusterfile's hosts the cluster that a backup holds, with its objects and its CA.
-Without -f they are the hosts that the cluster had then. If they hold a cluster, it asks first:
-all pods stop, and what was stored in the API since the backup is lost. Volumes stay.
+		Use:   "restore {BACKUP | --snapshot NAME | --from MASTER}",
+		Short: "Bring a cluster back from a backup, a snapshot or one master",
+		Long: `Restore makes the Clusterfile's hosts the cluster that a backup holds, with its objects, its CA and
+its volumes. Without -f they are the hosts that the cluster had then. If they hold a cluster, it asks
+first: all pods stop, and what was stored in the API since the backup is lost. What the volumes hold
+now is kept beside them.
+
+With --snapshot, it takes one that "backup list" shows, and leaves the volumes as they are.
+
+With --from, it brings back a cluster that has lost most of its masters, with the latest data of one
+that is left. Those out of reach leave the cluster, and pods go on running.
 
 If it is interrupted, run it again.`,
-		Example: "  slipway restore demo.tar.gz\n  slipway restore demo.tar.gz -f Clusterfile.new",
-		Args:    cobra.ExactArgs(1),
+		Example: "  slipway restore demo.tar.gz\n  slipway restore demo.tar.gz.age -f Clusterfile.new --identity key.txt\n" +
+			"  slipway restore --snapshot db-1-20270101T120000Z.db\n  slipway restore --from db-1",
+		Args: func(_ *cobra.Command, args []string) error {
+			if (flags.snapshot+flags.from == "") != (len(args) == 1) || len(args) > 1 {
+				return errors.New("say what to restore: one backup file, or --snapshot NAME, or --from MASTER")
+			}
+			return nil
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
-			file, err := a.restoreTarget(cmd.Context(), flags.target, args[0])
-			if err != nil {
-				return err
+			if len(args) == 1 {
+				return a.restoreBackup(cmd.Context(), flags.applyFlags, args[0])
 			}
-			if flags.options.Source, err = flags.source(); err != nil {
-				return err
-			}
-			return a.converge(cmd.Context(), "restore", file, flags, func(ctx context.Context, file *clusterfile.Clusterfile, opts processor.Options) (*processor.Result, error) {
-				return processor.Restore(ctx, file, args[0], opts)
-			})
+			return a.restoreInPlace(cmd.Context(), flags)
 		},
 	}
 	flags.addRunFlags(cmd)
-	cmd.Flags().BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep new containers if the restore fails before the data is back")
+	flags.addNoWaitFlag(cmd)
+	addKeyFlags(cmd, &flags.options)
+	set := cmd.Flags()
+	set.BoolVar(&flags.options.KeepOnFailure, "keep-on-failure", false, "keep new containers if the restore fails before the data is back")
+	set.BoolVar(&flags.options.NoVolumes, "no-volumes", false, "leave the volumes as they are")
+	set.StringVar(&flags.snapshot, "snapshot", "", "restore the scheduled snapshot of this `name`")
+	set.StringVar(&flags.from, "from", "", "go on with the data of this `master`, by its name or address")
+	cmd.MarkFlagsMutuallyExclusive("snapshot", "from")
 	return cmd
 }
 
-func (a *app) restoreTarget(ctx context.Context, chosen target, backup string) (*clusterfile.Clusterfile, error) {
+func addKeyFlags(cmd *cobra.Command, options *processor.Options) {
+	cmd.Flags().StringArrayVarP(&options.Identities, "identity", "i", nil, "a `file` with the private key, age's or SSH's, that opens an encrypted backup")
+	cmd.Flags().StringVar(&options.PassphraseFile, "passphrase-file", "", "a `file` with the passphrase of an encrypted backup")
+}
+
+func (a *app) restoreBackup(ctx context.Context, flags applyFlags, backup string) error {
+	// The backup is opened for its Clusterfile and again for its data, and the user is asked once.
+	answers := map[string]string{}
+	remembering := func(ask func(string) (string, error)) func(string) (string, error) {
+		if ask == nil {
+			return nil
+		}
+		return func(question string) (answer string, err error) {
+			if answer, known := answers[question]; known {
+				return answer, nil
+			}
+			return ask(question)
+		}
+	}
+	options := flags.options
+	if ask := a.prompt(ctx, nil); ask != nil {
+		options.Prompt = func(question string) (answer string, err error) {
+			answers[question], err = ask(question)
+			return answers[question], err
+		}
+	}
+	file, err := a.restoreTarget(ctx, flags.target, backup, options)
+	if err != nil {
+		return err
+	}
+	if flags.options.Source, err = flags.source(); err != nil {
+		return err
+	}
+	flags.confirm = a.confirmReplacing
+	return a.converge(ctx, "restore", file, flags, func(ctx context.Context, file *clusterfile.Clusterfile, opts processor.Options) (*processor.Result, error) {
+		opts.Prompt = remembering(opts.Prompt)
+		return processor.Restore(ctx, file, backup, opts)
+	})
+}
+
+func (a *app) restoreInPlace(ctx context.Context, flags restoreFlags) error {
+	file, err := flags.find(ctx, a)
+	if err != nil {
+		return err
+	}
+	restore, what := processor.RestoreSnapshot, flags.snapshot
+	if flags.confirm = a.confirmReplacing; flags.from != "" {
+		restore, what, flags.confirm = processor.RestoreFrom, flags.from, a.confirmGivingUp
+	}
+	return a.converge(ctx, "restore", file, flags.applyFlags, func(ctx context.Context, file *clusterfile.Clusterfile, opts processor.Options) (*processor.Result, error) {
+		return restore(ctx, file, what, opts)
+	})
+}
+
+func (a *app) restoreTarget(ctx context.Context, chosen target, backup string, options processor.Options) (*clusterfile.Clusterfile, error) {
 	if chosen.file != "" {
 		return chosen.load(a)
 	}
-	file, err := processor.BackedUpClusterfile(ctx, backup, processor.Options{Events: a.warnings})
+	options.Events = a.warnings
+	file, err := processor.BackedUpClusterfile(ctx, backup, options)
 	if err != nil {
 		return nil, err
 	} else if chosen.name != "" && chosen.name != file.Metadata.Name {
@@ -57,9 +132,23 @@ func (a *app) confirmReplacing(ctx context.Context, name string, nodes []process
 	fmt.Fprintf(a.stderr, "These nodes hold cluster %s. Its pods will stop, and the backup will replace all its objects:\n", name)
 	for _, node := range nodes {
 		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
+		for _, volume := range node.Volumes {
+			fmt.Fprintf(a.stderr, "    %s gets the backup's data; what it holds now is kept beside it\n", volumeName(volume))
+		}
 	}
 	if yes {
 		return nil
 	}
 	return a.ask(ctx, "Replace them?")
+}
+
+func (a *app) confirmGivingUp(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
+	fmt.Fprintf(a.stderr, "Cluster %s will go on with the data of one master. Writes that only the others have are lost.\n", name)
+	for _, node := range nodes {
+		fmt.Fprintf(a.stderr, "  %s (%s) leaves the cluster. It must be down, and not merely out of reach from here.\n", node.Name, cmp.Or(node.Address, "no address"))
+	}
+	if yes {
+		return nil
+	}
+	return a.ask(ctx, "Go on?")
 }

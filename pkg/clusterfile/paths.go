@@ -50,6 +50,7 @@ func (c *Clusterfile) resolvePaths(dir string, r *report) {
 			resolve(from, item("spec.files", i)+".from")
 		}
 	}
+	resolveSecret(&c.Spec.Backup.PassphraseFile, "spec.backup.passphraseFile")
 	resolveSSH(&c.Spec.SSH, "spec.ssh")
 	for i := range c.Spec.Hosts {
 		group := &c.Spec.Hosts[i]

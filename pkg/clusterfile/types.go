@@ -67,6 +67,8 @@ type Spec struct {
 	Storage Storage `yaml:"storage"`
 	// Addons turns on an ingress controller, a load balancer and metrics for autoscalers.
 	Addons Addons `yaml:"addons"`
+	// Backup schedules the masters' snapshots of etcd, and says for whom backups are encrypted.
+	Backup Backup `yaml:"backup"`
 	// SSH says how to log in to the hosts listed under ips.
 	SSH SSH `yaml:"ssh"`
 	// Network sets the pod and service networks.
@@ -266,6 +268,20 @@ type PKI struct {
 	// Validity is how long leaf certificates last, such as 43800h or 1825d.
 	// Default: five years.
 	Validity Duration `yaml:"validity"`
+}
+
+// Backup schedules snapshots of etcd, and encrypts backups.
+type Backup struct {
+	// Every is the time between two snapshots of etcd on each master, such as 6h or 1d. Default: 12h.
+	Every Duration `yaml:"every"`
+	// Keep is how many snapshots each master keeps, up to 1000; 0 takes none. Default: 5.
+	Keep *int `yaml:"keep"`
+	// Recipients lists the public keys for which backups are encrypted: age1..., ssh-ed25519 ... or ssh-rsa ...
+	Recipients []string `yaml:"recipients" form:"single"`
+	// PassphraseEnv names the environment variable with a passphrase that encrypts backups, in the place of recipients.
+	PassphraseEnv string `yaml:"passphraseEnv"`
+	// PassphraseFile is the path of a file with such a passphrase, relative to the Clusterfile.
+	PassphraseFile string `yaml:"passphraseFile"`
 }
 
 // Engine holds the settings of the container engine.

@@ -24,6 +24,7 @@ func (c *Clusterfile) validate(r *report) {
 	c.Spec.SSH.validate("spec.ssh", r)
 	c.Spec.API.validate(r)
 	c.Spec.validateHardening(r)
+	c.Spec.Backup.validate(r)
 	c.Spec.Engine.validate(r)
 	c.Spec.validateSystem(r)
 	c.Spec.ContainerRuntime.validate(r)

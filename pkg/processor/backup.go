@@ -1,10 +1,21 @@
 package processor
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"os"
+	"slices"
+	"strings"
+	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway/slipway/internal/apps/storage"
+	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/operations/backup"
 	"github.com/slipway/slipway/internal/state/backupfile"
+	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -15,13 +26,23 @@ type BackupResult struct {
 	Path       string `json:"path"`
 	Bytes      int64  `json:"bytes"`
 	Kubernetes string `json:"kubernetes"`
+	// Encrypted says that the file is age's.
+	Encrypted bool `json:"encrypted"`
+	// Volumes are those whose data it holds, and NotIncluded the others that have a claim.
+	Volumes     []Volume `json:"volumes"`
+	NotIncluded []Volume `json:"notIncluded"`
 }
 
-// Backup writes a cluster's etcd data, PKI and record to one private file, for [Restore]. path changes
-// only if the data is sound, and only if it is free or an earlier backup of the same cluster.
-// file need have only a name, as from [Find].
+// Backup writes a cluster's etcd data, PKI, record and local volumes to one private file, for [Restore]. path changes
+// only if the data is sound, and only if it is free or an earlier backup of the same cluster. If it is empty, the
+// file is named after the cluster and the time. file need have only a name, as from [Find].
+//
+// If a node with volumes cannot be reached, a new file is written without those, and there is an error too.
 func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opts Options) (*BackupResult, error) {
-	if err := backupfile.CheckTarget(path); err != nil {
+	saved := &backup.Backup{
+		Path: path, Stem: file.Metadata.Name + "-backup-" + time.Now().UTC().Format("20060102T150405Z"), Volumes: !opts.NoVolumes, PassphraseFile: opts.PassphraseFile,
+	}
+	if err := backupfile.CheckTarget(cmp.Or(path, saved.Stem)); err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	// The lock keeps a half-made change out of the backup, which is most wanted when masters are gone.
@@ -30,12 +51,41 @@ func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opt
 		return nil, err
 	}
 	defer s.end()
-	if err := s.run(ctx, backupPhases(path)); err != nil {
+	if err := s.run(ctx, backupPhases(saved)); err != nil {
 		return nil, err
 	}
-	written, err := os.Stat(path)
+	written, err := os.Stat(saved.Path)
 	if err != nil {
 		return nil, &Error{Code: CodeFailed, Err: err}
 	}
-	return &BackupResult{Name: file.Metadata.Name, Path: path, Bytes: written.Size(), Kubernetes: s.state.Record().Kubernetes}, nil
+	result := &BackupResult{
+		Name: file.Metadata.Name, Path: saved.Path, Bytes: written.Size(), Kubernetes: s.state.Record().Kubernetes, Encrypted: saved.Encrypted,
+		Volumes: []Volume{}, NotIncluded: []Volume{},
+	}
+	for _, set := range saved.Held {
+		result.Volumes = append(result.Volumes, volumesIn(set, saved.Stored)...)
+	}
+	for _, volume := range slices.Concat(saved.Lacking.Own, saved.Lacking.Other) {
+		result.NotIncluded = append(result.NotIncluded, Volume{Name: volume.Name, Claim: volume.Claim, Path: volume.Path})
+	}
+	var lacking problem.List
+	for _, volume := range saved.Unreachable {
+		lacking.Addf(volume.Nodes[0], "the node cannot be reached, so %s lacks %s", saved.Path, volume)
+	}
+	if len(lacking) > 0 {
+		return result, &Error{Code: CodeFailed, Err: fmt.Errorf("%w\nthe rest is in that file", lacking)}
+	}
+	return result, nil
+}
+
+// volumesIn names a set's folders after their volumes, where it has those.
+func volumesIn(set backupfile.VolumeSet, stored []corev1.PersistentVolume) []Volume {
+	volumes := make([]Volume, len(set.Folders))
+	for i, folder := range set.Folders {
+		volumes[i].Path = install.VolumesDir + "/" + folder
+		if at := slices.IndexFunc(stored, func(v corev1.PersistentVolume) bool { return strings.HasPrefix(folder, v.Name+"_") }); at >= 0 {
+			volumes[i].Name, volumes[i].Claim = stored[at].Name, storage.Describe(stored[at]).Claim
+		}
+	}
+	return volumes
 }

@@ -41,6 +41,11 @@ func (s *session) destroyed(snap *snapshot.Snapshot) (nodes []Node) {
 				node.Volumes = append(node.Volumes, Volume{Name: volume.Name, Claim: volume.Claim, Path: volume.Path, Kept: kept})
 			}
 		}
+		for _, placed := range made.Placements {
+			if placed.To == planned.Name {
+				node.Volumes = append(node.Volumes, volumesIn(placed.VolumeSet, s.state.Request.Backup.PersistentVolumes)...)
+			}
+		}
 		nodes = append(nodes, node)
 	}
 	return nodes

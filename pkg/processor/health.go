@@ -67,6 +67,8 @@ const (
 	ProblemNetwork ProblemKind = "network"
 	// ProblemApplication is one that is not ready, or has lost an object.
 	ProblemApplication ProblemKind = "application"
+	// ProblemBackup is a scheduled snapshot that has failed.
+	ProblemBackup ProblemKind = "backup"
 	// ProblemDrift is what [Apply] repairs.
 	ProblemDrift ProblemKind = "drift"
 )

@@ -64,6 +64,12 @@ type Options struct {
 	NoUpgrade bool
 	// SkipHooks makes Reset run no hooks.
 	SkipHooks bool
+	// NoVolumes leaves the volumes out of a Backup, and has Restore leave those on the nodes as they are.
+	NoVolumes bool
+	// Identities are files of private keys, age's or SSH's, that open an encrypted backup.
+	Identities []string
+	// PassphraseFile has the passphrase that encrypts or opens a backup, in the place of what spec.backup says.
+	PassphraseFile string
 	// DirectUploads sends each host all that it needs over SSH, and has none pass the base on.
 	DirectUploads bool
 	// Offline forbids downloads.

@@ -2,11 +2,13 @@
 package processor
 
 import (
+	"github.com/slipway/slipway/internal/apps/provision"
 	"github.com/slipway/slipway/internal/operations/backup"
 	"github.com/slipway/slipway/internal/operations/bootstrap"
 	"github.com/slipway/slipway/internal/operations/certificates"
 	"github.com/slipway/slipway/internal/operations/loadimage"
 	"github.com/slipway/slipway/internal/operations/power"
+	"github.com/slipway/slipway/internal/operations/quorum"
 	"github.com/slipway/slipway/internal/operations/remove"
 	"github.com/slipway/slipway/internal/operations/restore"
 	"github.com/slipway/slipway/internal/operations/verify"
@@ -55,8 +57,21 @@ func resetPhases(reset remove.Reset) []phases.Phase {
 	}
 }
 
-func backupPhases(path string) []phases.Phase {
-	return []phases.Phase{runner.Doing(backup.To(path), phases.Phase{Name: "Backup"})}
+func backupPhases(b *backup.Backup) []phases.Phase {
+	return []phases.Phase{runner.Doing(b.Steps, phases.Phase{Name: "Backup"})}
+}
+
+func snapshotPhases(f *backup.Fetch) []phases.Phase {
+	return []phases.Phase{runner.Doing(f.Steps, phases.Phase{Name: "Snapshot"})}
+}
+
+// quorumPhases end with one master serving, and the record rid of those that are given up. ApplyPhases follow.
+func quorumPhases(r *quorum.Recovery) []phases.Phase {
+	return []phases.Phase{
+		runner.Doing(r.Find, phases.Phase{Name: "Find"}),
+		runner.Doing(r.Mark, phases.Phase{Name: "Mark", Nodes: where(func(m *run.Member) bool { return m.Intent == plan.Rejoin }), Gate: true}),
+		runner.Doing(r.Recover, phases.Phase{Name: "Recover", Nodes: phases.Leader}),
+	}
 }
 
 // restorePhases end with the first master serving the backup's data. ApplyPhases follow.
@@ -69,10 +84,12 @@ func restorePhases(r *restore.Restoration) []phases.Phase {
 			Name: "Install", Nodes: phases.EveryNode,
 			PreHooks: []clusterfile.Action{clusterfile.PreInstall, clusterfile.PreScaleUp, clusterfile.PreInitHost},
 		}),
+		runner.Doing(r.SendVolumes, phases.Phase{Name: "Volumes", Gate: true}),
 		runner.Doing(restore.Mark, phases.Phase{Name: "Mark", Nodes: phases.Masters, Start: phases.AfterSuccess, Gate: true}),
 		runner.Doing(restore.Clear, phases.Phase{Name: "Clear", Nodes: where(func(m *run.Member) bool { return m.Intent == plan.Restore })}),
 		runner.Doing(r.Survey, phases.Phase{Name: "Survey", Gate: true}),
-		runner.Doing(run.Concat(bootstrap.Install, bootstrap.Patch), phases.Phase{Name: "Bootstrap", Nodes: phases.EveryNode}),
+		runner.Doing(run.Concat(bootstrap.Install, bootstrap.Patch, restore.PlaceVolumes), phases.Phase{Name: "Bootstrap", Nodes: phases.EveryNode}),
+		runner.Doing(provision.Steps, phases.Phase{Name: "Registry", Nodes: phases.EveryNode}),
 		runner.Doing(r.StartMaster, phases.Phase{Name: "Restore", Nodes: phases.Leader}),
 		runner.Doing(restore.Unmark, phases.Phase{Name: "Record"}),
 	}

@@ -66,7 +66,7 @@ func readCurrent(ctx context.Context, local *clusterfile.Clusterfile, opts Optio
 	if err != nil {
 		return now, err
 	}
-	if err := cmp.Or(health.Data(snap), snap.API.Err); err != nil {
+	if err := cmp.Or(health.Data(snap), health.Quorum(snap), snap.API.Err); err != nil {
 		return now, refusal(ctx, "", err)
 	} else if !snap.Exists() {
 		return now, refusal(ctx, "", fmt.Errorf("%w named %s", ErrNoCluster, local.Metadata.Name))

@@ -17,16 +17,15 @@ import (
 // BackedUpClusterfile returns the Clusterfile in a backup, for a [Restore] onto the hosts that the
 // cluster had then. Logins are those that this machine last used for the cluster.
 func BackedUpClusterfile(ctx context.Context, path string, opts Options) (*clusterfile.Clusterfile, error) {
-	archive, err := backupfile.Open(path)
+	record, err := backupfile.RecordIn(path, opts.backupKeys(clusterfile.Backup{}))
 	if err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
-	defer archive.Close()
-	local, err := Find(ctx, archive.Record.Name, opts)
+	local, err := Find(ctx, record.Name, opts)
 	if err != nil {
 		return nil, err
 	}
-	file, err := completed(archive.Record, local, "a backup")
+	file, err := completed(record, local, "a backup")
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
@@ -42,15 +41,24 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	}
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
-	planned, err := restoreData(ctx, file, path, opts)
+	archive, err := backupfile.Open(path, opts.backupKeys(file.Spec.Backup))
+	if err != nil {
+		return nil, &Error{Code: CodeInvalid, Err: err}
+	}
+	defer archive.Close()
+	if opts.NoVolumes {
+		archive.Volumes = nil
+	}
+	planned, err := restoreData(ctx, file, archive, opts)
 	if err != nil || opts.DryRun {
 		return planned, err
 	}
 	opts.Prune, opts.Revert = false, true
 	// Applications may need volumes that are still to be put back.
-	result, err := apply(ctx, file, opts, func(*plan.Request) {}, nil)
+	lacking := plan.Uncovered(archive.PersistentVolumes, archive.Volumes)
+	result, err := apply(ctx, file, opts, func(request *plan.Request) { request.AllApps = len(lacking.Own)+len(lacking.Other) == 0 }, nil)
 	if failure, failed := errors.AsType[*Error](err); errors.Is(err, errVolumesMissing) {
-		failure.Err = fmt.Errorf("%w\nthe backup's objects are back; it does not hold what is in volumes", failure.Err)
+		failure.Err = fmt.Errorf("%w\nthe backup's objects are back; it has not brought the data of these", failure.Err)
 	} else if failed {
 		failure.Code, failure.Err = CodeFailed, fmt.Errorf("%w\nthe backup's data is back; `slipway apply` does the rest", failure.Err)
 	} else if err == nil {
@@ -60,12 +68,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 }
 
 // restoreData ends with the first master serving the backup's data. Only a dry run has a result.
-func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string, opts Options) (*Result, error) {
-	archive, err := backupfile.Open(path)
-	if err != nil {
-		return nil, &Error{Code: CodeInvalid, Err: err}
-	}
-	defer archive.Close()
+func restoreData(ctx context.Context, file *clusterfile.Clusterfile, archive *backupfile.Archive, opts Options) (*Result, error) {
 	ctx, s, err := begin(ctx, file, opts, destroying.orDryRun(opts))
 	if err != nil {
 		return nil, err
@@ -92,4 +95,11 @@ func restoreData(ctx context.Context, file *clusterfile.Clusterfile, path string
 	result := s.describe(s.state.Now(ctx))
 	result.Plan = append(workOf(s.runner.Left()), Work{Phase: "Apply", What: "join the other nodes"})
 	return result, nil
+}
+
+func (o Options) backupKeys(settings clusterfile.Backup) backupfile.Keys {
+	if o.PassphraseFile != "" {
+		settings = clusterfile.Backup{PassphraseFile: o.PassphraseFile}
+	}
+	return backupfile.Keys{Identities: o.Identities, Passphrase: settings.Passphrase, Prompt: o.Prompt}
 }

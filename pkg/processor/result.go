@@ -29,7 +29,7 @@ type Node struct {
 	Cordoned bool `json:"cordoned,omitempty"`
 	// Ports are those that a container publishes, as ip:host:container/protocol.
 	Ports []string `json:"ports,omitempty"`
-	// Volumes are listed for a node that is to be removed, or has been reset.
+	// Volumes are listed for a node that is to be removed or restored, or has been reset.
 	Volumes []Volume `json:"volumes,omitempty"`
 }
 

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	clientv3 "go.etcd.io/etcd/client/v3"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
@@ -38,13 +39,13 @@ func (thisMachine) Run(ctx context.Context, command infradriver.Command) error {
 func backUpLoneEtcd(t *testing.T, path string, snapshot func(context.Context, io.Writer) error) error {
 	record := &records.Record{Name: "lone", UID: "4f2c", Images: []records.Image{{Name: "kubernetes"}}}
 	authority, err := pki.NewAuthority(pki.Options{})
-	target, targetErr := backupfile.NewTarget(path, record)
+	target, targetErr := backupfile.NewTarget(path, record, backupfile.Protection{})
 	if err = errors.Join(err, targetErr); err != nil {
 		return err
 	}
 	return target.Write(t.Context(), []backupfile.Source{{Name: "lone", Read: func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
 		return backupfile.Contents{Record: record, Authority: authority}, snapshot(ctx, w)
-	}}}, func(string) {})
+	}}}, func([]corev1.PersistentVolume) (backupfile.Volumes, error) { return backupfile.Volumes{}, nil }, func(string) {})
 }
 
 // TestOnlyASoundEtcdIsBackedUpAndRestored needs no cluster, and so can try each version of etcd.
@@ -92,7 +93,7 @@ func TestOnlyASoundEtcdIsBackedUpAndRestored(t *testing.T) {
 			check(nil, file.Close())
 			wantRefusal(fromDisk, etcd.ErrCorrupt)
 
-			archive, err := backupfile.Open(path)
+			archive, err := backupfile.Open(path, backupfile.Keys{})
 			check(nil, err)
 			defer archive.Close()
 			var snapshot strings.Builder

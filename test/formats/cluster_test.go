@@ -107,7 +107,7 @@ func TestTheNote(t *testing.T) {
 }
 
 func TestTheBackup(t *testing.T) {
-	backup, err := backupfile.Open(filepath.Join(format1, "backup.tar.gz"))
+	backup, err := backupfile.Open(filepath.Join(format1, "backup.tar.gz"), backupfile.Keys{})
 	check(t, err)
 	defer backup.Close()
 	want(t, "the time", backup.Created.Format(time.RFC3339), "2027-01-01T04:09:42Z")

@@ -39,7 +39,8 @@ func Steps(ctx context.Context, task *run.Task) (run.Steps, error) {
 	var err error
 	var work run.Steps
 	if served := state.Record().Served; len(served) > 0 && Involves(task, state.File) {
-		images := Provision{File: state.File, Catalog: registry.NewCatalog(served, state.Embedded), Recorded: true}
+		// During a restore there is no API yet in which to note that an image is gone.
+		images := Provision{File: state.File, Catalog: registry.NewCatalog(served, state.Embedded), Recorded: !state.Record().Restoring}
 		switch way {
 		case registry.FromMasters:
 			work, err = images.OnMaster(ctx, task)

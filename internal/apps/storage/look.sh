@@ -4,7 +4,7 @@
 set -eu
 folder=$1
 shift
-[ ! -d "$folder" ] || find -H "$folder" -mindepth 1 -maxdepth 1 ! -name lost+found -print0
+[ ! -d "$folder" ] || find -H "$folder" -mindepth 1 -maxdepth 1 ! -name lost+found ! -name '.slipway-*' -print0
 for path; do
 	[ -e "$path" ] || continue
 	printf '%s\0' "$path"

@@ -37,18 +37,22 @@ type Founding struct{ dataDir, wal, attempt string }
 // Prepare makes the data on a node that has none, and does nothing on one that has. database, unless
 // it is empty, is the path on the node of a file from [Unbind], which the cluster starts with.
 func (f Founder) Prepare(ctx context.Context, node infradriver.Node, database string) (Founding, error) {
+	return f.runOnce(ctx, node, "prepare", []string{database}, FoundingFlags())
+}
+
+func (f Founder) runOnce(ctx context.Context, node infradriver.Node, verb string, args, flags []string) (Founding, error) {
 	wal, err := f.relativeWAL()
 	if err != nil {
 		return Founding{}, err
 	}
 	founding := Founding{path.Clean(f.DataDir), wal, rand.Text()}
 	peer := peerURL(f.Address)
-	return founding, node.Run(ctx, founding.command("prepare", slices.Concat([]string{
-		database, f.Image, "etcd", "--name=" + f.Name, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=" + f.Name + "=" + peer,
+	return founding, node.Run(ctx, founding.command(verb, slices.Concat(args, []string{
+		f.Image, "etcd", "--name=" + f.Name, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=" + f.Name + "=" + peer,
 		"--listen-peer-urls=http://127.0.0.1:2380", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379",
 		// A member that is alone need not wait for others' votes.
 		"--heartbeat-interval=2", "--election-timeout=10",
-	}, FoundingFlags())...))
+	}, flags)...))
 }
 
 // Place moves the data into etcd's folder, unless that has some. From then on, the member's name and

@@ -3,7 +3,9 @@
 # relative to that, and $4 names this attempt.
 #   prepare DATA WAL ATTEMPT DATABASE IMAGE FLAG...  runs etcd once in a scratch folder, on DATABASE unless that is empty
 #   place DATA WAL ATTEMPT                           moves the result into place
-# Both leave a data folder as it is if it has data.
+# Both leave a data folder as it is if it has data. These are for one that has, and whose etcd is stopped:
+#   isolate DATA WAL ATTEMPT IMAGE FLAG...           runs etcd once on a copy of the data in a scratch folder
+#   replace DATA WAL ATTEMPT ASIDE                   moves the data into the folder ASIDE there, and the result into place
 set -eu
 PATH=/usr/local/bin:$PATH
 verb=$1 data=$2 wal=$3 container=slipway-found-$4 scratch=$2/.founding-$4 whole=$2/.founded
@@ -13,7 +15,7 @@ shift 4
 if [ -e /etc/slipway/cri-dockerd.env ]; then
 	docker() { /usr/local/bin/docker --host unix:///run/docker.sock "$@"; }
 	run() { docker run --rm --name "$container" --pull never --network none --security-opt label=disable --volume "$scratch:/data" --entrypoint '' "$@"; }
-	stop() { docker kill "$container"; }
+	stop() { docker kill --signal "$1" "$container"; }
 	list() { docker ps --all --format '{{.Names}}'; }
 	remove() { docker rm --force "$1"; }
 else
@@ -23,7 +25,7 @@ else
 		ctr -n k8s.io run --rm --runc-systemd-cgroup --runc-binary runc --cgroup "system.slice:slipway-found:${container##*-}" \
 			--mount "type=bind,src=$scratch,dst=/data,options=rbind:rw" "$image" "$container" "$@"
 	}
-	stop() { ctr -n k8s.io tasks kill --signal SIGKILL "$container"; }
+	stop() { ctr -n k8s.io tasks kill --signal "SIG$1" "$container"; }
 	list() { ctr -n k8s.io containers ls --quiet; }
 	remove() { ctr -n k8s.io tasks delete --force "$1" || true; ctr -n k8s.io containers delete "$1"; }
 fi
@@ -54,12 +56,25 @@ if [ "$verb" = place ]; then
 	exit
 fi
 
-database=$1
-shift
-if has_data; then
-	[ -n "$database" ] || exit 0
-	echo "$data has etcd's data already: move it away, and restore again" >&2
-	exit 1
+if [ "$verb" = replace ]; then
+	trap '' HUP INT PIPE TERM
+	chown -R --reference="$data" "$scratch"
+	mkdir "$data/$1"
+	sync -f "$data"
+	for entry in "$scratch"/*; do mv "$data/${entry##*/}" "$data/$1/"; done
+	mv -T "$scratch" "$whole"
+	finish_placing
+	exit
+fi
+
+if [ "$verb" = prepare ]; then
+	database=$1
+	shift
+	if has_data; then
+		[ -n "$database" ] || exit 0
+		echo "$data has etcd's data already: move it away, and restore again" >&2
+		exit 1
+	fi
 fi
 
 # These are of attempts that were cut off.
@@ -67,16 +82,25 @@ for old in $(list | grep '^slipway-found-'); do remove "$old" >/dev/null 2>&1 ||
 rm -rf "$data"/.founding-*
 
 chmod 700 "$data"
-mkdir -p "$scratch/member/snap"
-[ -z "$database" ] || mv -T "$database" "$scratch/member/snap/db"
-
 # etcd says this once both the snapshot and the log's note of it are on the disk.
 saved='"saved snapshot' output=$scratch/.output
+if [ "$verb" = prepare ]; then
+	last=$saved signal=KILL
+	mkdir -p "$scratch/member/snap"
+	[ -z "$database" ] || mv -T "$database" "$scratch/member/snap/db"
+else
+	# By then it has applied all of its log, which a clean end leaves in the database.
+	last='"ready to serve client requests"' signal=TERM
+	mkdir "$scratch"
+	cp -a "$data/member" "$scratch/"
+	[ -e "$scratch/${wal%%/*}" ] || cp -a "$data/${wal%%/*}" "$scratch/"
+fi
+
 run "$@" --data-dir=/data --wal-dir="/data/$wal" 2>&1 </dev/null | tee "$output" | {
-	if grep -qF "$saved"; then stop >/dev/null; fi
+	if grep -qF "$last"; then stop "$signal" >/dev/null; fi
 	cat >/dev/null
 }
-if ! grep -qF "$saved" "$output"; then
+if ! grep -qF "$saved" "$output" || ! grep -qF "$last" "$output"; then
 	echo "etcd has not founded a cluster:" >&2
 	tail -n 8 "$output" >&2
 	rm -rf "$scratch"

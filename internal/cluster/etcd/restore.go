@@ -38,7 +38,14 @@ const leastBump = 1_000_000_000
 // The revision jumps ahead and counts as compacted, so that every watcher must list again. It
 // follows the clock, and so also passes all that followed an earlier restore.
 func Unbind(path string, now time.Time) error {
-	if err := stripChecksum(path); err != nil {
+	return edit(path, sha256.Size, func(tx *bbolt.Tx, keys, meta *bbolt.Bucket) error {
+		return errors.Join(forgetMembers(tx, meta), bumpRevision(keys, meta, now), forgetAPIServers(keys))
+	})
+}
+
+// edit changes a database, after cutting off a checksum of that length.
+func edit(path string, checksum int64, change func(tx *bbolt.Tx, keys, meta *bbolt.Bucket) error) error {
+	if err := stripChecksum(path, checksum); err != nil {
 		return err
 	}
 	db, err := bbolt.Open(path, 0o600, &bbolt.Options{NoFreelistSync: true, Timeout: patience})
@@ -50,7 +57,7 @@ func Unbind(path string, now time.Time) error {
 		if keys == nil || meta == nil {
 			return errors.New("it is not etcd's")
 		}
-		return errors.Join(forgetMembers(tx, meta), bumpRevision(keys, meta, now), forgetAPIServers(keys))
+		return change(tx, keys, meta)
 	})
 	if err = errors.Join(err, db.Close()); err != nil {
 		return fmt.Errorf("prepare etcd's snapshot: %w", err)
@@ -59,7 +66,7 @@ func Unbind(path string, now time.Time) error {
 }
 
 // stripChecksum walks the snapshot first, since bbolt must never open a corrupt one.
-func stripChecksum(path string) error {
+func stripChecksum(path string, checksum int64) error {
 	file, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -69,10 +76,10 @@ func stripChecksum(path string) error {
 	if err != nil {
 		return err
 	}
-	if _, err := WalkSnapshot(file, info.Size(), func(Change) error { return nil }); err != nil {
+	if _, err := WalkSnapshot(file, info.Size()-checksum+sha256.Size, func(Change) error { return nil }); err != nil {
 		return err
 	}
-	return file.Truncate(info.Size() - sha256.Size)
+	return file.Truncate(info.Size() - checksum)
 }
 
 // forgetMembers drops the old members, their alarms, what they had agreed on, and their place in their log.

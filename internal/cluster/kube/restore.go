@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -42,6 +43,28 @@ func (a *API) DeleteMirrorPods(ctx context.Context) error {
 func (a *API) DeleteLease(ctx context.Context, namespace, name string) error {
 	if err := a.clientset.CoordinationV1().Leases(namespace).Delete(ctx, name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
 		return fmt.Errorf("delete Lease %s/%s: %w", namespace, name, err)
+	}
+	return nil
+}
+
+// ReplaceVolume makes a volume anew, since its node cannot be edited. Its claim stays, and is bound to it again.
+func (a *API) ReplaceVolume(ctx context.Context, next *corev1.PersistentVolume) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	// With Retain no provisioner touches the data. A controller may put a finalizer back until the deletion has begun.
+	const release = `{"metadata": {"finalizers": null}, "spec": {"persistentVolumeReclaimPolicy": "Retain"}}`
+	volumes := a.core.PersistentVolumes()
+	err := untilGone(ctx, func() error {
+		if _, err := volumes.Patch(ctx, next.Name, types.MergePatchType, []byte(release), metav1.PatchOptions{}); err != nil {
+			return err
+		}
+		return volumes.Delete(ctx, next.Name, metav1.DeleteOptions{})
+	})
+	if err == nil {
+		_, err = volumes.Create(ctx, next, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return fmt.Errorf("move the volume %s: %w", next.Name, err)
 	}
 	return nil
 }

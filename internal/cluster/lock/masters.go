@@ -124,7 +124,8 @@ func (m *Masters) checkMajority() error {
 		return nil
 	}
 	slices.Sort(missing)
-	return fmt.Errorf("a change needs the lock on most masters, and %d of %d cannot be reached:%s", len(missing), len(m.lacking), strings.Join(missing, ""))
+	return fmt.Errorf("a change needs the lock on most masters, and %d of %d cannot be reached:%s\n"+
+		"if they are gone for good, `slipway restore --from MASTER` goes on with one that is left", len(missing), len(m.lacking), strings.Join(missing, ""))
 }
 
 // Forget stops counting machines that are about to be destroyed or restarted. Their locks last until then,

@@ -3,6 +3,8 @@ package command
 
 import (
 	"context"
+	"errors"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -26,4 +28,13 @@ func Modified(ctx context.Context, node infradriver.Node, path string) (time.Tim
 	}
 	seconds, err := strconv.ParseInt(strings.TrimSpace(output), 10, 64)
 	return time.Unix(seconds, 0), err
+}
+
+// Download copies a file of the node's to a private one here.
+func Download(ctx context.Context, node infradriver.Node, from, to string) error {
+	file, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(node.Run(ctx, infradriver.Command{Argv: []string{"cat", from}, Stdout: file}), file.Close())
 }

@@ -12,7 +12,7 @@ import (
 func (i Inventory) DriftQuestions() facts.Questions {
 	return facts.Questions{
 		Files:    append(slices.Clone(i.Files), KubeletConfig),
-		Contents: []string{checksumsPath, routesPath, haproxyPath, keepalivedConfigPath},
+		Contents: []string{checksumsPath, routesPath, haproxyPath, keepalivedConfigPath, snapshotFailure},
 		Units:    slices.Concat(units(), dockerUnits(), []string{RegistryUnit, KeepalivedUnit}),
 	}
 }
@@ -59,6 +59,8 @@ func (i Inventory) runs(unit string, known *facts.Facts) bool {
 		return false
 	case haproxyUnit:
 		return slices.Contains(i.Files, haproxyPath)
+	case snapshotTimer:
+		return slices.Contains(i.Files, snapshotSettings)
 	case KubeletUnit:
 		return known.Has(KubeletConfig)
 	}

@@ -65,7 +65,7 @@ const (
 )
 
 func units() []string {
-	return []string{ContainerdUnit, KubeletUnit, haproxyUnit, hostUnit, hostTimer}
+	return []string{ContainerdUnit, KubeletUnit, haproxyUnit, hostUnit, hostTimer, snapshotTimer}
 }
 
 // placement says where a file of the base goes, and which unit runs it.
@@ -116,7 +116,7 @@ func Questions(spec Spec) facts.Questions {
 		containerdPath, cniConfigPath, manifestsKeep, KubeletConfig, ConfigDir, privateDir,
 		programDir + "/nft", programDir + "/conntrack", registriesDir, spread.Dir, flexVolumeDir,
 	}
-	files = append(files, path.Join(unitDir, RegistryUnit), path.Join(unitDir, KeepalivedUnit))
+	files = append(files, path.Join(unitDir, RegistryUnit), path.Join(unitDir, KeepalivedUnit), path.Join(unitDir, snapshotUnit))
 	files = slices.Concat(files, madeOnDemand(), firewallPaths())
 	for _, unit := range units() {
 		files = append(files, path.Join(unitDir, unit))

@@ -82,6 +82,9 @@ func NewPlan(spec Spec, known *facts.Facts) (*Plan, error) {
 	if spec.floats() {
 		want.enabled, want.running = append(want.enabled, KeepalivedUnit), append(want.running, KeepalivedUnit)
 	}
+	if spec.takesSnapshots() {
+		want.running = append(want.running, snapshotTimer)
+	}
 	if known.Has(KubeletConfig) {
 		want.running = append(want.running, KubeletUnit)
 	}
@@ -95,7 +98,7 @@ func systemImages(from *base.Base, master bool) []base.SystemImage {
 // optional reports whether a file exists only while the Clusterfile asks for it.
 func optional(path string) bool {
 	return strings.HasPrefix(path, registriesDir+"/") || isDockerCA(path) || isToolkitFile(path) || isFloatingFile(path) ||
-		path == cniConfigPath || slices.Contains(firewallPaths(), path)
+		path == cniConfigPath || path == snapshotSettings || slices.Contains(firewallPaths(), path)
 }
 
 func compare(want goal, known *facts.Facts) (*Plan, error) {

@@ -37,7 +37,8 @@ type Host struct {
 	// Speaker says that the load balancer's pod on the node listens for those on the others.
 	Speaker bool
 
-	GPU clusterfile.GPU
+	GPU       clusterfile.GPU
+	Snapshots Snapshots
 	// RegistryPort is where masters serve images, or 0.
 	RegistryPort int
 	Modules      []string
@@ -92,6 +93,8 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 		text(privateDir+"/bin/slipway-host", 0o755, asset("slipway-host.sh"), hostUnit),
 		text(policyProgram, 0o755, asset("slipway-policy.sh"), hostUnit),
 		text(privateDir+"/bin/slipway-firewall", 0o755, asset("slipway-firewall.sh")),
+		text(snapshotProgram, 0o755, asset("slipway-snapshot.sh")),
+		text(path.Join(unitDir, snapshotUnit), 0o644, asset(snapshotUnit), systemdItself),
 		// kubelet logs an error every second while its folder of static pods is missing.
 		text(manifestsKeep, 0o644, nil),
 	)
@@ -111,7 +114,7 @@ func (s Spec) files(known *facts.Facts) ([]wanted, error) {
 		return nil, err
 	}
 	dns := podResolver(known, s.Self)
-	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime, floating,
+	files := slices.Concat(sharedFiles(s.Base, known, s.Self.Master), runtime, floating, s.snapshotFiles(),
 		s.kernelFiles(known, dns), s.networkFiles(known, dns), s.firewallFiles(known), s.flexVolumePatch(known),
 		[]wanted{
 			containerd,

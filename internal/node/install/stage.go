@@ -62,5 +62,7 @@ func (p *Plan) Restarts() bool { return len(p.restart) > 0 }
 
 // RunsPods reports whether kubelet and its runtime were at work when the plan was made.
 func (p *Plan) RunsPods() bool {
-	return !slices.ContainsFunc(p.stopped, func(unit string) bool { return unit != hostTimer && unit != haproxyUnit && unit != KeepalivedUnit })
+	return !slices.ContainsFunc(p.stopped, func(unit string) bool {
+		return !slices.Contains([]string{hostTimer, snapshotTimer, haproxyUnit, KeepalivedUnit}, unit)
+	})
 }

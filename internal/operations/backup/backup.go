@@ -2,52 +2,88 @@
 package backup
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"sync"
-	"time"
 
-	"github.com/slipway/slipway/internal/cluster/etcd"
-	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
-	"github.com/slipway/slipway/internal/node/facts"
-	"github.com/slipway/slipway/internal/node/revision"
-	"github.com/slipway/slipway/internal/node/staticpod"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/operations/guard"
+	"github.com/slipway/slipway/internal/operator/agekeys"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/health"
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
-	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
+	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// To finds a cluster and writes its backup to a local file. It changes nothing in the cluster.
-func To(path string) run.Look {
-	return func(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
-		state := task.State()
-		snap, err := task.Observe(ctx, observe.Scope{})
-		// Only a comparison of the members finds damage within a value. Two cannot outvote each other, and a damaged one would exit for nothing.
-		if err == nil && snap.Record != nil && len(snap.Record.Masters()) > 2 {
-			snap, err = state.Observer.Inspect(ctx, task, snapshot.Inquiry{Data: true})
-		}
-		if err != nil {
-			return nil, err
-		} else if len(snap.Etcd.Problems) > 0 {
-			task.Warn(snap.Etcd.Problems.Error())
-		}
-		task.Adopt(plan.KeepAll(state.File, snap))
-		steps.Add("", func(ctx context.Context) error { return Write(ctx, task, path) })
-		return steps, health.Backup(snap)
+// Backup is one that is to be written to a local file.
+type Backup struct {
+	// Path is the file's. If it is empty, that is Stem with the usual extension.
+	Path, Stem string
+	Volumes    bool
+	// PassphraseFile, if it is set, takes the place of the cluster's recipients or passphrase.
+	PassphraseFile string
+
+	// Write sets the rest. Lacking are the volumes that are not in the file, and Unreachable those of them that should be.
+	Encrypted   bool
+	Stored      []corev1.PersistentVolume
+	Held        []backupfile.VolumeSet
+	Lacking     plan.Coverage
+	Unreachable []storage.Volume
+}
+
+// Steps find a cluster and write its backup. They change nothing in the cluster.
+func (b *Backup) Steps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
+	state := task.State()
+	snap, err := task.Observe(ctx, observe.Scope{})
+	// Only a comparison of the members finds damage within a value. Two cannot outvote each other, and a damaged one would exit for nothing.
+	if err == nil && snap.Record != nil && len(snap.Record.Masters()) > 2 {
+		snap, err = state.Observer.Inspect(ctx, task, snapshot.Inquiry{Data: true})
 	}
+	if err != nil {
+		return nil, err
+	} else if len(snap.Etcd.Problems) > 0 {
+		task.Warn(snap.Etcd.Problems.Error())
+	}
+	task.Adopt(plan.KeepAll(state.File, snap))
+	steps.Add("", func(ctx context.Context) error { return b.Write(ctx, task) })
+	return steps, health.Backup(snap)
+}
+
+// protection goes by the record, since a Clusterfile may name a recipient who has been dropped. That
+// file counts only where the backup would otherwise not be encrypted.
+func (b *Backup) protection(state *run.State) (protection backupfile.Protection, err error) {
+	settings := state.File.Spec.Backup
+	switch applied, err := state.Record().Applied(); {
+	case b.PassphraseFile != "":
+		settings = clusterfile.Backup{PassphraseFile: b.PassphraseFile}
+	case err == nil && applied.Spec.Backup.Encrypts():
+		settings = applied.Spec.Backup
+	case err != nil && !settings.Encrypts():
+		return protection, fmt.Errorf("%w\nso it is not known for whom backups are encrypted: pass --passphrase-file", err)
+	}
+	if protection.Passphrase, err = settings.Passphrase(); err != nil {
+		return protection, fmt.Errorf("the backup is to be encrypted: %w", err)
+	}
+	protection.Recipients, err = agekeys.Recipients(settings.Recipients)
+	return protection, err
 }
 
 // Write saves the cluster as it is now, with the record that its etcd holds.
-func Write(ctx context.Context, task *run.Task, path string) error {
+func (b *Backup) Write(ctx context.Context, task *run.Task) error {
 	state := task.State()
-	target, err := backupfile.NewTarget(path, state.Record())
+	protection, err := b.protection(state)
+	if err != nil {
+		return err
+	}
+	b.Path, b.Encrypted = cmp.Or(b.Path, b.Stem+protection.Extension()), protection.Encrypts()
+	target, err := backupfile.NewTarget(b.Path, state.Record(), protection)
 	if err != nil {
 		return err
 	}
@@ -68,83 +104,7 @@ func Write(ctx context.Context, task *run.Task, path string) error {
 		asking.Go(func() { sources[i] = backupSource(ctx, task.For(master)) })
 	}
 	asking.Wait()
-	return guard.WriteBackup(ctx, task, target, sources)
-}
-
-// backupSource takes the keys, the record and the data all from the task's master, so that they belong together.
-func backupSource(ctx context.Context, task *run.Task) backupfile.Source {
-	state, master := task.State(), task.Member()
-	source, dataDir := backupfile.Source{Name: master.Label()}, state.Record().Fixed.EtcdDataDir
-	snapshot := func(ctx context.Context, w io.Writer) error {
-		return etcd.SnapshotFromDisk(ctx, master.Conn(), dataDir, w)
-	}
-	if dataDir == "" {
-		source.Current, snapshot = true, func(context.Context, io.Writer) error { return nil }
-	} else if client, err := state.Observer.Etcd(master.Machine); err == nil {
-		defer client.Close()
-		// A learner gives no snapshot.
-		if status, err := client.Status(ctx); err == nil && !status.Learner {
-			source.Current, source.Revision = client.Health(ctx) == nil, status.Revision
-			snapshot = func(ctx context.Context, w io.Writer) error { return snapshotOf(ctx, task, w) }
-		}
-	}
-	source.Read = func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
-		contents, err := readForBackup(ctx, task, source.Current)
-		if err != nil {
-			return contents, err
-		}
-		return contents, snapshot(ctx, w)
-	}
-	return source
-}
-
-func snapshotOf(ctx context.Context, task *run.Task, w io.Writer) error {
-	client, err := task.State().Observer.Etcd(task.Member().Machine)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	return client.Snapshot(ctx, w)
-}
-
-// readForBackup goes by what the master runs, which the run's settings may be about to change.
-// Without a current etcd, its API server would leave a request hanging.
-func readForBackup(ctx context.Context, task *run.Task, current bool) (contents backupfile.Contents, err error) {
-	apiServer, withdrawn := staticpod.APIServer.Manifest(), revision.Withdrawn(staticpod.APIServer)
-	state, master := task.State(), task.Member()
-	contents.Created, contents.Record = time.Now().Truncate(time.Second), state.Record()
-	if current && master.Serving(ctx) {
-		// The run's own record may name an upgrade that has not begun. Otherwise it is as good.
-		if stored, err := records.FromSecret(ctx, master.Client); stored != nil && stored.UID == state.Record().UID {
-			contents.Record = stored
-		} else if err != nil && state.Record().Rollout.IsNewUpgrade() {
-			return contents, err
-		}
-	}
-	known, err := facts.Gather(ctx, task.Node(), facts.Questions{Contents: []string{apiServer, withdrawn}})
-	if err != nil {
-		return contents, err
-	}
-	load := pki.LoadAuthority
-	if contents.ExternalEtcd = state.Record().Fixed.EtcdDataDir == ""; contents.ExternalEtcd {
-		load = pki.LoadAuthorityWithoutEtcd
-	}
-	if contents.Authority, err = load(master.PKI()); err != nil {
-		return contents, err
-	}
-	manifest, found := known.Contents[apiServer]
-	if !found { // an upgrade was cut off
-		manifest = known.Contents[withdrawn]
-	}
-	keys, err := backupfile.EncryptionPathInPod(manifest)
-	if err != nil || keys == "" {
-		return contents, err
-	}
-	if known, err = facts.Gather(ctx, task.Node(), facts.Questions{Contents: []string{keys}}); err != nil {
-		return contents, err
-	}
-	if contents.Encryption = known.Contents[keys]; len(contents.Encryption) == 0 {
-		return contents, fmt.Errorf("it lacks %s, without which the data cannot be read: put it back", keys)
-	}
-	return contents, nil
+	return guard.WriteBackup(ctx, task, target, sources, func(stored []corev1.PersistentVolume) (backupfile.Volumes, error) {
+		return b.chooseVolumes(ctx, task, stored)
+	})
 }

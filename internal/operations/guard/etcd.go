@@ -81,7 +81,7 @@ func moveLeadership(ctx context.Context, task *run.Task, client *etcd.Client, no
 // lastMemberStuck names the one state that going from two masters to one can leave, and its cure.
 func lastMemberStuck(staying, leaving string) string {
 	return fmt.Sprintf("if etcd on %s crashed just as %s left it, it waits for that member's vote for ever, with all its data. "+
-		"If the API stays away with both masters running, run `slipway backup`, then `slipway restore` with that file, and then this again", staying, leaving)
+		"If the API stays away with both masters running, run `slipway restore --from %s`", staying, leaving, staying)
 }
 
 // SetDataAside moves what the task's master has of etcd's data out of the way, and says where.
@@ -93,6 +93,37 @@ func SetDataAside(ctx context.Context, task *run.Task) error {
 	aside, err := etcd.SetAside(ctx, task.Node(), state.Kubeadm.EtcdDataDir(), time.Now())
 	if err == nil && aside != "" {
 		task.Warn("what " + master.Label() + " had of etcd's data is kept in " + aside + ": delete that once the cluster is healthy")
+	}
+	return err
+}
+
+// GiveUpMembers fails unless the task's master may become etcd's only member. A majority may have come back while the user was asked.
+func GiveUpMembers(ctx context.Context, task *run.Task) error {
+	state := task.State()
+	client, err := state.Observer.Etcd(task.Member().Machine)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	brief, cancel := context.WithTimeout(ctx, 3*time.Second)
+	defer cancel()
+	now := present(state, task.Member())
+	if client.Health(brief) == nil {
+		// An earlier run may have got this far.
+		members, _ := client.Members(ctx)
+		now.Majority = len(members) != 1
+	}
+	return Check(ActGiveUpMembers, now)
+}
+
+// ReplaceData gives the task's master the data in which it is the only member, and says where its earlier data is.
+func ReplaceData(ctx context.Context, task *run.Task, alone etcd.Founding) error {
+	if err := Check(ActGiveUpMembers, present(task.State(), task.Member())); err != nil {
+		return err
+	}
+	aside, err := alone.Replace(ctx, task.Node(), time.Now())
+	if err == nil {
+		task.Warn("what " + task.Member().Label() + " had of etcd's data is kept in " + aside + ": delete that once the cluster is healthy")
 	}
 	return err
 }

@@ -93,9 +93,9 @@ func Clear(ctx context.Context, task *run.Task, paths []string) error {
 }
 
 // WriteBackup puts a backup in the target's place, once the target has proved it sound. No other task may be at work.
-func WriteBackup(ctx context.Context, task *run.Task, target *backupfile.Target, sources []backupfile.Source) error {
+func WriteBackup(ctx context.Context, task *run.Task, target *backupfile.Target, sources []backupfile.Source, volumes backupfile.ChooseVolumes) error {
 	if err := Check(ActReplaceBackup, Present{Snapshot: task.State().Observer.Snapshot()}); err != nil {
 		return err
 	}
-	return target.Write(ctx, sources, task.Warn)
+	return target.Write(ctx, sources, volumes, task.Warn)
 }

@@ -33,6 +33,10 @@ const (
 	ActWipe Act = "wipe"
 	// ActClear takes a node out of its cluster for a restore.
 	ActClear Act = "clear"
+	// ActRestoreVolumes gives volumes a backup's data, or another node.
+	ActRestoreVolumes Act = "restore the volumes"
+	// ActGiveUpMembers makes one master's etcd the only member.
+	ActGiveUpMembers Act = "give up the other masters"
 	// ActRollBack destroys the containers of a first create that has failed.
 	ActRollBack      Act = "roll back"
 	ActReplaceBackup Act = "write the backup"
@@ -60,6 +64,8 @@ type Present struct {
 	// Members are etcd's, and Goes tells the node's own.
 	Members []etcd.Member
 	Goes    func(etcd.Member) bool
+	// Majority says that etcd has one.
+	Majority bool
 	// Worthless says that this run has created the cluster, which has never worked.
 	Worthless bool
 	// Snapshot is of the cluster that is to be backed up.
@@ -96,16 +102,20 @@ func Check(act Act, now Present) error {
 		return cmp.Or(now.planned(act, plan.Remove), now.nothingFailed(), now.marked(), now.hooksRun())
 	case ActClear:
 		return cmp.Or(now.planned(act, plan.Restore), now.nothingFailed(), now.marked())
+	case ActRestoreVolumes:
+		return now.marked()
+	case ActGiveUpMembers:
+		if now.Majority {
+			return errors.New("etcd has its majority again, so no master is given up: see `slipway status`")
+		}
+		return cmp.Or(now.agreed(act), now.nothingFailed())
 	case ActRollBack:
 		if now.Worthless {
 			return nil
 		}
 		return errors.New("the containers stay, because they may hold data")
 	case ActDeleteObjects:
-		if !now.Confirmed {
-			return fmt.Errorf("refusing to %s, since nobody has agreed to that", act)
-		}
-		return now.nothingFailed()
+		return cmp.Or(now.agreed(act), now.nothingFailed())
 	case ActReplaceBackup:
 		return health.Backup(now.Snapshot)
 	}
@@ -116,7 +126,14 @@ func Check(act Act, now Present) error {
 func (p Present) planned(act Act, intents ...plan.Intent) error {
 	if !slices.Contains(intents, p.Intent) {
 		return fmt.Errorf("refusing to %s, since the plan is to %s the node", act, cmp.Or(p.Intent, plan.Keep))
-	} else if p.Intent.Destroys() && !p.Confirmed {
+	} else if p.Intent.Destroys() {
+		return p.agreed(act)
+	}
+	return nil
+}
+
+func (p Present) agreed(act Act) error {
+	if !p.Confirmed {
 		return fmt.Errorf("refusing to %s, since nobody has agreed to that", act)
 	}
 	return nil

@@ -27,14 +27,15 @@ func (r *Restoration) StartMaster(_ context.Context, task *run.Task) (steps run.
 			return controlplane.FoundEtcd(ctx, task, stagedDatabase(task.State()))
 		})
 	}
-	steps = append(steps, run.Steps{
+	steps = slices.Concat(steps, run.Steps{
 		{What: "issue certificates from the backup's CA", Do: controlplane.IssueCertificates},
 		controlplane.KubeletCertStep(),
 		{What: "start the control plane", Do: controlplane.Start},
 		{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitAPI},
+	}, r.moveVolumes(task), run.Steps{
 		{What: "forget the nodes that are gone", Do: r.forgetNodes},
 		{What: "write the Node", Do: controlplane.WriteNode},
-	}...)
+	})
 	if task.State().Record().Endpoint != "" {
 		steps = append(steps, run.Step{What: "see where api.endpoint leads", Do: checkEndpoint})
 	}

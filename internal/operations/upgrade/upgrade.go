@@ -72,13 +72,16 @@ func backUp(ctx context.Context, task *run.Task) error {
 	} else if unfinished {
 		return errors.New("the cluster is half installed: finish that with the base that it began with")
 	}
-	name := fmt.Sprintf("%s-%s-%s.tar.gz", state.Record().Name, state.Record().Rollout.From, time.Now().UTC().Format("20060102T150405Z"))
-	path := filepath.Join(state.Settings.BackupDir, name)
 	if err := os.MkdirAll(state.Settings.BackupDir, 0o700); err != nil {
 		return err
 	}
-	if err := backup.Write(ctx, task, path); err != nil {
+	// An upgrade leaves the volumes alone, so going back must not undo what is written to them meanwhile.
+	saved := backup.Backup{Stem: filepath.Join(state.Settings.BackupDir, backup.UpgradeStem(state.Record().Name, state.Record().Rollout.From, time.Now()))}
+	if err := saved.Write(ctx, task); err != nil {
 		return err
 	}
-	return task.UpdateRecord(ctx, func(record *records.Record) { record.Rollout.Backup = path })
+	if err := backup.PruneUpgrades(saved.Path, state.Record().Name); err != nil {
+		task.Warn("earlier upgrades' backups stay: " + err.Error())
+	}
+	return task.UpdateRecord(ctx, func(record *records.Record) { record.Rollout.Backup = saved.Path })
 }

@@ -1,16 +1,22 @@
 // Package backupfile reads and writes the archive that holds a cluster's state: a tar.gz whose first
-// entry is a manifest with the format's version and the checksum of every other entry.
+// entry is a manifest with the format's version and the checksums of the state. The volumes come last.
 package backupfile
 
 import (
 	"errors"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/state/records"
 )
 
-const format = 1
+// A backup has the earliest format that can hold it.
+const (
+	format            = 1
+	formatWithVolumes = 2
+)
 
 // The archive's entries, besides the files of the PKI.
 const (
@@ -41,6 +47,10 @@ type Contents struct {
 	Encryption []byte
 	// ExternalEtcd says that the data is in an etcd that the user runs, so there is no snapshot.
 	ExternalEtcd bool
+	// Volumes are those whose data the backup holds.
+	Volumes []VolumeSet
+	// PersistentVolumes are all that the snapshot has, as far as they can be decoded.
+	PersistentVolumes []corev1.PersistentVolume
 }
 
 type manifest struct {
@@ -49,10 +59,19 @@ type manifest struct {
 	ExternalEtcd bool      `json:"externalEtcd,omitempty"`
 	// Entries are in the archive's order.
 	Entries []entry `json:"entries"`
+	// Volumes follow those. They are streamed, so only gzip's checksum covers them.
+	Volumes []VolumeSet `json:"volumes,omitempty"`
 }
 
 type entry struct {
 	Name   string `json:"name"`
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
+}
+
+func formatFor(volumes []VolumeSet) int {
+	if len(volumes) > 0 {
+		return formatWithVolumes
+	}
+	return format
 }

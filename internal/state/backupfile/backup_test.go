@@ -16,6 +16,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/klauspost/compress/gzip"
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/etcd/etcdtest"
@@ -44,11 +45,13 @@ func serving(contents Contents, snapshot []byte) Source {
 	}}
 }
 
+func noVolumes([]corev1.PersistentVolume) (Volumes, error) { return Volumes{}, nil }
+
 // write backs the sample's cluster up.
 func write(t *testing.T, path string, sources ...Source) (warnings string, _ error) {
-	target, err := NewTarget(path, sampleRecord())
+	target, err := NewTarget(path, sampleRecord(), Protection{})
 	if err == nil {
-		err = target.Write(t.Context(), sources, func(warning string) { warnings += warning + "\n" })
+		err = target.Write(t.Context(), sources, noVolumes, func(warning string) { warnings += warning + "\n" })
 	}
 	return warnings, err
 }
@@ -95,7 +98,7 @@ func TestWhatIsWrittenIsRead(t *testing.T) {
 
 func opened(t *testing.T, path string) (Contents, []byte) {
 	t.Helper()
-	archive, err := Open(path)
+	archive, err := Open(path, Keys{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -180,14 +183,14 @@ func packed(t *testing.T, edit func(pki.Files)) []byte {
 		parts = append(parts, inMemory(name, content))
 	}
 	var archive bytes.Buffer
-	must(0, pack(&archive, manifest{Format: format}, parts))
+	must(0, pack(&archive, manifest{Format: format}, parts, nil))
 	return archive.Bytes()
 }
 
 func open(dir string, content []byte) error {
 	path := filepath.Join(dir, "backup.tar.gz")
 	must(0, os.WriteFile(path, content, 0o600))
-	archive, err := Open(path)
+	archive, err := Open(path, Keys{})
 	if err == nil {
 		archive.Close()
 	}
@@ -203,7 +206,7 @@ func TestBadFilesAreRefused(t *testing.T) {
 		"empty":            {nil, ErrForeign, "backup.tar.gz is not a backup"},
 		"a bare snapshot":  {snapshotOf("data"), ErrForeign, ""},
 		"another tar.gz":   {repacked(func(items []item) []item { return items[1:] }), ErrForeign, ""},
-		"a newer format":   {replacing(manifestEntry, `"format": 1`, `"format": 2, "entries": 5`), ErrNewer, "format 2"},
+		"a newer format":   {replacing(manifestEntry, `"format": 1`, `"format": 3, "entries": 5`), ErrNewer, "format 3"},
 		"no format":        {replacing(manifestEntry, `"format": 1,`, ""), ErrDamaged, "manifest"},
 		"an edited record": {replacing(recordEntry, "demo", "dome"), ErrDamaged, "record.json does not match"},
 		"an edited etcd":   {replacing(snapshotEntry, "all", "any"), ErrDamaged, "checksum"},

@@ -30,6 +30,7 @@ var (
 const (
 	recordKey    = "/secrets/kube-system/slipway-record"
 	namespaceKey = "/namespaces/kube-system"
+	volumesKey   = "/persistentvolumes/"
 )
 
 // installedKeys are written by an install, and never by a control plane that starts on an empty etcd.
@@ -45,6 +46,12 @@ type data struct {
 	origin types.UID
 	// record is nil if its Secret is deleted, damaged, or encrypted by another provider than secretbox.
 	record *records.Record
+	// volumes are by their keys.
+	volumes map[string]corev1.PersistentVolume
+}
+
+func (d data) persistentVolumes() []corev1.PersistentVolume {
+	return slices.SortedFunc(maps.Values(d.volumes), func(a, b corev1.PersistentVolume) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // checkSnapshot proves that a snapshot can be read to its end, and holds the cluster with that UID.
@@ -52,6 +59,7 @@ func checkSnapshot(snapshot io.ReaderAt, size int64, uid string, encryption []by
 	keys, _ := keysOf(encryption) // without them, encrypted values go unchecked
 	// Only an object's last revision counts, since keys are rotated.
 	unreadable := map[string]string{}
+	found.volumes = map[string]corev1.PersistentVolume{}
 	found.revision, err = etcd.WalkSnapshot(snapshot, size, func(change etcd.Change) (err error) {
 		if delete(unreadable, change.Key); lackingKey(change.Value, keys) != "" {
 			unreadable[change.Key] = lackingKey(change.Value, keys)
@@ -90,6 +98,11 @@ func (d *data) add(change etcd.Change) error {
 	case is(namespaceKey):
 		if namespace, readable := decode(change.Value).(*corev1.Namespace); readable {
 			d.origin = namespace.UID
+		}
+	case strings.Contains(change.Key, volumesKey):
+		delete(d.volumes, change.Key)
+		if volume, readable := decode(change.Value).(*corev1.PersistentVolume); readable {
+			d.volumes[change.Key] = *volume
 		}
 	}
 	return nil

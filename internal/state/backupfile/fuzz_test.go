@@ -81,7 +81,7 @@ func FuzzEntry(f *testing.F) {
 			parts = append(parts, inMemory(name, changed[name]))
 		}
 		var archive bytes.Buffer
-		must(0, pack(&archive, manifest{Format: format}, parts))
+		must(0, pack(&archive, manifest{Format: format}, parts, nil))
 		return archive.Bytes()
 	}
 	f.Fuzz(func(t *testing.T, which uint8, content []byte) {

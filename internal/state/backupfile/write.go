@@ -2,32 +2,60 @@ package backupfile
 
 import (
 	"archive/tar"
+	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/klauspost/compress/gzip"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/slipway/slipway/internal/state/records"
 )
 
 // Write makes a backup that only its owner can read, from the best of the sources. The path changes
 // only once all is checked and on disk. The caller holds the cluster's lock.
-func (t *Target) Write(ctx context.Context, sources []Source, warn func(string)) error {
+func (t *Target) Write(ctx context.Context, sources []Source, choose ChooseVolumes, warn func(string)) error {
 	best, err := t.choose(ctx, sources, warn)
 	if err != nil {
 		return err
 	}
 	defer best.discard()
+	volumes, err := choose(best.data.persistentVolumes())
+	if err != nil {
+		return err
+	}
+	return t.write(best, volumes)
+}
+
+// WriteScratch makes a backup with no volumes, in the place of whatever is at path.
+func WriteScratch(ctx context.Context, path string, of *records.Record, source Source) error {
+	target := &Target{path: path, cluster: of}
+	got, err := target.fetch(ctx, source, 0)
+	if err != nil {
+		return err
+	}
+	defer got.discard()
+	return target.write(got, Volumes{})
+}
+
+func (t *Target) write(best *candidate, volumes Volumes) error {
+	best.Volumes = volumes.Sets
+	about := summarise(best.Contents, best.data)
 	if t.earlier != nil {
-		if err := checkSuccessor(t.earlier.data, best.data); err != nil {
+		if err := checkSuccessor(*t.earlier, about, volumes.Partial); err != nil {
 			return kept(t.path, err)
 		}
 	}
@@ -46,8 +74,16 @@ func (t *Target) Write(ctx context.Context, sources []Source, warn func(string))
 	if !best.ExternalEtcd {
 		parts = append(parts, best.snapshot.part())
 	}
+	head := manifest{Format: about.Format, Created: about.Created, ExternalEtcd: best.ExternalEtcd, Volumes: volumes.Sets}
 	return t.replace(func(w io.Writer) error {
-		return pack(w, manifest{Format: format, Created: best.Created.UTC(), ExternalEtcd: best.ExternalEtcd}, parts)
+		encrypted, err := t.protection.encrypt(w, about)
+		if err != nil {
+			return err
+		}
+		if err := whileReading(encrypted, func(w io.Writer) error { return pack(w, head, parts, volumes.Copy) }); err != nil {
+			return err
+		}
+		return encrypted.Close()
 	})
 }
 
@@ -62,7 +98,7 @@ func inMemory(name string, content []byte) part {
 	return part{entry{name, int64(len(content)), hex.EncodeToString(sum[:])}, bytes.NewReader(content)}
 }
 
-func pack(w io.Writer, head manifest, parts []part) error {
+func pack(w io.Writer, head manifest, parts []part, copySet func(VolumeSet, io.Writer) error) error {
 	for _, each := range parts {
 		head.Entries = append(head.Entries, each.entry)
 	}
@@ -80,7 +116,27 @@ func pack(w io.Writer, head manifest, parts []part) error {
 			return err
 		}
 	}
+	if err := packVolumes(archive, head, copySet); err != nil {
+		return err
+	}
 	return errors.Join(archive.Close(), compressed.Close())
+}
+
+// whileReading reads what is written as a restore will, which cannot be done later for want of a private key.
+func whileReading(w io.Writer, write func(io.Writer) error) error {
+	stream, feed := io.Pipe()
+	var reading errgroup.Group
+	reading.Go(func() error {
+		_, err := readStream(stream, io.Discard, skipVolume)
+		if err != nil {
+			err = fmt.Errorf("the new backup cannot be read back: it %w", err)
+		}
+		stream.CloseWithError(err)
+		return err
+	})
+	err := write(io.MultiWriter(w, feed))
+	feed.CloseWithError(err)
+	return cmp.Or(err, reading.Wait())
 }
 
 func (t *Target) replace(write func(io.Writer) error) error {
@@ -90,15 +146,16 @@ func (t *Target) replace(write func(io.Writer) error) error {
 		return err
 	}
 	defer discard()
-	if err := write(partial); err != nil {
+	sent, stored := crc32.NewIEEE(), crc32.NewIEEE()
+	buffered := bufio.NewWriterSize(io.MultiWriter(partial, sent), 256<<10)
+	if err := write(buffered); err != nil {
+		return fmt.Errorf("%s is as it was: %w", t.path, err)
+	}
+	if err := errors.Join(buffered.Flush(), partial.Sync()); err != nil {
 		return fmt.Errorf("write %s: %w", t.path, err)
 	}
-	if err := partial.Sync(); err != nil {
-		return err
-	}
-	// A restore will read it in the same way. Its checksums vouch for the snapshot, which has been walked.
-	if err := (&Archive{file: partial}).Snapshot(io.Discard); err != nil {
-		return fmt.Errorf("the new backup cannot be read back, so %s is as it was: %w", t.path, err)
+	if _, err := io.Copy(stored, io.NewSectionReader(partial, 0, math.MaxInt64)); err != nil || stored.Sum32() != sent.Sum32() {
+		return errors.Join(fmt.Errorf("the disk does not give back what was written, so %s is as it was", t.path), err)
 	}
 	written, err := partial.Stat()
 	if err = errors.Join(err, partial.Close()); err != nil {

@@ -19,7 +19,8 @@ func (c *Cluster) SharedSpec() install.Spec {
 	return install.Spec{Base: c.Base, Kubeadm: c.Kubeadm, Runtime: c.Runtime, Host: install.Host{
 		OpenFirewall: file.Firewall == clusterfile.FirewallOpen, KeepSwap: file.Swap == clusterfile.SwapKeep,
 		NoChecksumOffload: file.DisableChecksumOffload, Modules: file.KernelModules, Aliases: file.HostAliases,
-		Speaker: file.Addons.LoadBalancer != nil, PrivateFiles: file.Profile == clusterfile.ProfileCIS,
+		Snapshots: install.Snapshots{Every: file.Backup.Interval(), Keep: file.Backup.Kept()},
+		Speaker:   file.Addons.LoadBalancer != nil, PrivateFiles: file.Profile == clusterfile.ProfileCIS,
 	}}
 }
 

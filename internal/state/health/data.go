@@ -28,8 +28,8 @@ func Data(snap *snapshot.Snapshot) error {
 	} else if len(lost) == 0 || 2*len(lost) < len(record.Masters()) || snap.Leader.Votes {
 		return nil
 	}
-	return fmt.Errorf("etcd has no majority, because its data is lost on %d of %d masters (%s): save the copy on %s with `slipway backup`, and give that to `slipway restore`",
-		len(lost), len(record.Masters()), describeLosses(lost), snap.Leader.Label())
+	return fmt.Errorf("etcd has no majority, because its data is lost on %d of %d masters (%s): go on with the copy that is left, by `slipway restore --from %s`",
+		len(lost), len(record.Masters()), describeLosses(lost), snap.Leader.NameOrLabel())
 }
 
 // DataLost returns an error if no master that can be reached has the cluster's data.
@@ -52,7 +52,7 @@ func DataLost(snap *snapshot.Snapshot) error {
 		return fmt.Errorf("the cluster's data is lost on every master that can be reached (%s): bring back %s, or else go back to a backup with `slipway restore`",
 			describeLosses(lost), strings.Join(absent, " and "))
 	}
-	return fmt.Errorf("the cluster's data is lost (%s): bring it back from a backup with `slipway restore`", describeLosses(lost))
+	return fmt.Errorf("the cluster's data is lost (%s): bring it back with `slipway restore`, from a backup or from a snapshot that `slipway backup list` shows", describeLosses(lost))
 }
 
 func describeLosses(lost []*snapshot.Node) string {

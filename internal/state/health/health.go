@@ -22,6 +22,7 @@ const (
 	Volume      Kind = "volume"
 	Network     Kind = "network"
 	Application Kind = "application"
+	Snapshots   Kind = "backup"
 	// Drift is what apply repairs.
 	Drift Kind = "drift"
 )
@@ -61,6 +62,8 @@ func Check(snap *snapshot.Snapshot, now time.Time) *Report {
 	report.checkAPI(snap)
 	report.checkFloatingIP(snap)
 	report.checkEtcd(snap)
+	report.checkQuorum(snap)
+	report.checkSnapshots(snap)
 	report.checkCertificates(snap, now)
 	report.checkHardening(snap)
 	report.checkDrift(snap)

@@ -43,6 +43,8 @@ type Plan struct {
 	Roster *clusterfile.Clusterfile
 	// Volumes are those on the nodes that go.
 	Volumes []storage.Volume
+	// Placements are of the volumes in the backup that the run restores.
+	Placements []Placement
 	// FloatingProbe is nil unless the floating address is new to the cluster.
 	FloatingProbe *FloatingProbe
 	// Fetch are the architectures that nodes have and the store's base lacks.

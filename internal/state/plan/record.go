@@ -33,6 +33,7 @@ func (p *planner) planRecord(revisions history.History) error {
 	}
 	p.Record.Follow(p.previous)
 	if p.Revised = p.previous != nil && p.Record.Generation != p.previous.Generation; p.request.Backup != nil {
+		p.placeVolumes()
 		return p.inheritRecord()
 	}
 	return nil

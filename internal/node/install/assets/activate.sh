@@ -17,7 +17,7 @@ if [ -e $markers/firewall ]; then
 fi
 if [ -e $markers/systemd ]; then
 	systemctl enable --quiet --no-reload containerd.service kubelet.service \
-		slipway-haproxy.service slipway-host.service slipway-host.timer "$@"
+		slipway-haproxy.service slipway-host.service slipway-host.timer slipway-snapshot.timer "$@"
 	systemctl daemon-reload
 	rm $markers/systemd
 fi

@@ -3,7 +3,8 @@
 set -u
 PATH=/usr/local/bin:$PATH
 
-for unit in slipway-keepalived.service slipway-host.timer slipway-host.service kubelet.service slipway-haproxy.service slipway-registry.service containerd.service; do
+for unit in slipway-keepalived.service slipway-snapshot.timer slipway-snapshot.service slipway-host.timer slipway-host.service \
+	kubelet.service slipway-haproxy.service slipway-registry.service containerd.service; do
 	systemctl disable --quiet --no-reload $unit 2>/dev/null
 	[ $unit = containerd.service ] || systemctl stop $unit 2>/dev/null
 done
