@@ -65,7 +65,7 @@ func watch[T any](ctx context.Context, a *app, cluster, verb string, display *pr
 
 // addTraceFlags gives --trace to each command that changes a cluster.
 func (a *app) addTraceFlags(parent *cobra.Command) {
-	changing := []string{"apply", "scale-up", "scale-down", "upgrade", "backup", "restore", "reset", "start", "stop", "load-image", "renew"}
+	changing := []string{"apply", "scale-up", "scale-down", "upgrade", "backup", "restore", "reset", "start", "stop", "load-image", "renew", "reboot", "rehearse"}
 	for _, cmd := range parent.Commands() {
 		a.addTraceFlags(cmd)
 		if !slices.Contains(changing, cmd.Name()) {

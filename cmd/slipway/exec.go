@@ -35,8 +35,11 @@ func (a *app) execCommand() *cobra.Command {
 		Use:   "exec [flags] -- COMMAND [ARG...]",
 		Short: "Run a command on nodes",
 		Long: `Exec runs a command as root on every node, or on those chosen by role or name. No shell reads
-it: use sh -c for pipes. It exits with 1 if the command fails on any node.`,
-		Example: "  slipway exec -- uptime\n  slipway exec --role master -- sh -c 'df -h | grep /var'\n  slipway exec --node web-1 -- systemctl restart kubelet",
+it: use sh -c for pipes. It exits with 1 if the command fails on any node.
+
+With one --node, the command gets standard input, and its output comes as it is. Otherwise each
+line starts with its node's name.`,
+		Example: "  slipway exec -- uptime\n  slipway exec --role master -- sh -c 'df -h | grep /var'\n  slipway exec --node web-1 -- systemctl restart kubelet\n  slipway exec --node web-1 -- tar -cz /var/log > logs.tar.gz",
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    func(cmd *cobra.Command, argv []string) error { return a.exec(cmd.Context(), flags, argv) },
 	}
@@ -73,6 +76,12 @@ func (a *app) exec(ctx context.Context, flags execFlags, argv []string) error {
 	if err != nil {
 		return err
 	}
+	// This goes by the flags, so that a script's output does not depend on the size of the cluster.
+	alone := len(flags.nodes) == 1 && len(flags.roles) == 0
+	var stdin io.Reader
+	if _, typed := a.terminal(); alone && !typed {
+		stdin = a.stdin
+	}
 	var printing sync.Mutex
 	var live []*lines.Writer
 	var kept []*bytes.Buffer
@@ -82,6 +91,9 @@ func (a *app) exec(ctx context.Context, flags execFlags, argv []string) error {
 			kept = append(kept, &bytes.Buffer{})
 			return kept[len(kept)-1]
 		}
+		if alone {
+			return to
+		}
 		live = append(live, lines.NewWriter(func(line string) {
 			printing.Lock()
 			defer printing.Unlock()
@@ -90,7 +102,7 @@ func (a *app) exec(ctx context.Context, flags execFlags, argv []string) error {
 		return live[len(live)-1]
 	}
 	results, err := processor.Exec(ctx, file, chosen, func(node string) infradriver.Command {
-		return infradriver.Command{Argv: argv, Stdout: stream(node, a.stdout), Stderr: stream(node, a.stderr)}
+		return infradriver.Command{Argv: argv, Stdin: stdin, Stdout: stream(node, a.stdout), Stderr: stream(node, a.stderr)}
 	}, a.quietOptions(ctx))
 	for _, writer := range live {
 		writer.Flush()

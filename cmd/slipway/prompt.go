@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/slipway/slipway/internal/operator/agekeys"
 	"github.com/slipway/slipway/internal/output/progress"
 	"github.com/slipway/slipway/pkg/processor"
 )
@@ -64,4 +65,20 @@ func (a *app) readSecret(ctx context.Context, terminal int, question string) (st
 // quietOptions are for a command that has no progress to show.
 func (a *app) quietOptions(ctx context.Context) processor.Options {
 	return processor.Options{Events: a.warnings, Prompt: a.prompt(ctx, nil)}
+}
+
+// remembering asks only once for the passphrase of a backup or of its key. ask may be nil.
+func remembering(ask func(string) (string, error), answers map[string]string) func(string) (string, error) {
+	if ask == nil {
+		return nil
+	}
+	return func(question string) (answer string, err error) {
+		// A wrong password for a host must be asked for again.
+		if !strings.HasPrefix(question, agekeys.Question) {
+			return ask(question)
+		} else if answers[question] == "" {
+			answers[question], err = ask(question)
+		}
+		return answers[question], err
+	}
 }

@@ -37,7 +37,9 @@ An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all volu
 				return err
 			}
 			return show(a, result, func(w io.Writer) {
-				if len(result.Nodes) == 0 {
+				if len(result.Nodes) == 0 && options.Forget && result.Changed {
+					fmt.Fprintf(w, "Cluster %s is forgotten.\n", result.Name)
+				} else if len(result.Nodes) == 0 {
 					fmt.Fprintln(w, strings.TrimSpace("There is no cluster "+result.Name)+"; nothing to remove.")
 					a.explainNotFound()
 				} else {
@@ -50,6 +52,7 @@ An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all volu
 	chosen.addFlags(cmd)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask")
 	cmd.Flags().BoolVar(&options.DeleteVolumes, "delete-volumes", false, "also delete the volumes that would stay on SSH hosts")
+	cmd.Flags().BoolVar(&options.Forget, "forget", false, "give up the hosts that cannot be reached, and forget the cluster all the same")
 	cmd.Flags().BoolVar(&options.SkipHooks, "skip-hooks", false, "run none of the cluster's hooks")
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "a `file` to take the cluster's context out of (default: your own)")
 	return cmd

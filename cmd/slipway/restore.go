@@ -66,26 +66,9 @@ func addKeyFlags(cmd *cobra.Command, options *processor.Options) {
 }
 
 func (a *app) restoreBackup(ctx context.Context, flags applyFlags, backup string) error {
-	// The backup is opened for its Clusterfile and again for its data, and the user is asked once.
-	answers := map[string]string{}
-	remembering := func(ask func(string) (string, error)) func(string) (string, error) {
-		if ask == nil {
-			return nil
-		}
-		return func(question string) (answer string, err error) {
-			if answer, known := answers[question]; known {
-				return answer, nil
-			}
-			return ask(question)
-		}
-	}
-	options := flags.options
-	if ask := a.prompt(ctx, nil); ask != nil {
-		options.Prompt = func(question string) (answer string, err error) {
-			answers[question], err = ask(question)
-			return answers[question], err
-		}
-	}
+	// The backup is opened for its Clusterfile and again for its data.
+	answers, options := map[string]string{}, flags.options
+	options.Prompt = remembering(a.prompt(ctx, nil), answers)
 	file, err := a.restoreTarget(ctx, flags.target, backup, options)
 	if err != nil {
 		return err
@@ -95,7 +78,7 @@ func (a *app) restoreBackup(ctx context.Context, flags applyFlags, backup string
 	}
 	flags.confirm = a.confirmReplacing
 	return a.converge(ctx, "restore", file, flags, func(ctx context.Context, file *clusterfile.Clusterfile, opts processor.Options) (*processor.Result, error) {
-		opts.Prompt = remembering(opts.Prompt)
+		opts.Prompt = remembering(opts.Prompt, answers)
 		return processor.Restore(ctx, file, backup, opts)
 	})
 }

@@ -75,7 +75,7 @@ nothing changed.`,
 		a.applyCommand(), a.validateCommand(), a.resetCommand(), a.statusCommand(), a.listCommand(),
 		a.kubeconfigCommand(), a.execCommand(), a.loadImageCommand(), a.genCommand(),
 		a.scaleUpCommand(), a.scaleDownCommand(), a.upgradeCommand(), a.startCommand(), a.stopCommand(), a.supportBundleCommand(), a.certsCommand(),
-		a.appCommand(), a.backupCommand(), a.restoreCommand(),
+		a.appCommand(), a.backupCommand(), a.restoreCommand(), a.rehearseCommand(), a.accessCommand(), a.historyCommand(), a.nodeCommand(),
 		a.imageCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.manCommand(),
 	)
 	a.addTraceFlags(root)

@@ -19,6 +19,7 @@ import (
 var BuiltIn = Set{
 	containerNodes,
 	sshHosts,
+	thisMachine,
 }
 
 // Declaration is all that Slipway knows of a driver.
@@ -26,7 +27,7 @@ type Declaration struct {
 	// Name is the Driver of its hosts, also of those that it finds by itself.
 	Name string
 	// Field describes the field of a host group, with Name as its key, that asks for the driver's
-	// nodes. It is nil for ips and container, which are Go fields of clusterfile.HostGroup.
+	// nodes. It is nil for ips, container and local, which are Go fields of clusterfile.HostGroup.
 	Field *Field
 	// New must not connect. Open gets only the driver's own hosts, and with none looks for the
 	// cluster's. Create and Remove come after it, with the driver's disposable machines, if any.

@@ -165,7 +165,7 @@ func TestRefusedDialects(t *testing.T) {
 	noHosts := func(file string) string { return strings.Split(file, "  hosts")[0] }
 	plugin := func(spec string) string { return sealerFile + foreignDocument("Plugin", "p", spec) }
 	checkRefusals(t, []refusal{
-		{noHosts(sealosFile), 5, "there are no hosts"},
+		{noHosts(sealerFile), 5, "there are no hosts"},
 		{noHosts(sealerFile) + "  provider: ALI_CLOUD\n  masters: {count: 1}\n", 6, "set provider to BAREMETAL"},
 		{sealosImages("labring/k3s:v1.31.0"), 5, "is k3s"},
 		{sealosImages("sealerio/kubernetes:v1.31.0-k0s.0"), 5, "is k0s"},

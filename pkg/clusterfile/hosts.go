@@ -11,11 +11,15 @@ import (
 	"strings"
 )
 
-// The drivers of the fields container and ips.
+// The drivers of the fields container, ips and local.
 const (
+	DriverLocal     = "local"
 	DriverContainer = "container"
 	DriverSSH       = "ssh"
 )
+
+// LocalAddress stands for the machine that runs Slipway, with a Port of 0.
+const LocalAddress = "localhost"
 
 // Host is one node, with the settings of its group and of the cluster applied.
 type Host struct {
@@ -99,6 +103,9 @@ func (g HostGroup) sshHosts(login SSH, ipv6First bool) []Host {
 			hosts = append(hosts, sshHost(address, port, login))
 		}
 	}
+	if g.Local {
+		hosts = []Host{{Driver: DriverLocal, Address: LocalAddress}}
+	}
 	var nodeIPs [][]netip.Addr
 	for _, entry := range g.NodeIPs {
 		nodes, _ := parseNodeIPs(entry, ipv6First)
@@ -117,13 +124,15 @@ func sshHost(address string, port uint16, ssh SSH) Host {
 	return Host{Driver: DriverSSH, Address: address, Port: int(cmp.Or(ssh.Port, defaultSSHPort)), SSH: ssh}
 }
 
-// Driver names the driver of the group's nodes: DriverSSH, DriverContainer, or that of its Machines.
+// Driver names the driver of the group's nodes: DriverSSH, DriverContainer, DriverLocal, or that of its Machines.
 func (g HostGroup) Driver() string {
 	switch {
 	case g.Machines != nil:
 		return g.Machines.Driver
 	case g.Container != nil:
 		return DriverContainer
+	case g.Local:
+		return DriverLocal
 	}
 	return DriverSSH
 }

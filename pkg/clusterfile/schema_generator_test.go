@@ -120,7 +120,8 @@ func applyForms(s *jsonschema.Schema, t reflect.Type) {
 	}
 	switch t {
 	case reflect.TypeFor[HostGroup]():
-		s.OneOf = []*jsonschema.Schema{{Required: []string{"ips"}}, {Required: []string{"container"}}}
+		s.OneOf = []*jsonschema.Schema{{Required: []string{"ips"}}, {Required: []string{"container"}}, {Required: []string{"local"}, Properties: jsonschema.NewProperties()}}
+		s.OneOf[2].Properties.Set("local", &jsonschema.Schema{Const: true})
 	case reflect.TypeFor[Bastion]():
 		allow(s, "string")
 	case reflect.TypeFor[ConfigSpec]():

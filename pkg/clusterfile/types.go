@@ -102,7 +102,7 @@ type Spec struct {
 	ContainerRuntime ContainerRuntime `yaml:"containerRuntime"`
 	// Registries says how the nodes reach image registries.
 	Registries []Registry `yaml:"registries"`
-	// Hosts lists the nodes, in groups that each have either ips or container. At least one node must
+	// Hosts lists the nodes, in groups that each have one of ips, container and local. At least one node must
 	// be a master. An even number of masters gets a warning, as it survives no more failures than one
 	// fewer.
 	Hosts []HostGroup `yaml:"hosts" form:"required"`
@@ -308,7 +308,7 @@ type Build struct {
 	AptMirror string `yaml:"aptMirror"`
 }
 
-// HostGroup is a set of nodes that share their settings. It has either ips or container.
+// HostGroup is a set of nodes that share their settings. It has one of ips, container and local.
 type HostGroup struct {
 	// Roles lists what the nodes do: master (or control-plane), node (or worker), or both.
 	Roles []Role `yaml:"roles" form:"required"`
@@ -323,6 +323,8 @@ type HostGroup struct {
 	NodeIPs []string `yaml:"nodeIPs"`
 	// Container makes the nodes containers on the engine; {} is one node.
 	Container *Container `yaml:"container"`
+	// Local makes the machine that runs Slipway the group's one node, with no sshd. Slipway must run as root.
+	Local bool `yaml:"local"`
 	// Machines stands for the field of any other built-in driver.
 	Machines *Machines
 	// Labels are set on the Kubernetes nodes. Values are kept as typed: 1.10 and no need no quotes.

@@ -103,6 +103,13 @@ func (s *census) group(g HostGroup, prefix, path string) {
 		if len(g.NodeIPs) > 0 {
 			s.add(path+".nodeIPs", "is for hosts under ips; the %s driver gives its nodes their addresses", g.Driver())
 		}
+	case g.Local:
+		if first := claim(s.addresses, DriverLocal, path+".local"); first != "" {
+			s.add(path+".local", "this machine is listed twice%s; list it once, with all its roles", s.seeAlso(first))
+		}
+		s.admit(1, path+".local")
+		s.machineNames(g.Names, 1, path+".names")
+		s.machineNodeIPs(g.NodeIPs, 1, path+".nodeIPs")
 	case len(g.IPs) > 0:
 		count := s.machines(g, path+".ips")
 		s.machineNames(g.Names, count, path+".names")
@@ -119,6 +126,9 @@ func (s *census) driverFields(g HostGroup, path string) (keys []string) {
 	}
 	if g.Container != nil {
 		keys = append(keys, "container")
+	}
+	if g.Local {
+		keys = append(keys, "local")
 	}
 	for _, f := range machinesFields() {
 		if g.Machines != nil && s.given(child(path, f.key)) {

@@ -19,6 +19,7 @@ import (
 // RollBack returns an application to the last other version that was ready, with the cluster's present settings. It
 // downloads nothing, and does not touch the application's data. file is as for [ScaleUp].
 func RollBack(ctx context.Context, file *clusterfile.Clusterfile, application string, opts Options) (*Result, error) {
+	opts.command = "app rollback"
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
 	now, inv, err := readApplication(ctx, file, application, opts)
@@ -74,6 +75,7 @@ func rollbackImage(now current, inv inventory.Inventory, opts Options) (string, 
 // RemoveApplication deletes the objects that an application has made, as [Options.ConfirmObjects] allows, and takes it
 // out of the cluster's Clusterfile. Its claims go only with [Options.DeleteVolumes]. file is as for [ScaleUp].
 func RemoveApplication(ctx context.Context, file *clusterfile.Clusterfile, application string, opts Options) (*Result, error) {
+	opts.command = "app remove"
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
 	now, inv, err := readApplication(ctx, file, application, opts)
@@ -170,7 +172,7 @@ func (s *session) keepImages(ctx context.Context) {
 }
 
 func (s *session) keep(images []image.Kept) {
-	store, err := image.Open(s.home.Images())
+	store, err := image.Open(s.opts.storeDir())
 	if err == nil {
 		err = store.Keep(s.state.File.Metadata.Name, images)
 	}

@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func applyNodes(ctx context.Context, file *clusterfile.Clusterfile, opts Options
 	return result, state, nil
 }
 
-func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, *run.State, error) {
+func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (_ *Result, _ *run.State, err error) {
 	if err := kubeconfig.Check(opts.Kubeconfig); err != nil {
 		return nil, nil, refusal(ctx, "", err)
 	}
@@ -110,9 +111,22 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		s.events.emit(Event{Kind: EventPlan, Changes: changes})
 		return nil
 	}
-	state.Operator.Accepted = func() { s.noteRevision(file) }
+	command, details := cmp.Or(opts.command, "apply"), []string(nil)
+	state.Operator.Accepted = func() {
+		s.noteRevision(file)
+		if details = s.detailsOf(shown, state.Observer.Snapshot().Record); len(shown) > 0 {
+			s.journalStart(ctx, command, details...)
+		}
+	}
+	defer func() {
+		// A restore has changed the cluster before it gets here.
+		if !opts.DryRun && !request.FollowsUp && strings.HasPrefix(command, "restore") {
+			state.Changed.Store(true)
+		}
+		s.journal(ctx, command, err, details...)
+	}()
 	// kubectl can then watch the rest of the run. Its end writes the file again, and reports a failure.
-	state.Operator.Initialised = func() { _, _ = s.mergeKubeconfig() }
+	state.Operator.Initialised = func() { _, _ = s.mergeKubeconfig(ctx) }
 
 	pipeline := opts.Phases
 	if pipeline == nil {
@@ -124,7 +138,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 	if err != nil {
 		if !s.afterFailure(ctx, err) && state.Changed.Load() && state.Authority != nil {
 			// kubectl helps to find out what went wrong. The run's own error is the one to report.
-			_, _ = s.mergeKubeconfig()
+			_, _ = s.mergeKubeconfig(ctx)
 			s.keepImages(ctx)
 		}
 		return nil, state, err

@@ -40,7 +40,7 @@ func (s *session) conclude(ctx context.Context) (_ *Result, err error) {
 		}
 	}
 	result := s.describe(state.Now(ctx))
-	if result.Kubeconfig, err = s.mergeKubeconfig(); err != nil {
+	if result.Kubeconfig, err = s.mergeKubeconfig(ctx); err != nil {
 		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("the cluster is up, but its kubeconfig could not be written: %w", err)}
 	}
 	if whole && state.API != nil {

@@ -23,7 +23,7 @@ func (s *session) defaultBase(ctx context.Context) (string, error) {
 	if name := presentBase(first.state.Observer.Snapshot(), note.Base); name != "" {
 		return name, nil
 	}
-	return base.Default(s.home.Images())
+	return base.Default(s.opts.storeDir())
 }
 
 // presentBase is empty if no cluster is known to be there.

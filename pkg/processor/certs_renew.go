@@ -29,11 +29,12 @@ func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []strin
 	}
 	defer s.end()
 	err = s.run(ctx, renewalPhases(&certificates.Renewal{SANs: sans}))
+	s.journal(ctx, "certs renew", err, sans...)
 	var written []string
 	var writeErr error
 	// Even if some node has failed, the user's old credentials may have expired.
 	if s.state.Changed.Load() {
-		written, writeErr = s.refreshKubeconfigs()
+		written, writeErr = s.refreshKubeconfigs(ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -52,12 +53,15 @@ func RenewCerts(ctx context.Context, file *clusterfile.Clusterfile, sans []strin
 
 // refreshKubeconfigs writes the chosen file, and those that are known to have the cluster's context.
 // With neither, it writes the user's own.
-func (s *session) refreshKubeconfigs() ([]string, error) {
-	access, err := s.access(&s.state.Leader.Node, s.state.Record())
+func (s *session) refreshKubeconfigs(ctx context.Context) ([]string, error) {
+	own, grant, err := s.operatorAccess()
+	if err == nil {
+		err = s.bind(ctx, grant)
+	}
 	if err != nil {
 		return nil, err
 	}
-	note, err := s.home.ReadNote(access.Cluster)
+	note, err := s.home.ReadNote(own.Cluster)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +75,7 @@ func (s *session) refreshKubeconfigs() ([]string, error) {
 	var written []string
 	var failures []error
 	for _, path := range paths {
-		if path, _, err = kubeconfig.Merge(path, access); err == nil {
+		if path, _, err = kubeconfig.Merge(path, own); err == nil {
 			path, err = filepath.Abs(path)
 		}
 		if failures = append(failures, err); err == nil && !slices.Contains(written, path) {
@@ -80,7 +84,7 @@ func (s *session) refreshKubeconfigs() ([]string, error) {
 	}
 	if slices.ContainsFunc(written, func(path string) bool { return !slices.Contains(note.Kubeconfigs, path) }) {
 		note.Kubeconfigs = append(slices.Clone(written), slices.DeleteFunc(note.Kubeconfigs, func(path string) bool { return slices.Contains(written, path) })...)
-		failures = append(failures, s.home.WriteNote(access.Cluster, note))
+		failures = append(failures, s.home.WriteNote(own.Cluster, note))
 	}
 	return written, errors.Join(failures...)
 }

@@ -41,7 +41,12 @@ func LoadImage(ctx context.Context, file *clusterfile.Clusterfile, images ImageS
 		return nil, err
 	}
 	defer s.end()
-	if err := s.run(ctx, loadPhases(load)); err != nil {
+	err = s.run(ctx, loadPhases(load))
+	var names []string
+	for _, loaded := range load.Loaded {
+		names = append(names, loaded.Name)
+	}
+	if s.journal(ctx, "load-image", err, names...); err != nil {
 		return nil, err
 	}
 	result := &LoadResult{Name: file.Metadata.Name, Changed: s.state.Changed.Load()}

@@ -35,10 +35,10 @@ func (s *session) noteRevision(file *clusterfile.Clusterfile) {
 	}
 }
 
-// noteHosts saves the Clusterfile of a cluster with SSH hosts, so that its name is enough later.
+// noteHosts saves the Clusterfile of a cluster with hosts that no driver can find, so that its name is enough later.
 func (s *session) noteHosts() {
 	file := s.state.File
-	if !slices.ContainsFunc(file.Hosts(), func(h clusterfile.Host) bool { return h.Driver == clusterfile.DriverSSH }) {
+	if !slices.ContainsFunc(file.Hosts(), func(h clusterfile.Host) bool { return h.Address != "" }) {
 		return
 	}
 	note, err := s.home.ReadNote(file.Metadata.Name)

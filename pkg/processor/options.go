@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/drivers/logins"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/infradriver"
 	"github.com/slipway/slipway/pkg/phases"
 )
@@ -62,6 +63,8 @@ type Options struct {
 	Batch uint
 	// NoUpgrade refuses a run that would begin an upgrade.
 	NoUpgrade bool
+	// Forget lets Reset end without the hosts that cannot be reached, which keep all that they have.
+	Forget bool
 	// SkipHooks makes Reset run no hooks.
 	SkipHooks bool
 	// NoVolumes leaves the volumes out of a Backup, and has Restore leave those on the nodes as they are.
@@ -79,7 +82,14 @@ type Options struct {
 
 	// logins, if set, outlive one session.
 	logins *logins.Pool
+	// command names the call in the cluster's history.
+	command string
+	// twin seals new containers off, and lets a backup be of another name. store, if set, is the only source of images.
+	twin  bool
+	store string
 }
+
+func (o Options) storeDir() string { return cmp.Or(o.store, home.Find(o.Home).Images()) }
 
 const defaultConcurrency = 32
 

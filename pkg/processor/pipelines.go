@@ -57,6 +57,11 @@ func resetPhases(reset remove.Reset) []phases.Phase {
 	}
 }
 
+// nodePhases do something to the nodes that a user has named, through the API.
+func nodePhases(find run.Look, name string, do run.Look) []phases.Phase {
+	return []phases.Phase{runner.Doing(find, phases.Phase{Name: "Find"}), runner.Doing(do, phases.Phase{Name: name})}
+}
+
 func backupPhases(b *backup.Backup) []phases.Phase {
 	return []phases.Phase{runner.Doing(b.Steps, phases.Phase{Name: "Backup"})}
 }

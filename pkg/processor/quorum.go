@@ -23,7 +23,7 @@ func RestoreFrom(ctx context.Context, file *clusterfile.Clusterfile, master stri
 	}
 	current, err := completed(rest, file, "its record")
 	var result *Result
-	if opts.Prune = false; err == nil {
+	if opts.Prune, opts.command = false, "restore --from "+master; err == nil {
 		result, err = apply(ctx, current, opts, func(asked *plan.Request) {
 			asked.Basis, asked.Needs = rest, func(string) bool { return false }
 		}, nil)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/slipway/slipway/internal/operations/restore"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
@@ -46,6 +47,9 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	defer archive.Close()
+	if opts.twin {
+		archive.Record.Name = file.Metadata.Name
+	}
 	if opts.NoVolumes {
 		archive.Volumes = nil
 	}
@@ -53,7 +57,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	if err != nil || opts.DryRun {
 		return planned, err
 	}
-	opts.Prune, opts.Revert = false, true
+	opts.Prune, opts.Revert, opts.command = false, true, "restore the backup of "+archive.Created.UTC().Format(time.RFC3339)
 	// Applications may need volumes that are still to be put back.
 	lacking := plan.Uncovered(archive.PersistentVolumes, archive.Volumes)
 	result, err := apply(ctx, file, opts, func(request *plan.Request) { request.AllApps = len(lacking.Own)+len(lacking.Other) == 0 }, nil)

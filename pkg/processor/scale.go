@@ -21,6 +21,7 @@ type Scale struct{ Masters, Nodes string }
 // ScaleUp adds nodes to a cluster, with the settings that it has now. file, which may be outdated
 // or from [Find], gives only the logins and secrets. Run again after a failure, it adds no more.
 func ScaleUp(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
+	opts.command = "scale-up"
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
 	now, err := readCurrent(ctx, file, opts)
@@ -59,6 +60,7 @@ func listed(value string) (entries []string) {
 // ScaleDown drains nodes and removes them from a cluster. A count takes the newest containers.
 // file is as for [ScaleUp]. A node that was removed earlier is no error.
 func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, opts Options) (*Result, error) {
+	opts.command = "scale-down"
 	opts, logOut := sharingLogins(opts)
 	defer logOut()
 	now, err := readCurrent(ctx, file, opts)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/cluster/journal"
 	"github.com/slipway/slipway/internal/cluster/lock"
 	"github.com/slipway/slipway/internal/drivers"
 	"github.com/slipway/slipway/internal/drivers/logins"
@@ -20,11 +21,11 @@ import (
 	"github.com/slipway/slipway/pkg/phases"
 )
 
-// access says what a run may do, and so which locks it needs.
-type access int
+// mode says what a run may do, and so which locks it needs.
+type mode int
 
 const (
-	readOnly access = iota
+	readOnly mode = iota
 	// changing needs the lock on a majority of the masters.
 	changing
 	// destroying must work when most masters are gone.
@@ -39,10 +40,12 @@ type session struct {
 	events  *emitter
 	home    home.Dir
 	closers []func()
+	// entry is the run's in the cluster's history, once it has one.
+	entry journal.Entry
 }
 
 // begin prepares a run. The context that it returns ends if the cluster's lock is lost.
-func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mode access) (context.Context, *session, error) {
+func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mode mode) (context.Context, *session, error) {
 	name := file.Metadata.Name
 	if err := checkName(name); err != nil {
 		return nil, nil, err
@@ -77,9 +80,9 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 	}
 	s.state = &run.State{
 		Cluster: &desired.Cluster{File: file}, Driver: driver, Observer: observe.New(file, driver),
-		Store: &desired.Store{Dir: s.home.Images(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline, DefaultBase: s.defaultBase},
+		Store: &desired.Store{Dir: opts.storeDir(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline || opts.store != "", DefaultBase: s.defaultBase},
 		Request: plan.Request{
-			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, DeleteVolumes: opts.DeleteVolumes,
+			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, Forget: opts.Forget, DeleteVolumes: opts.DeleteVolumes,
 		},
 		Settings: run.Settings{Verbose: opts.Verbose, DirectUploads: opts.DirectUploads, BackupDir: s.home.Backups()},
 		Operator: run.Operator{Confirm: s.confirm, ConfirmObjects: s.confirmObjects},
@@ -88,12 +91,12 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 	return ctx, s, nil
 }
 
-// orDryRun returns the access that a command with a dry run needs.
-func (a access) orDryRun(opts Options) access {
+// orDryRun returns the mode that a command with a dry run needs.
+func (m mode) orDryRun(opts Options) mode {
 	if opts.DryRun {
 		return readOnly
 	}
-	return a
+	return m
 }
 
 // run takes the cluster through a pipeline. It returns an *Error, or nil.
@@ -127,7 +130,7 @@ func noDryRun() error {
 func driverOptions(opts Options, events *emitter) infradriver.Options {
 	dir := home.Find(opts.Home)
 	return infradriver.Options{
-		CacheDir: dir.Cache(), StoreDir: dir.Images(), KnownHosts: dir.KnownHosts(), Offline: opts.Offline, ReadOnly: opts.DryRun,
+		CacheDir: dir.Cache(), StoreDir: dir.Images(), KnownHosts: dir.KnownHosts(), Offline: opts.Offline, ReadOnly: opts.DryRun, Sealed: opts.twin,
 		Prompt: opts.Prompt, Log: reporter{emitter: events}.Log,
 	}
 }

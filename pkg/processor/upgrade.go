@@ -27,6 +27,7 @@ type hop struct {
 // settings that it has now. file is as for [ScaleUp]. Run again after a failure, it goes on from
 // what each node really runs.
 func Upgrade(ctx context.Context, file *clusterfile.Clusterfile, bases []string, opts Options) (*Result, error) {
+	opts.command = "upgrade"
 	if len(bases) == 0 {
 		return nil, &Error{Code: CodeInvalid, Err: errors.New("name the base image to upgrade to")}
 	}

@@ -18,6 +18,7 @@ func Steps(ctx context.Context, task *run.Task) (run.Steps, error) {
 		{What: "remove local storage", Needed: storageRemovalLeft, Do: settleStorage},
 		{What: "store admin.conf in a Secret", Needed: adminSecretLeft(true), Do: settleAdminSecret},
 		{What: "remove the Secret with admin.conf", Needed: adminSecretLeft(false), Do: settleAdminSecret},
+		UnbindRevoked(),
 	}
 	if task.State().HasGPUs() {
 		steps = append(steps, run.Step{What: "create the RuntimeClass " + install.NVIDIAHandler, Needed: run.IfAPIAnswers(runtimeClassLeft), Do: createRuntimeClass})

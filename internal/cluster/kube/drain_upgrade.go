@@ -44,6 +44,9 @@ func (a *API) DrainForUpgrade(ctx context.Context, node *corev1.Node, how Drain)
 	helper := a.drainer(ctx, how)
 	helper.AdditionalFilters = []drain.PodFilter{func(pod corev1.Pod) drain.PodDeleteStatus {
 		if metav1.GetControllerOf(&pod) == nil {
+			if how.Warn != nil && pod.Status.Phase == corev1.PodRunning {
+				how.Warn("pod " + pod.Namespace + "/" + pod.Name + " has no controller to start it elsewhere, so it stays on " + node.Name)
+			}
 			return drain.MakePodDeleteStatusSkip()
 		}
 		return drain.MakePodDeleteStatusOkay()
@@ -105,6 +108,14 @@ func (a *API) Uncordon(ctx context.Context, name string) error {
 	}
 	if err := a.patchNode(ctx, name, `{"metadata": {"annotations": {"`+cordonAnnotation+`": null}}, "spec": {"unschedulable": null}}`); err != nil {
 		return fmt.Errorf("uncordon %s: %w", name, err)
+	}
+	return nil
+}
+
+// KeepCordoned cordons a node such that Uncordon leaves it so.
+func (a *API) KeepCordoned(ctx context.Context, name string) error {
+	if err := a.patchNode(ctx, name, `{"metadata": {"annotations": {"`+cordonAnnotation+`": null}}, "spec": {"unschedulable": true}}`); err != nil {
+		return fmt.Errorf("cordon %s: %w", name, err)
 	}
 	return nil
 }

@@ -7,8 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net"
+	"net/netip"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,9 +21,11 @@ import (
 	"github.com/moby/moby/client"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/internal/drivers/infra"
 	"github.com/slipway/slipway/internal/drivers/series"
+	"github.com/slipway/slipway/internal/node/relay"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -194,6 +199,11 @@ func (d *Driver) describe(machine *infra.Machine, own ownContainer) {
 	machine.Address = own.Address
 	if own.API.IsValid() {
 		machine.API = apiAccess(d.engine.Host, own.API, own.FQDN)
+	} else if own.Sealed && slices.Contains(own.Roles, clusterfile.RoleMaster) {
+		node := &containerNode{engine: d.engine, id: own.id, name: own.Name}
+		machine.API = &infra.APIAccess{Endpoint: netip.AddrPortFrom(own.Address, pki.APIPort).String(), Dial: func(context.Context) (net.Conn, error) {
+			return relay.Dial(node, strconv.Itoa(pki.APIPort), "127.0.0.1", "::1"), nil
+		}}
 	}
 }
 

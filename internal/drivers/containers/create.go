@@ -134,10 +134,10 @@ func (d *Driver) createNode(ctx context.Context, machine *infra.Machine, image s
 	host := machine.Host
 	label := nodeLabel{
 		Container: d.containerName(host.Name), Name: host.Name, Roles: host.Roles, Address: machine.Address,
-		FQDN: host.Container.FQDN, Settings: fixedSettings(host, d.spec.API),
+		FQDN: host.Container.FQDN, Sealed: nodes.sealed, Settings: fixedSettings(host, d.spec.API),
 	}
 	for attempt := 1; ; attempt++ {
-		if host.IsMaster() {
+		if host.IsMaster() && !label.Sealed {
 			label.API = d.chooseAPIPort(host, found)
 		}
 		own, err := d.launch(ctx, label, d.nodeOptions(host, label, image, nodes))

@@ -42,6 +42,8 @@ type nodeLabel struct {
 	Address netip.Addr         `json:"address,omitzero"`
 	FQDN    string             `json:"fqdn,omitempty"`
 	API     netip.AddrPort     `json:"api,omitzero"`
+	// Sealed says that the node publishes no port, and that its API is reached through a command in it.
+	Sealed bool `json:"sealed,omitempty"`
 	// Settings has a digest of each setting that cannot change once the container exists.
 	Settings map[string]string `json:"settings,omitempty"`
 	// Volumes were taken over from an earlier container of the node, so the engine does not remove them with this one.

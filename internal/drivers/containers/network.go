@@ -23,6 +23,8 @@ type nodeNetwork struct {
 	subnet netip.Prefix
 	// subnet6 is valid if the network has IPv6.
 	subnet6 netip.Prefix
+	// sealed says that nothing passes between it and the outside, the engine's machine included.
+	sealed bool
 
 	mutex sync.Mutex
 	taken map[netip.Addr]bool
@@ -45,7 +47,7 @@ func (d *Driver) findNetwork(ctx context.Context, named string) (*nodeNetwork, b
 	case named == "" && result.Network.Labels[labelCluster] != d.cluster:
 		return nil, false, fmt.Errorf("a network named %s exists and is not part of this cluster: remove it, or rename the cluster", name)
 	}
-	found := &nodeNetwork{name: name, taken: map[netip.Addr]bool{}}
+	found := &nodeNetwork{name: name, sealed: named == "" && result.Network.Internal, taken: map[netip.Addr]bool{}}
 	for _, config := range result.Network.IPAM.Config {
 		if config.Subnet.Addr().Is4() {
 			found.subnet = config.Subnet
@@ -53,6 +55,9 @@ func (d *Driver) findNetwork(ctx context.Context, named string) (*nodeNetwork, b
 		} else {
 			found.subnet6 = config.Subnet
 		}
+	}
+	if d.opts.Sealed && !found.sealed {
+		return nil, false, fmt.Errorf("network %s has a way out: remove it", name)
 	}
 	if !found.subnet.IsValid() {
 		return nil, false, fmt.Errorf("network %s has no IPv4 subnet: make it with `docker network create --subnet`", name)
@@ -135,6 +140,11 @@ func (d *Driver) createNetwork(ctx context.Context) (*nodeNetwork, error) {
 			options[mtu] = value
 		}
 	}
+	// An internal network of Docker's would still reach the machine's own services, at its gateway.
+	const noGateway = "com.docker.network.bridge.inhibit_ipv4"
+	if d.opts.Sealed {
+		options[noGateway] = "true"
+	}
 	for {
 		candidate := d.spec.Engine.Subnet
 		if !candidate.IsValid() {
@@ -144,7 +154,7 @@ func (d *Driver) createNetwork(ctx context.Context) (*nodeNetwork, error) {
 			}
 		}
 		gateway := candidate.Addr().Next()
-		nodes := &nodeNetwork{name: d.ownNetworkName(), subnet: candidate, taken: map[netip.Addr]bool{gateway: true}}
+		nodes := &nodeNetwork{name: d.ownNetworkName(), subnet: candidate, sealed: d.opts.Sealed, taken: map[netip.Addr]bool{gateway: true}}
 		subnets, ipv6 := []network.IPAMConfig{{Subnet: candidate, Gateway: gateway}}, d.needsIPv6()
 		if ipv6 {
 			nodes.subnet6 = subnet.UniqueLocal()
@@ -152,11 +162,14 @@ func (d *Driver) createNetwork(ctx context.Context) (*nodeNetwork, error) {
 		}
 		_, err := d.engine.NetworkCreate(ctx, nodes.name, client.NetworkCreateOptions{
 			Driver: "bridge", Options: options, Labels: map[string]string{labelCluster: d.cluster},
-			EnableIPv6: &ipv6, IPAM: &network.IPAM{Config: subnets},
+			Internal: d.opts.Sealed, EnableIPv6: &ipv6, IPAM: &network.IPAM{Config: subnets},
 		})
 		switch {
 		case err == nil:
 			return nodes, nil
+		case options[noGateway] != "" && mentions(err, noGateway): // Podman
+			delete(options, noGateway)
+			continue
 		case d.spec.Engine.Subnet.IsValid() || !mentions(err, "overlaps", "already used"):
 			return nil, fmt.Errorf("create network %s: %w", d.ownNetworkName(), err)
 		}

@@ -64,8 +64,17 @@ func (d *Driver) nodeOptions(host clusterfile.Host, label nodeLabel, image strin
 	config, hostConfig := options.Config, options.HostConfig
 
 	config.Hostname = host.Name
-	// Whoever enters the node gets these too, and kubectl there must still reach the API.
-	config.Env = append(config.Env, engine.ProxyEnv(nodes.subnet.String(), ".cluster.local")...)
+	if nodes.sealed {
+		// The engine would ask the machine's own resolver about outside names. Nothing answers at this one.
+		hostConfig.DNS = []netip.Addr{netip.MustParseAddr("127.0.0.1")}
+		config.Env = append(config.Env, "SLIPWAY_DEAD_END="+nodes.subnet.Addr().Next().String())
+		if nodes.subnet6.IsValid() {
+			config.Env = append(config.Env, "SLIPWAY_DEAD_END6="+nodes.subnet6.Addr().Next().String())
+		}
+	} else {
+		// Whoever enters the node gets these too, and kubectl there must still reach the API.
+		config.Env = append(config.Env, engine.ProxyEnv(nodes.subnet.String(), ".cluster.local")...)
+	}
 	aliases := []string{host.Name}
 	if spec.FQDN != "" {
 		aliases = append(aliases, spec.FQDN)

@@ -122,6 +122,8 @@ type Options struct {
 	KnownHosts string
 	// Offline forbids downloads, and ReadOnly recording host keys.
 	Offline, ReadOnly bool
+	// Sealed gives a new cluster's containers a network with no way in or out.
+	Sealed bool
 	// Prompt asks the user for a password or a passphrase. Nil means that nobody can be asked.
 	Prompt func(question string) (string, error)
 	// Log is told how connections are made. It may be nil.

@@ -3,6 +3,7 @@ package volumecopy
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"io"
 	"slices"

@@ -38,6 +38,7 @@ func Steps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 		return nil, err
 	}
 	warnOfAddons(ctx, task)
+	probeDisks(ctx, task)
 	steps.Note(plan.Implied, describe(state)...)
 	steps.Add("", p.showPlan)
 	steps.Add("", func(ctx context.Context) error { return guard.Confirm(ctx, task) })

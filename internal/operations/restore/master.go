@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/slipway/slipway/internal/apps/builtin"
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/guard"
@@ -32,6 +33,7 @@ func (r *Restoration) StartMaster(_ context.Context, task *run.Task) (steps run.
 		controlplane.KubeletCertStep(),
 		{What: "start the control plane", Do: controlplane.Start},
 		{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitAPI},
+		builtin.UnbindRevoked(),
 	}, r.moveVolumes(task), run.Steps{
 		{What: "forget the nodes that are gone", Do: r.forgetNodes},
 		{What: "write the Node", Do: controlplane.WriteNode},

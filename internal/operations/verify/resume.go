@@ -9,12 +9,13 @@ import (
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/node/revision"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// Resumed waits until a container that has joined is usable since it last booted. It goes by the
+// Resumed waits until a node that has joined is usable since it last booted. It goes by the
 // cluster itself, and so needs no Clusterfile or base.
 func Resumed(_ context.Context, task *run.Task) (run.Steps, error) {
 	if task.State().API == nil || !task.Member().Started() {
@@ -55,8 +56,11 @@ func nodeIsBack(ctx context.Context, task *run.Task) error {
 	case expectsPodNetwork(task) && !kube.Schedulable(node):
 		return fmt.Errorf("%s is not Ready", name)
 	}
-	// A container's uptime is its host's, so this goes by a file that systemd writes as it starts.
-	booted, err := command.Modified(ctx, task.Member().Conn(), "/run/systemd/container")
+	booted, _, err := revision.KubeletStart(ctx, task.Member().Conn())
+	if task.Member().Disposable {
+		// A container's uptime is its host's, so this goes by a file that systemd writes as it starts.
+		booted, err = command.Modified(ctx, task.Member().Conn(), "/run/systemd/container")
+	}
 	if err == nil && !api.HeardSince(ctx, node, booted) {
 		return fmt.Errorf("the kubelet of %s has not reported since the node started", name)
 	}

@@ -18,6 +18,9 @@ import (
 
 const maxKeyFile = 1 << 20
 
+// Question starts each prompt for what opens a backup.
+const Question = "To open the backup, the passphrase"
+
 // Recipient parses a public key. Its error never repeats the text, which may be a private one.
 func Recipient(text string) (age.Recipient, error) {
 	text = strings.TrimSpace(text)
@@ -69,7 +72,7 @@ func Identities(path string, prompt func(question string) (string, error)) ([]ag
 			if prompt == nil {
 				return nil, fmt.Errorf("%s has a passphrase, and there is no terminal to ask on", path)
 			}
-			passphrase, err := prompt("Passphrase of " + path)
+			passphrase, err := prompt(Question + " of " + path)
 			return []byte(passphrase), err
 		})
 	}

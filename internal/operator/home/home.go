@@ -61,6 +61,8 @@ type Note struct {
 	Clusterfile string `json:"clusterfile,omitempty"`
 	// Base is the base image that the cluster had after the last apply that ended well.
 	Base string `json:"base,omitempty"`
+	// Twin says that rehearse has made the cluster, and so may remove it.
+	Twin bool `json:"twin,omitempty"`
 	// Seen has, for each Clusterfile by its path, the revisions of the cluster that it was applied as.
 	Seen map[string]history.Seen `json:"seen,omitempty"`
 	// Record is the cluster's, saved by a reset before it wipes the masters, in case it must be run again.

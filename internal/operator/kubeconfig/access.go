@@ -2,6 +2,8 @@
 package kubeconfig
 
 import (
+	"cmp"
+	"crypto/tls"
 	"errors"
 	"fmt"
 
@@ -17,6 +19,10 @@ type Access struct {
 	TLSServerName string
 	// CA, ClientCert and ClientKey are PEM.
 	CA, ClientCert, ClientKey []byte
+	// Namespace, if it is set, is the context's.
+	Namespace string
+	// Renews, if it is not nil, says whether a certificate that a kubeconfig has must make way for this one.
+	Renews func(cert []byte) bool
 }
 
 // ContextName is the name of a cluster's context, and of its cluster and user entries.
@@ -71,11 +77,13 @@ func (a Access) putInto(config *api.Config) {
 	cluster.CertificateAuthorityData, cluster.CertificateAuthority, cluster.InsecureSkipTLSVerify = a.CA, "", false
 
 	user := entry(config.AuthInfos, name, api.NewAuthInfo)
-	user.ClientCertificateData, user.ClientCertificate = a.ClientCert, ""
-	user.ClientKeyData, user.ClientKey = a.ClientKey, ""
+	if _, err := tls.X509KeyPair(user.ClientCertificateData, user.ClientKeyData); err != nil || a.Renews == nil || a.Renews(user.ClientCertificateData) {
+		user.ClientCertificateData, user.ClientKeyData = a.ClientCert, a.ClientKey
+	}
+	user.ClientCertificate, user.ClientKey = "", ""
 
 	context := entry(config.Contexts, name, api.NewContext)
-	context.Cluster, context.AuthInfo = name, name
+	context.Cluster, context.AuthInfo, context.Namespace = name, name, cmp.Or(a.Namespace, context.Namespace)
 }
 
 func entry[T any](entries map[string]*T, name string, create func() *T) *T {

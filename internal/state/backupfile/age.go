@@ -156,7 +156,7 @@ func (l *lock) identities(keys Keys) (identities []age.Identity, mismatch string
 		passphrase, err = keys.Passphrase()
 	}
 	if passphrase == "" && keys.Prompt != nil {
-		passphrase, err = keys.Prompt("Passphrase of the backup")
+		passphrase, err = keys.Prompt(agekeys.Question)
 	}
 	if err != nil {
 		return nil, "", err

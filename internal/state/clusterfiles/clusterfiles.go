@@ -12,6 +12,9 @@ import (
 // HostAt returns an SSH host that the file does not list, with the settings of the spec. A port of 0
 // leaves the port to those.
 func HostAt(c *clusterfile.Clusterfile, address string, port int, roles []clusterfile.Role) clusterfile.Host {
+	if address == clusterfile.LocalAddress && port == 0 {
+		return hostsOf(c.Spec, clusterfile.HostGroup{Roles: roles, Local: true})[0]
+	}
 	// The address comes from a record, and must give one host whatever it is.
 	group := clusterfile.HostGroup{Roles: roles, IPs: []string{"unlisted"}}
 	if port > 0 && port <= math.MaxUint16 {

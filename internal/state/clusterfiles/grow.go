@@ -51,7 +51,7 @@ func addAddresses(c *clusterfile.Clusterfile, role clusterfile.Role, added clust
 	if model := modelFor(c, role, false); model >= 0 {
 		ips := added.IPs
 		added = c.Spec.Hosts[model]
-		added.IPs, added.Names, added.NodeIPs, added.SSH.HostKeys = ips, nil, nil, nil
+		added.IPs, added.Names, added.NodeIPs, added.SSH.HostKeys, added.Local = ips, nil, nil, nil, false
 	}
 	old, alone := c.Hosts(), clusterfile.Clusterfile{Spec: c.Spec}
 	alone.Spec.Hosts = []clusterfile.HostGroup{added}

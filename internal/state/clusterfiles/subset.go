@@ -16,7 +16,7 @@ func Without(c *clusterfile.Clusterfile, goes func(clusterfile.Host) bool) *clus
 	result.Spec.Hosts = nil
 	for _, group := range groupsOf(c, func(h clusterfile.Host) bool { return !goes(h) }) {
 		// An empty counted group keeps its number, on which later groups' names depend.
-		if isCounted(group) || len(group.IPs) > 0 {
+		if isCounted(group) || len(group.IPs) > 0 || group.Local {
 			result.Spec.Hosts = append(result.Spec.Hosts, group)
 		}
 	}
@@ -41,7 +41,7 @@ func With(c, other, logins *clusterfile.Clusterfile, stays func(clusterfile.Host
 		group := named.Spec.Hosts[i]
 		if group.SSH = loginOf(logins, group, groups.with(hosts)); isCounted(group) {
 			group.Names = namesOf(hosts)
-		} else {
+		} else if !group.Local {
 			group.SSH.Port = hosts[0].SSH.Port
 			group.IPs = addressesOf(hosts, group.SSH.Port)
 		}
@@ -67,7 +67,7 @@ func groupsOf(c *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) []c
 			}
 			continue
 		}
-		group.IPs, group.NodeIPs = addressesOf(hosts, group.SSH.Over(c.Spec.SSH).Port), nil
+		group.IPs, group.NodeIPs, group.Local = addressesOf(hosts, group.SSH.Over(c.Spec.SSH).Port), nil, false
 		for _, host := range hosts {
 			if len(host.NodeIPs) > 0 {
 				group.NodeIPs = append(group.NodeIPs, strings.ReplaceAll(strings.Trim(fmt.Sprint(host.NodeIPs), "[]"), " ", ","))
@@ -78,7 +78,9 @@ func groupsOf(c *clusterfile.Clusterfile, stays func(clusterfile.Host) bool) []c
 }
 
 // isCounted reports whether the group's driver makes its nodes.
-func isCounted(group clusterfile.HostGroup) bool { return group.Driver() != clusterfile.DriverSSH }
+func isCounted(group clusterfile.HostGroup) bool {
+	return group.Container != nil || group.Machines != nil
+}
 
 // setCount gives the group a field of its own to change, as it shares the old one with another file.
 func setCount(group *clusterfile.HostGroup, count int) {

@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -142,4 +143,12 @@ func (r *Report) checkCopies(snap *snapshot.Snapshot) {
 	if snap.SecretErr != nil {
 		r.addDrift("", brief(snap.SecretErr))
 	}
+}
+
+// Serves returns an error unless the API answers with the cluster's data.
+func Serves(snap *snapshot.Snapshot) error {
+	if err := cmp.Or(Data(snap), Quorum(snap), Established(snap), snap.API.Err); err != nil || snap.API.Answers {
+		return err
+	}
+	return errors.New("no master's API server answers: see `slipway status`")
 }

@@ -128,9 +128,9 @@ func (r *Report) checkConditions(nodes []corev1.Node) {
 			}
 		}
 		if kube.CordonedForUpgrade(&node) {
-			r.addDrift(node.Name, "an upgrade has left the node cordoned")
+			r.addDrift(node.Name, "a reboot or an upgrade has left the node cordoned")
 		} else if node.Spec.Unschedulable {
-			r.Warnings = append(r.Warnings, node.Name+" is cordoned, and gets no new pods until `kubectl uncordon "+node.Name+"`")
+			r.Warnings = append(r.Warnings, node.Name+" is cordoned, and gets no new pods until `slipway node resume "+node.Name+"`")
 		}
 	}
 	if len(nodes) > 0 && !slices.ContainsFunc(nodes, func(node corev1.Node) bool { return !node.Spec.Unschedulable }) {

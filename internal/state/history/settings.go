@@ -134,8 +134,8 @@ func nameIn(list string, item any) string {
 
 func (s settings) addHost(host clusterfile.Host, spec clusterfile.Spec) {
 	node := host.Name
-	if host.Driver == clusterfile.DriverSSH {
-		if node = host.Address; host.Port != 22 {
+	if host.Address != "" {
+		if node = host.Address; host.Port != 22 && host.Port != 0 {
 			node = net.JoinHostPort(node, strconv.Itoa(host.Port))
 		}
 	}

@@ -86,6 +86,18 @@ func (o *Observer) Observe(ctx context.Context, report Reporter, scope Scope) (*
 	return o.Snapshot(), context.Cause(ctx)
 }
 
+// Also adds a host that is no part of the cluster to the machines, as their last.
+func (o *Observer) Also(ctx context.Context, report Reporter, host clusterfile.Host) error {
+	machines, err := o.open(ctx, []clusterfile.Host{host}, snapshot.Found)
+	if err != nil {
+		return err
+	}
+	o.machines = append(o.machines, machines[0])
+	err = o.gather(ctx, report, machines[:1])
+	o.identify()
+	return err
+}
+
 // Inspect adds to what has been observed. What fails is in the snapshot.
 func (o *Observer) Inspect(ctx context.Context, report Reporter, inquiry snapshot.Inquiry) (*snapshot.Snapshot, error) {
 	if inquiry.Drift {

@@ -17,7 +17,7 @@ func (o *Observer) openListed(ctx context.Context) error {
 	hosts := o.file.Hosts()
 	if o.scope.MastersOnly {
 		// Containers cost no login, and lead the driver to those that the Clusterfile lacks.
-		hosts = slices.DeleteFunc(hosts, func(h clusterfile.Host) bool { return !h.IsMaster() && h.Driver == clusterfile.DriverSSH })
+		hosts = slices.DeleteFunc(hosts, func(h clusterfile.Host) bool { return !h.IsMaster() && h.Address != "" })
 	}
 	machines, err := o.open(ctx, hosts, snapshot.Listed)
 	if o.machines = machines; o.scope.MastersOnly {
@@ -119,6 +119,11 @@ func (o *Observer) identify() {
 	for _, machine := range o.machines {
 		recorded, _ := o.whole.Record.NodeAt(machine.Login())
 		machine.Name = cmp.Or(machine.Host.Name, machine.Inventory.Node, recorded.Name)
+		if machine.IsOtherMachineThan(recorded) {
+			machine.markUnreachable(fmt.Errorf("the node %s has local: true, and is another machine than this one: run Slipway there", recorded.Name))
+			machine.opened.Node, machine.Connected = nil, false
+			machine.SetFacts(o.file.Metadata.Name, nil)
+		}
 		if machine.Name == "" && machine.Facts != nil {
 			machine.Name = strings.ToLower(machine.Facts.Hostname)
 		}

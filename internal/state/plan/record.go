@@ -61,6 +61,7 @@ func (p *planner) nextRecord() error {
 	}
 	if previous := p.live; previous != nil {
 		record.Nodes, record.Removed, record.ExtraSANs = slices.Clone(previous.Nodes), previous.Removed, previous.ExtraSANs
+		record.Revocations = previous.Revocations
 	}
 	for _, node := range p.Members() {
 		i := slices.IndexFunc(record.Nodes, func(n records.Node) bool { return n.Name == node.Name })

@@ -27,6 +27,8 @@ type Request struct {
 	// Waived names the checks that the user does not want.
 	Waived    []string
 	SkipHooks bool
+	// Forget has a reset pass over the hosts that are out of reach.
+	Forget bool
 	// Batch is how many workers are upgraded at once, or 0.
 	Batch     int
 	NoUpgrade bool

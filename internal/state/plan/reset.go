@@ -39,6 +39,12 @@ func MakeReset(file *clusterfile.Clusterfile, snap *snapshot.Snapshot, request R
 		if node.Intent = Keep; node.Holds() {
 			node.Intent = Reset
 		}
+		if away := !node.Disposable && node.Facts == nil; away && request.Forget {
+			node.Intent = Ignore
+			p.warn(Uncleaned(node.Label()+" cannot be reached and is forgotten", node.Host.IsMaster()))
+		} else if away {
+			p.warn(node.Label() + " cannot be reached, so the reset will not end: if it is gone for good, pass --forget")
+		}
 		p.Volumes, failures = append(p.Volumes, node.Disk.Unnamed...), append(failures, node.DiskErr)
 	}
 	if err := errors.Join(failures...); err != nil {

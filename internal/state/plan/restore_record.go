@@ -24,6 +24,7 @@ func (p *planner) inheritRecord() (err error) {
 	if live != nil && live.UID == saved.UID {
 		earlier = live
 	}
+	record.Revocations = saved.Revocations.With(earlier.Revocations)
 	if record.History, err = historySince(earlier, p.File, p.request.Now); err != nil {
 		return err
 	}

@@ -23,7 +23,7 @@ type Request struct {
 
 // Is reports whether the node is a Clusterfile's host.
 func (n Node) Is(host clusterfile.Host) bool {
-	if host.Driver != clusterfile.DriverSSH {
+	if host.Address == "" {
 		return n.SSH.Address == "" && n.Name == host.Name
 	}
 	return n.SSH == Login{Address: host.Address, Port: host.Port}

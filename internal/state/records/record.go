@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/cluster/access"
 	"github.com/slipway/slipway/internal/cluster/kubeadm"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/history"
@@ -77,6 +78,8 @@ type Record struct {
 	NetworkPolicy clusterfile.NetworkPolicy `json:"networkPolicy,omitempty"`
 	// Untracked are the applications that last ran without an inventory.
 	Untracked []Image `json:"untracked,omitempty"`
+	// Revocations outlast a restore, which may bring a revoked person's bindings back.
+	Revocations access.Revocations `json:"revocations,omitempty"`
 	// History says what the changes of the Clusterfile replaced.
 	History history.History `json:"history,omitempty"`
 }

@@ -199,6 +199,12 @@ func (n *Node) IsNodeOf(record *records.Record) bool {
 	return n.Claimed && n.Inventory.UID == record.UID && n.Inventory.Node == n.Name
 }
 
+// IsOtherMachineThan reports whether "this machine" is not the one that the record means by it, as on a colleague's laptop.
+func (n *Node) IsOtherMachineThan(recorded records.Node) bool {
+	return n.Host.Driver == clusterfile.DriverLocal && n.Facts != nil && !n.Claimed && len(recorded.Addresses) > 0 &&
+		!slices.ContainsFunc(recorded.Addresses, func(own netip.Prefix) bool { return n.Facts.HasAddress(own.Addr()) })
+}
+
 // MayStillRun reports whether a kubelet of this name may be at work, whatever the machine has said.
 func (n *Node) MayStillRun() bool { return kube.Ready(n.Object) && !n.Silent }
 

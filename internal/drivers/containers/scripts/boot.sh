@@ -46,6 +46,13 @@ for unit in systemd-udevd.service systemd-udev-trigger.service systemd-binfmt.se
 	ln -sf /dev/null "/run/systemd/system/$unit"
 done
 
+# On a sealed network a node still needs a default route, or it cannot reach a Service. The neighbour
+# that this names does not exist, even if the engine has given its machine the gateway's address.
+for gateway in ${SLIPWAY_DEAD_END:-} ${SLIPWAY_DEAD_END6:-}; do
+	ip neighbour replace "$gateway" lladdr 02:00:00:00:00:01 dev eth0
+	ip route replace default via "$gateway" dev eth0
+done
+
 # The kernel's log is the machine's, not this node's.
 mkdir -p /run/systemd/journald.conf.d
 printf '[Journal]\nReadKMsg=no\n' >/run/systemd/journald.conf.d/slipway.conf

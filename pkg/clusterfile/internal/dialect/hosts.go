@@ -139,7 +139,13 @@ func (h *host) isLike(other *host) bool {
 
 func (t *translator) writeHosts() {
 	if len(t.hosts) == 0 {
-		if len(t.Refusals) == 0 {
+		if len(t.Refusals) == 0 && t.from != Sealer {
+			group := mapping(t.spec.Line)
+			put(group, "roles", texts(t.spec.Line, "master"))
+			put(group, "local", text("true", t.spec.Line))
+			put(t.spec, "hosts", list(t.spec.Line, group))
+			t.notice(t.spec.Line, "spec.hosts", "there are no hosts, so the machine that runs Slipway is the only master, as with %s", t.from)
+		} else if len(t.Refusals) == 0 {
 			t.refuse(t.spec.Line, "spec.hosts", "there are no hosts, and Slipway never installs on its own machine unasked; "+
 				"list the addresses, with the roles master and node, or try a cluster of containers: slipway apply --masters 1")
 		}
