@@ -104,10 +104,16 @@ type pollTally struct {
 // poll has a worker ask the Service, and the API by both ways to it, until the returned function is called.
 func (c upgradedCluster) poll(t *testing.T) (wantNoFailure func()) {
 	t.Helper()
-	program, worker := filepath.Join(t.TempDir(), "poller"), c.workers[0]
+	return c.pollFrom(t, c.workers[0], c.workers[0])
+}
+
+// pollFrom does so from the container of a node.
+func (c *cluster) pollFrom(t *testing.T, worker, node string) (wantNoFailure func()) {
+	t.Helper()
+	program := filepath.Join(t.TempDir(), "poller")
 	c.with("CGO_ENABLED=0", "HOME="+developersHome).must(t, "go", "build", "-o", program, "../internal/poller")
 	c.must(t, "docker", "cp", program, worker+":/poller")
-	object := "/api/v1/nodes/" + worker
+	object := "/api/v1/nodes/" + node
 	urls := []string{
 		"http://" + c.get(t, "{.spec.clusterIP}", "service", "web"),
 		"https://" + c.get(t, "{.spec.clusterIP}", "service", "kubernetes") + object,
