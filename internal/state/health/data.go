@@ -53,7 +53,7 @@ func DataLost(snap *snapshot.Snapshot) error {
 		return fmt.Errorf("the cluster's data is lost on every master that can be reached (%s): bring back %s, or else go back to a backup with `slipway restore`",
 			describeLosses(lost), strings.Join(absent, " and "))
 	}
-	return fmt.Errorf("the cluster's data is lost (%s): bring it back with `slipway restore`, from a backup or from a snapshot that `slipway backup list` shows", describeLosses(lost))
+	return fmt.Errorf("the cluster's data is lost (%s): bring it back from a backup with `slipway restore`, or from a snapshot that `slipway backup list` shows", describeLosses(lost))
 }
 
 func describeLosses(lost []*snapshot.Node) string {

@@ -129,7 +129,7 @@ func TestWhatALossOfDataLeavesToDo(t *testing.T) {
 		"lost serving serving": {},
 		"lost down down":       {},
 		"lost away away":       {"bring back m1 and m2, or else", "bring back m1 and m2"},
-		"lost down":            {"save the copy on m1 with `slipway backup`", ""},
+		"lost down":            {"`slipway restore --from m1`", ""},
 		"down lost lost":       {"lost on 2 of 3 masters", ""},
 		"lost serving":         {},
 		"unlinked":             {"lasts only while that etcd runs", ""},

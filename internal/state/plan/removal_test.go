@@ -115,7 +115,7 @@ func TestWhatBecomesOfEachNode(t *testing.T) {
 		"a master without /var":    {change: func(c *fake.Cluster) { delete(c.Node("host2").Facts.Files, install.KubeletConfig) }, refusal: "but not its place in the cluster"},
 		"the leader without /var":  {change: func(c *fake.Cluster) { delete(c.Leader.Facts.Files, install.KubeletConfig) }, refusal: "has lost the cluster's data"},
 		"one has lost etcd's data": {change: func(c *fake.Cluster) { c.LoseData(c.Node("host1")) }, intents: "rejoin host1"},
-		"two have":                 {change: func(c *fake.Cluster) { c.LoseData(c.Node("host1")); c.LoseData(c.Node("host2")); c.StopAPI() }, refusal: "save the copy on 192.0.2.2"},
+		"two have":                 {change: func(c *fake.Cluster) { c.LoseData(c.Node("host1")); c.LoseData(c.Node("host2")); c.StopAPI() }, refusal: "restore --from host0"},
 		"one has, and one is dead": {change: func(c *fake.Cluster) { c.LoseData(c.Node("host1")); c.Kill(c.Node("host2")) }, refusal: "etcd needs a majority"},
 		"all have": {change: func(c *fake.Cluster) {
 			for _, master := range c.Nodes[:3] {

@@ -104,3 +104,27 @@ func create(b *testing.B, path string, fill func(io.Writer) error) {
 		b.Fatal(err)
 	}
 }
+
+// BenchmarkLargeVolume backs up a volume of 2 GiB that does not compress, and restores it. A passphrase takes the most memory.
+func BenchmarkLargeVolume(b *testing.B) {
+	const cluster, volume = "bench-volume", "/var/lib/slipway/volumes/large"
+	dir, home := b.TempDir(), os.Getenv("SLIPWAY_HOME")
+	backup, passphrase := filepath.Join(dir, "backup"), filepath.Join(dir, "passphrase")
+	create(b, passphrase, func(w io.Writer) error { _, err := io.WriteString(w, "sesame"); return err })
+	b.Setenv("KUBECONFIG", filepath.Join(dir, "kubeconfig"))
+	b.Cleanup(func() { slipway(b, home, "reset", "--yes", "--cluster", cluster) })
+	slipway(b, home, "apply", "--cluster", cluster, "--masters", "1", "--image", "kubernetes:v1.34.3")
+	inVolume := func(line string) {
+		slipway(b, home, "exec", "--cluster", cluster, "--", "sh", "-ec", "mkdir -p "+volume+"; cd "+volume+"; "+line)
+	}
+	inVolume(fmt.Sprintf("head -c %d /dev/urandom >data; cksum data >sum; sleep 3", 2*halfSize))
+	for b.Loop() {
+		saving := slipway(b, home, "backup", "--cluster", cluster, "--to", backup, "--passphrase-file", passphrase)
+		inVolume("rm data sum")
+		restoring := slipway(b, home, "restore", backup, "--yes", "--passphrase-file", passphrase)
+		inVolume("cksum data | cmp sum")
+		b.ReportMetric(saving, "backup-MiB")
+		b.ReportMetric(restoring, "restore-MiB")
+		b.ReportMetric(max(saving, restoring)/targetMiB, "of-target")
+	}
+}
