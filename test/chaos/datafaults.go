@@ -112,8 +112,11 @@ func (c *cluster) cureEtcd(ctx context.Context, op operation, victims []machine,
 	if _, err := c.checkInvariants(ctx); err != nil {
 		return err
 	}
-	if cure == rejoin {
+	switch cure {
+	case rejoin:
 		return c.succeed(ctx, c.applyArgs()...)
+	case restoreLatest:
+		return c.succeed(ctx, "slipway", "restore", "--cluster", clusterName, "--from", without(mastersOf(c.nodes), victims)[0].name, "--yes")
 	}
 	return c.succeed(ctx, "slipway", "restore", backup, "-f", c.currentFile(), "--yes")
 }

@@ -26,10 +26,10 @@ func (op operation) isDataFault() bool { return slices.Contains(dataFaults(), op
 func chainOf(seed int, chosen []operation) ([]operation, shape) {
 	start, early := shapeOf(seed), seed%4 == 0
 	met := start.size
-	order := slices.Concat([]operation{create, scaleUp}, dataFaults(), []operation{scaleDown, upgrade, reset})
+	order := slices.Concat([]operation{create, scaleUp}, dataFaults(), upkeep(), []operation{scaleDown, upgrade, reset})
 	if early {
 		met = start.founders
-		order = slices.Concat([]operation{create}, dataFaults(), []operation{scaleUp, scaleDown, upgrade, reset})
+		order = slices.Concat([]operation{create}, dataFaults(), upkeep(), []operation{scaleUp, scaleDown, upgrade, reset})
 	}
 	if slices.ContainsFunc(chosen, operation.isDataFault) && !slices.Contains(chosen, scaleUp) {
 		start = shape{founders: met, size: met}
@@ -54,7 +54,7 @@ type cure string
 
 const (
 	rejoin         cure = "apply"
-	restoreLatest  cure = "backup and restore"
+	restoreLatest  cure = "restore --from"
 	restoreEarlier cure = "restore of the earlier backup"
 )
 

@@ -11,8 +11,8 @@ func TestAChainHasTheDataFaultsThatItsClusterCanHave(t *testing.T) {
 		seed       int
 		list, want string
 	}{
-		{2, "", "[create scale-up lost-data stale-data corrupt-data damaged-record returning-node scale-down upgrade reset] {2 4}"},
-		{4, "", "[create lost-data corrupt-data damaged-record returning-node scale-up scale-down upgrade reset] {2 4}"},
+		{2, "", "[create scale-up lost-data stale-data corrupt-data damaged-record returning-node backup restore reboot scale-down upgrade reset] {2 4}"},
+		{4, "", "[create lost-data corrupt-data damaged-record returning-node backup restore reboot scale-up scale-down upgrade reset] {2 4}"},
 		{1, "data", "[create lost-data corrupt-data damaged-record returning-node] {3 3}"},
 		{4, "data", "[create lost-data corrupt-data damaged-record returning-node] {2 2}"},
 		{6, "data", "[create lost-data stale-data corrupt-data damaged-record] {4 4}"},

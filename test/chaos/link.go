@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -49,11 +50,13 @@ func (c *cluster) nextLink(ctx context.Context, seed int, op operation, random *
 	case upgrade:
 		c.version = newerVersion
 		l.argv = append(l.argv, "kubernetes:"+c.version)
+	case backUp, restore, reboot:
+		l.argv, err = c.prepareUpkeep(ctx, op)
 	case reset:
 		// A fault may keep the API from telling which volumes go with their claims.
 		c.nodes, l.argv = nil, append(l.argv, "--delete-volumes")
 	}
-	return l, nil
+	return l, err
 }
 
 // drawLeavers picks a master and one more node, but not the last master.
@@ -74,7 +77,13 @@ func (l *link) converge(ctx, dealing context.Context) (cases []hit, err error) {
 		if cases = append(cases, struck...); err != nil {
 			return cases, err
 		} else if len(struck) == 0 {
-			return cases, l.afterOperation(ctx, l.operation)
+			return cases, errors.Join(l.afterUpkeep(ctx), l.afterOperation(ctx, l.operation))
+		} else if l.operation == restore { // which is asked to lose later rows, and clears the masters on its way
+			continue
+		} else if l.operation == reboot {
+			if err := eventually(ctx, settling, func() error { return l.succeed(ctx, l.applyArgs()...) }); err != nil {
+				return cases, err
+			}
 		}
 		// Before the end of create there are no rows, and reset is asked to lose them.
 		if l.operation != create && l.operation != reset {

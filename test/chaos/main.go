@@ -81,7 +81,7 @@ func chooseOperations(list string) ([]operation, error) {
 	chosen := slices.DeleteFunc(allOperations(), func(op operation) bool { return !slices.Contains(names, op) })
 	starts := slices.Contains(chosen, create) || slices.ContainsFunc(chosen, operation.isDataFault)
 	if len(chosen) != len(names) || !starts || slices.Contains(chosen, scaleDown) && !slices.Contains(chosen, scaleUp) {
-		return nil, fmt.Errorf("CHAOS_OPERATIONS must be some of %v, or data for the last five, joined by commas, "+
+		return nil, fmt.Errorf("CHAOS_OPERATIONS must be some of %v, or data for the data faults, joined by commas, "+
 			"with create or a data fault, and with scale-up if it has scale-down", allOperations())
 	}
 	return chosen, nil

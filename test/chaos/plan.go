@@ -14,12 +14,21 @@ const (
 	scaleDown operation = "scale-down"
 	upgrade   operation = "upgrade"
 	reset     operation = "reset"
+	backUp    operation = "backup"
+	restore   operation = "restore"
+	reboot    operation = "reboot"
 )
 
 // commands are the operations during which faults strike.
-func commands() []operation { return []operation{create, scaleUp, scaleDown, upgrade, reset} }
+func commands() []operation { return slices.DeleteFunc(allOperations(), operation.isDataFault) }
 
-func allOperations() []operation { return append(commands(), dataFaults()...) }
+// allOperations only grows at its end, since an operation's place chooses its dice.
+func allOperations() []operation {
+	return slices.Concat([]operation{create, scaleUp, scaleDown, upgrade, reset}, dataFaults(), upkeep())
+}
+
+// upkeep are the commands that leave the nodes and the versions as they are.
+func upkeep() []operation { return []operation{backUp, restore, reboot} }
 
 // pace returns about how many different events an operation logs, and how long most are apart.
 func (op operation) pace(containers bool, shape shape) (events int, apart time.Duration) {
@@ -28,6 +37,8 @@ func (op operation) pace(containers bool, shape shape) (events int, apart time.D
 		return 4, 100 * time.Millisecond
 	case op == reset:
 		return 12, 200 * time.Millisecond
+	case op == backUp:
+		return 3, 300 * time.Millisecond
 	case op == scaleDown:
 		return 14, 500 * time.Millisecond
 	case op == create:

@@ -13,7 +13,7 @@ func TestASeedAlwaysMeansTheSameCases(t *testing.T) {
 }
 
 func TestOnlyAChainThatCanRunIsAccepted(t *testing.T) {
-	for list, want := range map[string]int{"": 10, "data": 5, "lost-data,reset": 2, "reset,create": 2, "reset": 0, "create,scale-down": 0, "create,grow": 0, "grow": 0} {
+	for list, want := range map[string]int{"": 13, "data": 5, "lost-data,reset": 2, "reset,create": 2, "reset": 0, "create,scale-down": 0, "create,grow": 0, "grow": 0} {
 		if chosen, err := chooseOperations(list); len(chosen) != want || (err != nil) != (want == 0) {
 			t.Errorf("%q: got %v, %v", list, chosen, err)
 		}

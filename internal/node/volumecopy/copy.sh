@@ -53,7 +53,7 @@ exec 9<"$work"
 flock 9
 
 # However this ends, systemd then resumes the pods.
-# shellcheck disable=SC2016 # for the inner shell
+# shellcheck disable=SC2016,SC2089 # for the inner shell
 resume='while read -r word file; do echo "$word" >"$file"; done <"$1/paused" 2>/dev/null; : >"$1/paused"'
 systemd-run --quiet --collect --unit="slipway-resume-${work##*-}" flock "$work" sh -c "$resume; rm -rf \"\$1\"" resume "$work" 9<&- </dev/null >/dev/null
 
@@ -64,6 +64,7 @@ exec 8<&0 </dev/null
 	kill -s KILL $$ && sh -c "$resume" resume "$work"
 ) >/dev/null 2>&1 9<&- &
 listener=$!
+# shellcheck disable=SC2090
 trap 'kill $listener 2>/dev/null || true; sh -c "$resume" resume "$work"' EXIT
 
 pack() {

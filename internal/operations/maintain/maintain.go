@@ -37,7 +37,7 @@ func (n *Nodes) Find(ctx context.Context, task *run.Task) (run.Steps, error) {
 
 func (n *Nodes) find(ctx context.Context, task *run.Task, order func([]*plan.Node) ([]*plan.Node, error)) (*snapshot.Snapshot, error) {
 	state := task.State()
-	snap, err := task.Observe(ctx, observe.Scope{})
+	snap, err := task.Observe(ctx, observe.Scope{Await: observe.AnyMaster})
 	if err == nil {
 		err = health.Serves(snap)
 	}

@@ -25,8 +25,12 @@ import (
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
-//go:embed reboot.sh
-var rebootScript string
+var (
+	//go:embed reboot.sh
+	rebootScript string
+	//go:embed revive.sh
+	reviveScript string
+)
 
 const (
 	// bootMark is in memory, and so is gone once the node has started again.
@@ -164,19 +168,22 @@ func drainForReboot(ctx context.Context, task *run.Task) error {
 
 // leaveService lets the master's requests end, and hands its duties over, where a shutdown would cut them off.
 func leaveService(ctx context.Context, task *run.Task) error {
-	state := task.State()
-	if state.Record().FloatingIP.IsValid() {
-		if err := task.Systemctl(ctx, "stop", install.KeepalivedUnit); err != nil {
+	units := []string{install.KubeletUnit}
+	if task.State().Record().FloatingIP.IsValid() {
+		units = []string{install.KeepalivedUnit, install.KubeletUnit}
+	}
+	if err := task.Node().Run(ctx, infradriver.Script("revive", reviveScript, units...)); err != nil {
+		return err
+	}
+	for _, unit := range units {
+		if err := task.Systemctl(ctx, "stop", unit); err != nil {
 			return err
 		}
-	}
-	if err := task.Systemctl(ctx, "stop", install.KubeletUnit); err != nil {
-		return err
 	}
 	for _, pod := range []staticpod.Pod{staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer, staticpod.Etcd} {
 		// An etcd that leads passes that on as it ends.
 		if err := pod.Stop(ctx, task.Node(), controlplane.GraceOutOfService(pod)); err != nil {
-			return errors.Join(err, task.Systemctl(context.WithoutCancel(ctx), "start", install.KubeletUnit))
+			return err
 		}
 	}
 	return nil
