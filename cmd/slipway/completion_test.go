@@ -61,7 +61,7 @@ func TestCompletionOfNodes(t *testing.T) {
 	applied("rack", "c")
 	u.completes("exec --node ")
 	u.completes("scale-down --cluster rack --nodes ", "c")
-	for _, content := range []string{"{", `{"format": 2, "nodes": [{"name": "c"}]}`} {
+	for _, content := range []string{"{", `{"format": 3, "nodes": [{"name": "c"}]}`} {
 		check(t, os.WriteFile(namesFile("rack"), []byte(content), 0o600))
 		u.completes("exec --cluster rack --node ")
 	}

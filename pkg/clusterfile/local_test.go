@@ -17,6 +17,9 @@ func TestThisMachineAsANode(t *testing.T) {
 		native("{roles: [master], local: true}, {roles: [node], local: true}"):                     "listed twice",
 		native("{roles: [master], local: true, ips: [192.0.2.1]}"):                                 "has both ips and local",
 		native("{roles: [master], local: false}"):                                                  "has no hosts",
+		strings.Split(sealosFile, "  hosts")[0] + "  hosts: [{roles: [master], ips: []}]":          "there are no hosts",
+		strings.Split(sealosFile, "  hosts")[0] + "  host: [{roles: [master], ips: [192.0.2.1]}]":  "there are no hosts",
+		strings.Split(sealosFile, "  hosts")[0] + "hosts: [{roles: [master], ips: [192.0.2.1]}]":   "there are no hosts",
 		native(""): "there are no hosts",
 	} {
 		file, err := Load(strings.NewReader(text), LoadOptions{})

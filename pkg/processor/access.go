@@ -115,7 +115,8 @@ func Revoke(ctx context.Context, file *clusterfile.Clusterfile, name string, opt
 		}
 	}
 	if len(ended) == 0 && s.state.Record().Revocations[name] == 0 {
-		return nil, refusal(ctx, "", fmt.Errorf("nobody named %s has access: see `slipway access list`", name))
+		// Their own binding may have gone with its namespace, and others be left.
+		s.warn("`slipway access list` has nobody named " + name + ": check the spelling")
 	}
 	s.state.Changed.Store(true)
 	// The record comes first, so that no apply binds the old user again.
@@ -124,6 +125,9 @@ func Revoke(ctx context.Context, file *clusterfile.Clusterfile, name string, opt
 	})
 	if err == nil {
 		err = s.state.API.Unbind(ctx, s.state.Record().Revocations.Cover)
+	}
+	if err == nil {
+		err = s.home.NoteRevocations(s.state.Record().UID, s.state.Record().Revocations)
 	}
 	if s.journal(ctx, "access revoke", err, name); err != nil {
 		return nil, &Error{Code: CodeFailed, Err: err}

@@ -34,6 +34,9 @@ func (s *session) conclude(ctx context.Context) (_ *Result, err error) {
 	state := s.state
 	whole := len(state.Plan.Postponed()) == 0
 	s.noteBase()
+	if err := s.home.NoteRevocations(state.Record().UID, state.Record().Revocations); err != nil {
+		s.warn("who has been revoked could not be noted: " + err.Error())
+	}
 	if s.noteHosts(); state.Request.Command != nil && whole {
 		if err := s.task().UpdateRecord(ctx, func(record *records.Record) { record.Request = nil }); err != nil {
 			return nil, &Error{Code: CodeFailed, Err: err}

@@ -15,7 +15,6 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/operations/backup"
 	"github.com/slipway/slipway/internal/state/backupfile"
-	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -68,12 +67,8 @@ func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opt
 	for _, volume := range slices.Concat(saved.Lacking.Own, saved.Lacking.Other) {
 		result.NotIncluded = append(result.NotIncluded, Volume{Name: volume.Name, Claim: volume.Claim, Path: volume.Path})
 	}
-	var lacking problem.List
-	for _, volume := range saved.Unreachable {
-		lacking.Addf(volume.Nodes[0], "the node cannot be reached, so %s lacks %s", saved.Path, volume)
-	}
-	if len(lacking) > 0 {
-		return result, &Error{Code: CodeFailed, Err: fmt.Errorf("%w\nthe rest is in that file", lacking)}
+	if len(saved.Unreachable) > 0 {
+		return result, &Error{Code: CodeFailed, Err: fmt.Errorf("%w\nall else is in %s", saved.Unreachable, saved.Path)}
 	}
 	return result, nil
 }

@@ -41,7 +41,7 @@ func (s *session) destroyed(snap *snapshot.Snapshot) (nodes []Node) {
 				node.Volumes = append(node.Volumes, Volume{Name: volume.Name, Claim: volume.Claim, Path: volume.Path, Kept: kept})
 			}
 		}
-		for _, placed := range made.Placements {
+		for _, placed := range made.Sent(s.state.Request) {
 			if placed.To == planned.Name {
 				node.Volumes = append(node.Volumes, volumesIn(placed.VolumeSet, s.state.Request.Backup.PersistentVolumes)...)
 			}

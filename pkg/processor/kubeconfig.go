@@ -85,7 +85,12 @@ func (s *session) accessFor(grant access.Grant, validity time.Duration) (made ku
 func (s *session) operatorAccess() (kubeconfig.Access, access.Grant, error) {
 	record := cmp.Or(s.state.Record(), &records.Record{})
 	applied, _ := record.AppliedOrEmpty() // the default will do
-	grant := access.OfOperator(access.Operator(), record.Revocations)
+	name := access.Operator()
+	// A twin may have the real cluster's CA, where this name has no role.
+	if note, _ := s.home.ReadNote(s.state.File.Metadata.Name); note.Twin {
+		name = "in-a-twin"
+	}
+	grant := access.OfOperator(name, record.Revocations)
 	made, err := s.accessFor(grant, cmp.Or(applied.Spec.PKI.Validity.Duration(), 365*24*time.Hour))
 	return made, grant, err
 }

@@ -5,6 +5,8 @@ import (
 	"context"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/slipway/slipway/internal/drivers/logins"
 	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/pkg/infradriver"
@@ -87,6 +89,11 @@ type Options struct {
 	// twin seals new containers off, and lets a backup be of another name. store, if set, is the only source of images.
 	twin  bool
 	store string
+	// appsHaveRun is for a twin's restore, which has other secrets and variables than the backup's cluster had.
+	appsHaveRun bool
+	// backups, if set, gets the backup before an upgrade. key opens the backup that is made of a snapshot.
+	backups string
+	key     age.Identity
 }
 
 func (o Options) storeDir() string { return cmp.Or(o.store, home.Find(o.Home).Images()) }

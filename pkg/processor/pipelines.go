@@ -74,7 +74,6 @@ func snapshotPhases(f *backup.Fetch) []phases.Phase {
 func quorumPhases(r *quorum.Recovery) []phases.Phase {
 	return []phases.Phase{
 		runner.Doing(r.Find, phases.Phase{Name: "Find"}),
-		runner.Doing(r.Mark, phases.Phase{Name: "Mark", Nodes: where(func(m *run.Member) bool { return m.Intent == plan.Rejoin }), Gate: true}),
 		runner.Doing(r.Recover, phases.Phase{Name: "Recover", Nodes: phases.Leader}),
 	}
 }
@@ -94,7 +93,7 @@ func restorePhases(r *restore.Restoration) []phases.Phase {
 		runner.Doing(restore.Clear, phases.Phase{Name: "Clear", Nodes: where(func(m *run.Member) bool { return m.Intent == plan.Restore })}),
 		runner.Doing(r.Survey, phases.Phase{Name: "Survey", Gate: true}),
 		runner.Doing(run.Concat(bootstrap.Install, bootstrap.Patch, restore.PlaceVolumes), phases.Phase{Name: "Bootstrap", Nodes: phases.EveryNode}),
-		runner.Doing(provision.Steps, phases.Phase{Name: "Registry", Nodes: phases.EveryNode}),
+		runner.Doing(provision.Steps, phases.Phase{Name: "Images", Nodes: phases.Workers}),
 		runner.Doing(r.StartMaster, phases.Phase{Name: "Restore", Nodes: phases.Leader}),
 		runner.Doing(restore.Unmark, phases.Phase{Name: "Record"}),
 	}

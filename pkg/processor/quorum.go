@@ -25,11 +25,11 @@ func RestoreFrom(ctx context.Context, file *clusterfile.Clusterfile, master stri
 	var result *Result
 	if opts.Prune, opts.command = false, "restore --from "+master; err == nil {
 		result, err = apply(ctx, current, opts, func(asked *plan.Request) {
-			asked.Basis, asked.Needs = rest, func(string) bool { return false }
+			asked.Basis, asked.Command, asked.Needs = rest, rest.Request, func(string) bool { return false }
 		}, nil)
 	}
 	if err != nil {
-		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("%w\netcd has its majority again; `slipway apply` does the rest, with the Clusterfile from `slipway status -o clusterfile`", err)}
+		return nil, &Error{Code: CodeFailed, Err: fmt.Errorf("%w\netcd has its majority again; run this again for the rest", err)}
 	}
 	result.Changed = true
 	return result, nil
@@ -43,6 +43,10 @@ func recoverQuorum(ctx context.Context, file *clusterfile.Clusterfile, master st
 	}
 	defer s.end()
 	recovery := &quorum.Recovery{From: master, Scratch: filepath.Join(s.home.Cache(), "restore", file.Metadata.Name+".db")}
+	recovery.Check = func(record *records.Record) error {
+		_, err := completed(record, file, "its record")
+		return err
+	}
 	if err := s.run(ctx, quorumPhases(recovery)); err != nil || !opts.DryRun {
 		return s.state.Record(), nil, err
 	}

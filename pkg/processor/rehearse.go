@@ -9,8 +9,10 @@ import (
 	"slices"
 
 	"github.com/slipway/slipway/internal/cluster/lock"
+	"github.com/slipway/slipway/internal/drivers/engine"
 	"github.com/slipway/slipway/internal/image"
 	"github.com/slipway/slipway/internal/image/archive"
+	"github.com/slipway/slipway/internal/image/bundle"
 	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/clusterfiles"
@@ -64,12 +66,12 @@ func Rehearse(ctx context.Context, file *clusterfile.Clusterfile, trial Rehearsa
 	// All that is asked about is the twin's.
 	opts.twin, opts.Driver, opts.Source, opts.Kubeconfig = true, nil, "", filepath.Join(scratch, "kubeconfig")
 	opts.Confirm, opts.ConfirmObjects = Agree, func(context.Context, []Object) error { return nil }
-	opts.KeepOnFailure, opts.Revert, opts.NoWait = true, true, false
+	opts.KeepOnFailure, opts.Revert, opts.NoWait, opts.backups = true, true, false, scratch
 	if err := claimTwin(ctx, verdict.Name, scratch, opts); err != nil {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	verdict.FailedAt, err = rehearse(ctx, before, after, trial, filepath.Join(scratch, "images"), opts)
+	verdict.FailedAt, err = rehearse(ctx, file, before, after, trial, filepath.Join(scratch, "images"), opts)
 	if verdict.Passed, verdict.Kept = err == nil, trial.Keep && verdict.FailedAt != "archive"; err != nil {
 		verdict.Failure = err.Error()
 	}
@@ -142,7 +144,7 @@ func removeTwin(ctx context.Context, name string, opts Options) error {
 }
 
 // rehearse returns the stage that has failed.
-func rehearse(ctx context.Context, before, after *twin.Twin, trial Rehearsal, emptyStore string, opts Options) (string, error) {
+func rehearse(ctx context.Context, file *clusterfile.Clusterfile, before, after *twin.Twin, trial Rehearsal, emptyStore string, opts Options) (string, error) {
 	applying := opts
 	for _, path := range trial.Archives {
 		applying.store = emptyStore
@@ -151,7 +153,12 @@ func rehearse(ctx context.Context, before, after *twin.Twin, trial Rehearsal, em
 			return "archive", fmt.Errorf("%s: %w", path, err)
 		}
 	}
-	if before != nil {
+	if len(trial.Archives) > 0 {
+		if err := checkNodeImages(emptyStore, file); err != nil {
+			return "archive", err
+		}
+	}
+	if opts.appsHaveRun = true; before != nil {
 		if _, err := Restore(ctx, before.File, trial.Backup, opts); err != nil {
 			return "restore", err
 		}
@@ -179,4 +186,22 @@ func loadArchive(ctx context.Context, storeDir, path string) error {
 	}
 	_, err = archive.Load(ctx, store, file, "")
 	return err
+}
+
+// checkNodeImages is for a file of containers, whose twin takes these from the engine.
+func checkNodeImages(storeDir string, file *clusterfile.Clusterfile) error {
+	store, err := image.Open(storeDir)
+	if err != nil {
+		return err
+	}
+	for _, ref := range bundle.NodeImages(file) {
+		name, err := engine.StoredName(ref)
+		if err == nil {
+			_, err = store.Stat(name)
+		}
+		if err != nil {
+			return fmt.Errorf("the archive lacks the node image %s: make it with `slipway image save -f`", ref)
+		}
+	}
+	return nil
 }

@@ -4,14 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/slipway/slipway/internal/operations/restore"
+	"github.com/slipway/slipway/internal/operator/home"
 	"github.com/slipway/slipway/internal/operator/kubeconfig"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -30,7 +35,21 @@ func BackedUpClusterfile(ctx context.Context, path string, opts Options) (*clust
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
+	// Going back to a time before backups were encrypted must not end that.
+	if local.Spec.Backup.Encrypts() {
+		file.Spec.Backup = local.Spec.Backup
+	}
+	if node, has := record.NodeAt(records.Login{Address: clusterfile.LocalAddress}); has && !isThisMachine(node) {
+		return nil, refusal(ctx, "", fmt.Errorf("the backup's node %s has local: true, and had other addresses than this machine: to install Kubernetes here, pass a Clusterfile with -f", node.Name))
+	}
 	return file, nil
+}
+
+func isThisMachine(node records.Node) bool {
+	own, _ := net.InterfaceAddrs() // with none, it is not
+	return slices.ContainsFunc(own, func(address net.Addr) bool {
+		return slices.ContainsFunc(node.Addresses, func(recorded netip.Prefix) bool { return recorded.String() == address.String() })
+	})
 }
 
 // Restore makes file's hosts the cluster that the backup at path holds. They may be fresh or its
@@ -50,9 +69,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	if opts.twin {
 		archive.Record.Name = file.Metadata.Name
 	}
-	if opts.NoVolumes {
-		archive.Volumes = nil
-	}
+	archive.Record.Revocations = archive.Record.Revocations.With(home.Find(opts.Home).Revocations(archive.Record.UID))
 	planned, err := restoreData(ctx, file, archive, opts)
 	if err != nil || opts.DryRun {
 		return planned, err
@@ -60,7 +77,9 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 	opts.Prune, opts.Revert, opts.command = false, true, "restore the backup of "+archive.Created.UTC().Format(time.RFC3339)
 	// Applications may need volumes that are still to be put back.
 	lacking := plan.Uncovered(archive.PersistentVolumes, archive.Volumes)
-	result, err := apply(ctx, file, opts, func(request *plan.Request) { request.AllApps = len(lacking.Own)+len(lacking.Other) == 0 }, nil)
+	result, err := apply(ctx, file, opts, func(request *plan.Request) {
+		request.AllApps = !opts.NoVolumes && len(lacking.Own)+len(lacking.Other) == 0
+	}, nil)
 	if failure, failed := errors.AsType[*Error](err); errors.Is(err, errVolumesMissing) {
 		failure.Err = fmt.Errorf("%w\nthe backup's objects are back; it has not brought the data of these", failure.Err)
 	} else if failed {
@@ -105,5 +124,5 @@ func (o Options) backupKeys(settings clusterfile.Backup) backupfile.Keys {
 	if o.PassphraseFile != "" {
 		settings = clusterfile.Backup{PassphraseFile: o.PassphraseFile}
 	}
-	return backupfile.Keys{Identities: o.Identities, Passphrase: settings.Passphrase, Prompt: o.Prompt}
+	return backupfile.Keys{Identities: o.Identities, Key: o.key, Passphrase: settings.Passphrase, Prompt: o.Prompt}
 }

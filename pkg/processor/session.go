@@ -1,6 +1,7 @@
 package processor
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -83,8 +84,9 @@ func begin(ctx context.Context, file *clusterfile.Clusterfile, opts Options, mod
 		Store: &desired.Store{Dir: opts.storeDir(), CacheDir: s.home.Cache(), ReadOnly: mode == readOnly, Offline: opts.Offline || opts.store != "", DefaultBase: s.defaultBase},
 		Request: plan.Request{
 			Waived: slices.Concat(file.Spec.SkipChecks, opts.SkipChecks), SkipHooks: opts.SkipHooks, Forget: opts.Forget, DeleteVolumes: opts.DeleteVolumes,
+			NoVolumes: opts.NoVolumes, AppsHaveRun: opts.appsHaveRun,
 		},
-		Settings: run.Settings{Verbose: opts.Verbose, DirectUploads: opts.DirectUploads, BackupDir: s.home.Backups()},
+		Settings: run.Settings{Verbose: opts.Verbose, DirectUploads: opts.DirectUploads, BackupDir: cmp.Or(opts.backups, s.home.Backups())},
 		Operator: run.Operator{Confirm: s.confirm, ConfirmObjects: s.confirmObjects},
 	}
 	s.closers = append(s.closers, s.state.Close)

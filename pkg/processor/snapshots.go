@@ -50,7 +50,8 @@ func RestoreSnapshot(ctx context.Context, file *clusterfile.Clusterfile, name st
 		return nil, err
 	}
 	defer func() { _ = os.Remove(fetch.Path) }()
-	saved, err := backupfile.RecordIn(fetch.Path, backupfile.Keys{})
+	opts.key = fetch.Key
+	saved, err := backupfile.RecordIn(fetch.Path, backupfile.Keys{Key: fetch.Key})
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
@@ -62,7 +63,7 @@ func RestoreSnapshot(ctx context.Context, file *clusterfile.Clusterfile, name st
 	if err != nil {
 		return nil, refusal(ctx, "", err)
 	}
-	then.Spec.Hosts, then.Spec.SSH, then.Spec.API = now.Spec.Hosts, now.Spec.SSH, now.Spec.API
+	then.Spec.Hosts, then.Spec.SSH, then.Spec.API, then.Spec.Backup = now.Spec.Hosts, now.Spec.SSH, now.Spec.API, now.Spec.Backup
 	return Restore(ctx, then, fetch.Path, opts)
 }
 

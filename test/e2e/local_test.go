@@ -13,7 +13,7 @@ func TestThisMachineAsANode(t *testing.T) {
 	hosts, lab := startHosts(t, 2), shell{}
 	master, worker := hostContainer(hosts[0]), hostContainer(hosts[1])
 	in := func(container string, argv ...string) []string {
-		return append([]string{"docker", "exec", "--interactive", "--env", "SLIPWAY_HOME=/var/tmp/home", "--env", "KUBECONFIG=/var/tmp/config", container}, argv...)
+		return append([]string{"docker", "exec", "--interactive", "--env", "SLIPWAY_HOME=/var/tmp/home", container}, argv...)
 	}
 	slipway := func(container string, args ...string) []string {
 		return in(container, append([]string{"/var/tmp/slipway"}, args...)...)
@@ -39,6 +39,6 @@ func TestThisMachineAsANode(t *testing.T) {
 
 	lab.must(t, slipway(master, "reset", "--yes", "--cluster", "solo")...)
 	for _, container := range []string{master, worker} {
-		lab.must(t, in(container, "sh", "-c", "test ! -e /etc/kubernetes -a ! -e /etc/slipway && ! pgrep -x 'kubelet|etcd|containerd'")...)
+		lab.must(t, in(container, "sh", "-c", "test ! -e /etc/kubernetes -a ! -e /etc/slipway && ! grep -s client-key /root/.kube/config && ! pgrep -x 'kubelet|etcd|containerd'")...)
 	}
 }

@@ -2,9 +2,7 @@ package builtin
 
 import (
 	"context"
-	"slices"
 
-	"github.com/slipway/slipway/internal/cluster/access"
 	"github.com/slipway/slipway/internal/run"
 )
 
@@ -14,8 +12,7 @@ func revokedLeft(ctx context.Context, task *run.Task) (bool, error) {
 	if len(revoked) == 0 || !task.APIAnswers(ctx) {
 		return false, nil
 	}
-	grants, err := access.List(ctx, task.State().API)
-	return slices.ContainsFunc(grants, func(g access.Grant) bool { return revoked.Cover(g.User) }), err
+	return task.State().API.Binds(ctx, revoked.Cover)
 }
 
 // UnbindRevoked is the step that takes their roles from those whom the record has as revoked.

@@ -2,9 +2,12 @@ package etcd
 
 import (
 	"context"
+	_ "embed"
 	"errors"
+	"net/netip"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -59,4 +62,12 @@ func Advance(path string, now time.Time) error {
 	return edit(path, 0, func(_ *bbolt.Tx, keys, meta *bbolt.Bucket) error {
 		return errors.Join(bumpRevision(keys, meta, now), forgetAPIServers(keys))
 	})
+}
+
+//go:embed listens.sh
+var listensScript string
+
+// PeerListens reports whether a node can connect to the member at an address.
+func PeerListens(ctx context.Context, from infradriver.Node, address netip.Addr) bool {
+	return from.Run(ctx, infradriver.Script("ask-peer", listensScript, address.String(), strconv.Itoa(peerPort))) == nil
 }

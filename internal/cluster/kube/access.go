@@ -68,6 +68,19 @@ func (a *API) listBindings(ctx context.Context, selector string) ([]rbacv1.Clust
 	return everywhere.Items, inNamespaces.Items, nil
 }
 
+// Binds reports whether Unbind would have anything to do.
+func (a *API) Binds(ctx context.Context, goes func(user string) bool) (bool, error) {
+	everywhere, inNamespaces, err := a.listBindings(ctx, "")
+	var subjects []rbacv1.Subject
+	for _, each := range everywhere {
+		subjects = append(subjects, each.Subjects...)
+	}
+	for _, each := range inNamespaces {
+		subjects = append(subjects, each.Subjects...)
+	}
+	return slices.ContainsFunc(subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.UserKind && goes(s.Name) }), err
+}
+
 // Unbind takes users out of every binding, whoever has made it, and deletes those that had nobody else.
 func (a *API) Unbind(ctx context.Context, goes func(user string) bool) error {
 	rbac := a.clientset.RbacV1()

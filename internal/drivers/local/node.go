@@ -17,7 +17,7 @@ import (
 //go:embed start.sh
 var startScript string
 
-// grace is how long a command that is cancelled has to end, and how long one that has ended may leave its output open.
+// grace is how long a command that is cancelled has to end.
 const grace = 2 * time.Second
 
 type node struct {
@@ -39,7 +39,6 @@ func (n node) run(ctx context.Context, cmd infra.Command) error {
 	if cmd.Stdout != nil && reflect.ValueOf(cmd.Stdout).Comparable() && cmd.Stdout == cmd.Stderr {
 		process.Stdout = process.Stderr
 	}
-	process.WaitDelay = grace
 	ended := inOwnSession(process)
 	var feed io.WriteCloser
 	var err error
@@ -64,7 +63,16 @@ func (n node) run(ctx context.Context, cmd infra.Command) error {
 			_ = feed.Close()
 		}()
 	}
-	err = process.Wait()
+	done := make(chan error, 1)
+	go func() { done <- process.Wait() }()
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		select {
+		case <-done:
+		case <-time.After(grace):
+		}
+	}
 	if ctx.Err() != nil {
 		ended()
 		return context.Cause(ctx)
@@ -76,8 +84,6 @@ func (n node) run(ctx context.Context, cmd infra.Command) error {
 	}
 	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
 		return &infra.CommandError{Node: n.name, Command: cmd.String(), ExitCode: exit.ExitCode(), Stderr: end.String()}
-	} else if errors.Is(err, exec.ErrWaitDelay) {
-		return nil
 	}
 	return err
 }

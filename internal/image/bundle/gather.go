@@ -97,6 +97,12 @@ func Gather(ctx context.Context, store *image.Store, file *clusterfile.Clusterfi
 	return items, nil
 }
 
+// NodeImages returns those that a file's containers are made from.
+func NodeImages(file *clusterfile.Clusterfile) []string {
+	images, _ := needsOf(file)
+	return images
+}
+
 func needsOf(file *clusterfile.Clusterfile) (nodeImages []string, hasSSH bool) {
 	for _, host := range file.Hosts() {
 		if host.Container == nil {

@@ -96,26 +96,28 @@ pause() {
 	sleep 0.02
 }
 
-# survey lists what exists, and the files that all/ may lack. A folder may have been moved if both it
-# and its parent have changed, and what is in it does not show that.
+# survey lists what exists, and the files that all/ may lack: those that have changed, those that tar has
+# not come across, and those in a folder that has been moved, which do not show it.
 # shellcheck disable=SC2016 # for the inner shells
 survey() {
-	find "$@" ! -type s -fprintf "$work/names" '%y%p\0' \( \
-		-type d -fprint0 "$work/folders" -newerct "@$began" -fprint0 "$work/busy" -o \
-		! -type d -newerct "@$began" -fprint0 "$work/files" \) || return
-	xargs -0r sh -c 'find "$@" -mindepth 1 -maxdepth 1 -type d -newerct "@$0" -print0' "$began" <"$work/busy" >"$work/moved" || return
-	xargs -0r sh -c 'find "$@" ! -type d ! -type s -print0' find <"$work/moved" >>"$work/files" || return
+	for list in names folders places plain files; do : >"$work/$list"; done
+	[ $# -eq 0 ] || find "$@" ! -type s -fprintf "$work/names" '%y%p\0' \( \
+		-type d -fprint0 "$work/folders" -fprintf "$work/places" '%i %p\0' -o \
+		-fprint0 "$work/plain" -newerct "@$began" -fprint0 "$work/files" \) || return
+	sort -z "$work/plain" | comm -z -23 - "$work/seen" >"$work/hidden" || return
+	sort -z "$work/places" | comm -z -23 - "$work/places-before" | cut -z -d' ' -f2- |
+		xargs -0r sh -c 'find "$@" ! -type d ! -type s -print0' find >>"$work/hidden" || return
 	# The names of one file stay together only in one archive.
-	if [ -n "$(xargs -0r sh -c 'find "$@" ! -type d -links +1 -print -quit' find <"$work/moved")" ]; then
-		find "$@" ! -type d ! -type s -links +1 -print0 >>"$work/files" || return
+	if [ -n "$(xargs -0r sh -c 'find "$@" -maxdepth 0 -links +1 ! -newerct "@$0" -print -quit' "$began" <"$work/hidden")" ]; then
+		find "$@" ! -type d ! -type s -links +1 -print0 >>"$work/hidden" || return
 	fi
-	sort -zu "$work/folders" "$work/files" >"$work/changed"
+	cat "$work/hidden" >>"$work/files" && sort -zu "$work/folders" "$work/files" >"$work/changed"
 }
 
 # pack_changes fails if something has written in spite of the pause, as a pod does that has just started.
 pack_changes() {
 	pack --transform='s,^,changed/,S' --no-recursion --null --files-from="$work/changed" &&
-		[ -z "$(find "$@" -cnewer "$work/instant" -print -quit)" ]
+		{ [ $# -eq 0 ] || [ -z "$(find "$@" -cnewer "$work/instant" -print -quit)" ]; }
 }
 
 # has_room keeps clear of the 15% below which kubelet evicts pods.
@@ -126,20 +128,27 @@ has_room() {
 	[ "$need" -lt $(($2 - $1 * 15 / 100)) ] || { [ "$need" -lt 65536 ] && [ "$2" -gt 1048576 ]; }
 }
 
+# A volume may have been deleted since it was listed.
 for folder; do
 	shift
-	set -- "$@" "./$folder"
+	[ ! -d "./$folder" ] || set -- "$@" "./$folder"
 done
 # A page that a program has mapped gives its file a new time only if it has been saved since the last write.
 began=$(($(date +%s) - 2))
 sync -f .
-pack --transform='s,^,all/,S' "$@" || [ $? -eq 1 ]
+{ [ $# -eq 0 ] || find "$@" -type d -printf '%i %p\0' 2>/dev/null || true; } | sort -z >"$work/places-before"
+pack --transform='s,^,all/,S' --verbose --quoting-style=literal --index-file="$work/index" --files-from=/dev/null "$@" || [ $? -eq 1 ]
+tr '\n' '\0' <"$work/index" | sort -z >"$work/seen"
 
 for attempt in 1 2 3 none; do
 	if [ $attempt = none ]; then
 		echo "something that is not a pod keeps writing to $*, or the pods cannot be paused" >&2
 		exit 1
 	fi
+	for folder; do
+		shift
+		[ ! -d "$folder" ] || set -- "$@" "$folder"
+	done
 	freezers "$@" >"$work/freezers"
 	pause
 	if ! survey "$@"; then

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Brings volumes back into the folder $2, from copies that copy.sh has made.
-#   prepare DIR            removes what an earlier attempt has unpacked, and prints the free bytes
+#   prepare DIR            removes what an earlier attempt has unpacked, and prints the disk's size and free bytes
 #   unpack DIR FOLDER...   reads a copy into a hidden folder
 #   place DIR SUFFIX       moves all from there, and prints each folder that makes way, which gets SUFFIX
 set -eu
@@ -14,10 +14,10 @@ prepare)
 	chmod 700 "$dir"
 	rm -rf "$work"
 	mkdir -p "$work/whole"
-	df -B1 --output=avail "$dir" | tail -n 1
+	df -B1 --output=size,avail "$dir" | tail -n 1
 	;;
 unpack)
-	mkdir "$work/set"
+	mkdir -p "$work/set/all" "$work/set/changed"
 	cd "$work/set"
 	tar --extract --ignore-zeros --numeric-owner --preserve-permissions --xattrs --xattrs-include='*' --warning=no-timestamp
 	sort -z names >wanted
@@ -28,7 +28,7 @@ unpack)
 		echo "the copy of $* lacks some of its files" >&2
 		exit 1
 	fi
-	mv -t "$work/whole" -- "$@"
+	for folder; do [ ! -e "./$folder" ] || mv "./$folder" "$work/whole/"; done
 	cd /
 	rm -rf "$work/set"
 	;;
@@ -36,6 +36,7 @@ place)
 	cd "$work/whole"
 	sync -f .
 	for folder in *; do
+		[ -e "./$folder" ] || continue
 		# kubelet would give a pod that returns its earlier mounts, which lead to the old folder.
 		grep -F -e "/$folder " -e "/$folder/" /proc/self/mountinfo | cut -d' ' -f5 | grep '/pods/[^/]*/volume' | sort -r | xargs -r -n 1 umount --lazy
 		if [ -e "$dir/$folder" ] && ! rmdir "$dir/$folder" 2>/dev/null; then

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/slipway/slipway/internal/node/command"
+	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
@@ -84,13 +85,13 @@ func (d Disk) Copy(ctx context.Context, folders []string, w io.Writer) error {
 	return d.Node.Run(ctx, cmd)
 }
 
-// Prepare comes before the first Unpack, and returns the free bytes.
-func (d Disk) Prepare(ctx context.Context) (int64, error) {
+// Prepare comes before the first Unpack, and removes what has been unpacked and not placed.
+func (d Disk) Prepare(ctx context.Context) (room facts.Disk, _ error) {
 	output, err := command.Output(ctx, d.Node, d.restore("prepare"))
-	if err != nil {
-		return 0, err
+	if err == nil {
+		_, err = fmt.Sscan(output, &room.Size, &room.Free)
 	}
-	return strconv.ParseInt(strings.TrimSpace(output), 10, 64)
+	return room, err
 }
 
 // Unpack reads a stream from Copy, and leaves the volumes that are there as they are.

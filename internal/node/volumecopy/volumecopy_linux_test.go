@@ -74,7 +74,8 @@ const (
 		head -c 3000000 /dev/urandom >'a b/large'; echo one >row; echo gone >gone; echo x >turns/inner; echo y >becomes
 		echo kept >old/sub/file; ln old/sub/file linked; ln -s /nowhere dangling; mkfifo pipe; echo z >"$(printf 'new\nline')"
 		truncate -s 1G sparse; echo end >>sparse; chmod 2750 'a b'; chmod 400 row; touch -d 2020-01-02 'a b/deep'; echo w >../-wal/log`
-	changes = `cd db; chmod 600 row; echo two >row; rm gone; mv old moved; rm -r turns; ln -s /etc turns; rm becomes; mkdir becomes; echo new >becomes/file`
+	changes = `cd db; chmod 600 row; echo two >row; rm gone; mv old moved; rm -r turns; ln -s /etc turns; rm becomes; mkdir becomes; echo new >becomes/file
+		echo upload >'a b/new'`
 	listing = `find db ./-wal \( -type d -printf '%p %m %U:%G %T@\n' -o -printf '%p %y %m %U:%G %s %n %T@ %l\n' \) | sort
 		find db ./-wal -type f -size -5M -exec sha256sum {} + | sort; tail -c 4 db/sparse; [ "$(du -k db/sparse | cut -f1)" -lt 1024 ]`
 )
@@ -91,7 +92,7 @@ func TestACopyIsOfOneInstant(t *testing.T) {
 	time.Sleep(3100 * time.Millisecond)
 
 	var stream bytes.Buffer
-	folders, change := []string{"-wal", "db"}, sync.OnceFunc(func() { shell(t, from.Dir, changes) })
+	folders, change := []string{"-wal", "db", "deleted"}, sync.OnceFunc(func() { shell(t, from.Dir, changes) })
 	must(t, from.Copy(t.Context(), folders, writerFunc(func(p []byte) (int, error) {
 		if stream.Len() > 1<<20 {
 			change()

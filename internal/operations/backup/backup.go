@@ -10,14 +10,15 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/slipway/slipway/internal/apps/storage"
 	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/operator/agekeys"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
+	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/health"
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -30,12 +31,12 @@ type Backup struct {
 	// PassphraseFile, if it is set, takes the place of the cluster's recipients or passphrase.
 	PassphraseFile string
 
-	// Write sets the rest. Lacking are the volumes that are not in the file, and Unreachable those of them that should be.
+	// Write sets the rest. Lacking are the volumes that are not in the file, and Unreachable tells of those that should be.
 	Encrypted   bool
 	Stored      []corev1.PersistentVolume
 	Held        []backupfile.VolumeSet
 	Lacking     plan.Coverage
-	Unreachable []storage.Volume
+	Unreachable problem.List
 }
 
 // Steps find a cluster and write its backup. They change nothing in the cluster.
@@ -64,7 +65,7 @@ func (b *Backup) protection(state *run.State) (protection backupfile.Protection,
 	case b.PassphraseFile != "":
 		settings = clusterfile.Backup{PassphraseFile: b.PassphraseFile}
 	case err == nil && applied.Spec.Backup.Encrypts():
-		settings = applied.Spec.Backup
+		settings = clusterfiles.BackupOf(applied, state.File)
 	case err != nil && !settings.Encrypts():
 		return protection, fmt.Errorf("%w\nso it is not known for whom backups are encrypted: pass --passphrase-file", err)
 	}

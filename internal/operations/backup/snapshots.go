@@ -14,6 +14,8 @@ import (
 	"strings"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
@@ -66,6 +68,8 @@ type Fetch struct {
 	Name, Path string
 	// Resumable leaves that on the master too, since the restore will remove the keys.
 	Resumable bool
+	// Key opens it, and is stored nowhere but on that master.
+	Key *age.X25519Identity
 }
 
 // Steps find the snapshot and write the backup.
@@ -91,13 +95,19 @@ func (f *Fetch) Steps(ctx context.Context, task *run.Task) (steps run.Steps, _ e
 	return steps, os.MkdirAll(filepath.Dir(f.Path), 0o700)
 }
 
-func (f *Fetch) fetch(ctx context.Context, task *run.Task) error {
+func (f *Fetch) fetch(ctx context.Context, task *run.Task) (err error) {
 	onMaster, record := path.Join(install.SnapshotsDir, f.Name), task.State().Record()
-	whole := onMaster + ".restoring"
-	if record.Restoring && task.Node().Run(ctx, infradriver.Command{Argv: []string{"test", "-f", whole}}) == nil {
-		return command.Download(ctx, task.Node(), whole, f.Path)
+	whole, keyPath := onMaster+".restoring", onMaster+".key.restoring"
+	if record.Restoring {
+		text, _ := command.Output(ctx, task.Member().Conn(), infradriver.Command{Argv: []string{"cat", keyPath}}) // an earlier attempt may have been of another
+		if f.Key, err = age.ParseX25519Identity(text); err == nil {
+			return command.Download(ctx, task.Node(), whole, f.Path)
+		}
 	}
-	err := backupfile.WriteScratch(ctx, f.Path, record, backupfile.Source{Read: func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
+	if f.Key, err = age.GenerateX25519Identity(); err != nil {
+		return err
+	}
+	err = backupfile.WriteScratch(ctx, f.Path, record, backupfile.Source{Read: func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {
 		contents, err := readForBackup(ctx, task, false)
 		if err != nil {
 			return contents, err
@@ -106,7 +116,7 @@ func (f *Fetch) fetch(ctx context.Context, task *run.Task) error {
 			return contents, err
 		}
 		return contents, task.Node().Run(ctx, infradriver.Command{Argv: []string{"cat", onMaster}, Stdout: w})
-	}})
+	}}, f.Key.Recipient())
 	if err != nil {
 		return fmt.Errorf("%s cannot be restored: %w", f.Name, err)
 	} else if !f.Resumable {
@@ -116,5 +126,5 @@ func (f *Fetch) fetch(ctx context.Context, task *run.Task) error {
 	if err != nil {
 		return err
 	}
-	return task.Node().WriteFiles(ctx, copies[0].File)
+	return task.Node().WriteFiles(ctx, copies[0].File, infradriver.NewFile(keyPath, 0o600, []byte(f.Key.String())))
 }

@@ -42,14 +42,26 @@ func (b *Backup) chooseVolumes(ctx context.Context, task *run.Task, stored []cor
 			}
 		}
 	}
+	stored, known := storedVolumes(ctx, task, stored)
 	b.Stored, b.Held, b.Lacking = stored, sets, plan.Uncovered(stored, sets)
+	var lacking []string
 	for _, volume := range b.Lacking.Own {
-		// A node that has left the cluster is not awaited.
-		if _, member := task.State().Record().Node(volume.Nodes[0]); b.Volumes && member && nodes[volume.Nodes[0]] == nil {
-			b.Unreachable = append(b.Unreachable, volume)
+		lacking = append(lacking, volume.Folder())
+	}
+	// A node that has left the cluster is not awaited.
+	for _, node := range task.State().Record().Nodes {
+		if !b.Volumes || nodes[node.Name] != nil {
+			continue
+		} else if !known {
+			b.Unreachable.Addf(node.Name, "the node cannot be reached, and may have volumes")
+		}
+		for _, volume := range b.Lacking.Own {
+			if volume.IsOn(node.Name) {
+				b.Unreachable.Addf(node.Name, "the node cannot be reached, and has %s", volume)
+			}
 		}
 	}
-	return backupfile.Volumes{Sets: sets, Partial: !b.Volumes || len(b.Lacking.Own) > 0, Copy: func(set backupfile.VolumeSet, w io.Writer) error {
+	return backupfile.Volumes{Sets: sets, Lacking: lacking, Partial: !b.Volumes || (!known && len(b.Unreachable) > 0), Copy: func(set backupfile.VolumeSet, w io.Writer) error {
 		what := strings.Join(set.Folders, ", ")
 		task.Await("copy " + what + " from " + set.Node)
 		meter := volumecopy.NewMeter(set.Bytes, func(done, total int64) { task.Bytes("volume", done, total) })
@@ -59,4 +71,16 @@ func (b *Backup) chooseVolumes(ctx context.Context, task *run.Task, stored []cor
 		meter.End()
 		return nil
 	}}, nil
+}
+
+// storedVolumes asks the API where the snapshot cannot tell: with an external etcd, or the user's own encryption.
+func storedVolumes(ctx context.Context, task *run.Task, inSnapshot []corev1.PersistentVolume) (_ []corev1.PersistentVolume, known bool) {
+	record := task.State().Record()
+	if len(inSnapshot) > 0 {
+		return inSnapshot, true
+	} else if task.State().Observer.Snapshot().API.Answers {
+		listed, err := task.State().API.PersistentVolumes(ctx)
+		return listed, err == nil
+	}
+	return nil, record.Fixed.EtcdDataDir != "" && (record.Secrets != "" || !record.Hardened)
 }

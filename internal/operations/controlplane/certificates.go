@@ -11,6 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/snapshot"
+	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -72,7 +73,8 @@ func IssueCertificates(ctx context.Context, task *run.Task) error {
 		}
 	}
 	add(leaves)
-	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(install.RootKubeconfig) {
+	// On this machine, that file is the user's own kubeconfig.
+	if admin, issued := leaves["admin.conf"]; issued && !member.Facts.Has(install.RootKubeconfig) && member.Host.Driver != clusterfile.DriverLocal {
 		files = append(files, infradriver.NewFile(install.RootKubeconfig, 0o600, admin))
 	}
 	if err := task.Node().WriteFiles(ctx, files...); err != nil {

@@ -70,7 +70,7 @@ func (p *preflight) plan(ctx context.Context) error {
 
 func (p *preflight) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 	observer := p.task.State().Observer
-	scope := observe.Scope{Questions: new(plan.Questions(p.wanted)), Kubeadm: p.wanted.Kubeadm}
+	scope := observe.Scope{Questions: new(plan.Questions(p.wanted)), Kubeadm: p.wanted.Kubeadm, Restores: p.request.Backup != nil}
 	// A restore builds on nothing that runs, and opens no machine that only its backup names: that may be serving the original.
 	if p.request.Backup != nil {
 		snap, err := observer.Observe(ctx, p.task, scope)

@@ -2,6 +2,7 @@
 package quorum
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,7 @@ import (
 	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -34,6 +36,8 @@ type Recovery struct {
 	From string
 	// Scratch is a local file that it may write.
 	Scratch string
+	// Check may refuse the record, from which the apply afterwards starts.
+	Check   func(*records.Record) error
 	isolate bool
 }
 
@@ -52,13 +56,31 @@ func (r *Recovery) Find(ctx context.Context, task *run.Task) (steps run.Steps, _
 		return nil, err
 	}
 	task.Adopt(made.Plan)
-	r.isolate = made.Isolate
+	if r.isolate = made.Isolate; !made.Isolate && len(made.Departing()) == 0 {
+		return nil, r.Check(snap.Record)
+	}
 	steps.Add("", func(ctx context.Context) error {
 		err := state.Operator.Confirm(ctx)
 		state.Confirmed.Store(err == nil)
 		return err
 	})
-	return steps, checkLatest(ctx, task)
+	return steps, cmp.Or(r.Check(snap.Record), checkDown(ctx, task), checkLatest(ctx, task))
+}
+
+// checkDown refuses to give up a master whose etcd answers the chosen one, although Slipway cannot log in to it.
+func checkDown(ctx context.Context, task *run.Task) error {
+	state := task.State()
+	var problems problem.List
+	for _, master := range state.With(plan.Remove) {
+		// Once the chosen master is alone, the others' etcd may be on its way to learning that.
+		if len(master.Addresses) == 0 || state.Leader.Votes {
+			continue
+		}
+		if etcd.PeerListens(ctx, task.NodeOf(state.Leader), master.Addrs()[0]) {
+			problems.Addf(master.Label(), "its etcd still runs, and may have later data: repair the login to it, or switch it off")
+		}
+	}
+	return problems.Err()
 }
 
 // checkLatest refuses if another master says that it has later writes. One that has restarted without a majority says nothing.
@@ -81,14 +103,6 @@ func checkLatest(ctx context.Context, task *run.Task) error {
 	return nil
 }
 
-// Mark has the next apply give a master a new member.
-func (r *Recovery) Mark(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
-	steps.Add("note that this master must join etcd again", func(ctx context.Context) error {
-		return task.Node().WriteFiles(ctx, infradriver.NewFile(etcd.RejoinMark, 0o600, nil))
-	})
-	return steps, nil
-}
-
 // Recover is the chosen master's task.
 func (r *Recovery) Recover(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	if r.isolate {
@@ -99,6 +113,8 @@ func (r *Recovery) Recover(_ context.Context, task *run.Task) (steps run.Steps, 
 	}
 	if gone := task.State().Plan.Departing(); len(gone) > 0 {
 		steps = append(steps, run.Step{What: "give up " + strings.Join(gone, " and "), Do: giveUp})
+	} else if r.isolate {
+		steps = append(steps, run.Step{Do: giveUp})
 	}
 	return steps, nil
 }
@@ -137,6 +153,12 @@ func (r *Recovery) isolateMember(ctx context.Context, task *run.Task) (err error
 	}
 	if err := r.advance(ctx, node, alone.Database()); err != nil {
 		return err
+	}
+	// Only now is the others' data no longer needed. The next apply gives each of them a new member.
+	for _, other := range state.With(plan.Rejoin) {
+		if err := task.NodeOf(other).WriteFiles(ctx, infradriver.NewFile(etcd.RejoinMark, 0o600, nil)); err != nil {
+			return fmt.Errorf("%s: %w", other.Label(), err)
+		}
 	}
 	return guard.ReplaceData(ctx, task, alone)
 }

@@ -63,7 +63,10 @@ func (l *Leftover) open(ctx context.Context, task *run.Task, snap *snapshot.Snap
 		left = snap.Record.Removed[i]
 	}
 	if i := slices.IndexFunc(snap.Nodes, func(n *snapshot.Node) bool {
-		return n.Label() == l.Wanted || (n.Name != "" && n.Name == cmp.Or(left.Name, l.Wanted)) || (left.SSH.Address != "" && n.Login() == left.SSH)
+		if left.SSH.Address != "" {
+			return n.Login() == left.SSH
+		}
+		return n.Label() == l.Wanted || (n.Name != "" && n.Name == cmp.Or(left.Name, l.Wanted))
 	}); i >= 0 {
 		return i, nil
 	}

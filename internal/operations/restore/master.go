@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway/slipway/internal/apps/builtin"
+	"github.com/slipway/slipway/internal/apps/provision"
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/guard"
@@ -28,20 +29,30 @@ func (r *Restoration) StartMaster(_ context.Context, task *run.Task) (steps run.
 			return controlplane.FoundEtcd(ctx, task, stagedDatabase(task.State()))
 		})
 	}
-	steps = slices.Concat(steps, run.Steps{
+	steps = append(steps, run.Steps{
 		{What: "issue certificates from the backup's CA", Do: controlplane.IssueCertificates},
 		controlplane.KubeletCertStep(),
+		{What: "provide the container images", Needed: func(context.Context, *run.Task) (bool, error) { return provision.Concerns(task), nil }, Do: provideImages},
 		{What: "start the control plane", Do: controlplane.Start},
 		{What: "wait for the API server", Kind: plan.Wait, Do: verify.AwaitAPI},
 		builtin.UnbindRevoked(),
-	}, r.moveVolumes(task), run.Steps{
+		{Do: moveVolumes},
 		{What: "forget the nodes that are gone", Do: r.forgetNodes},
 		{What: "write the Node", Do: controlplane.WriteNode},
-	})
+	}...)
 	if task.State().Record().Endpoint != "" {
 		steps = append(steps, run.Step{What: "see where api.endpoint leads", Do: checkEndpoint})
 	}
 	return append(steps, run.Step{What: "configure the cluster", Do: r.configure}), nil
+}
+
+// provideImages has the registry up before kubelet starts a pod. It needs the master's certificates.
+func provideImages(ctx context.Context, task *run.Task) error {
+	steps, err := provision.Steps(ctx, task)
+	if err != nil {
+		return err
+	}
+	return steps.Do(ctx, task)
 }
 
 // checkStoredRecord fails if the API cannot read Secrets, or if an external etcd holds other data than the backup's.

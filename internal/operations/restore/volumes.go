@@ -7,21 +7,20 @@ import (
 	"io"
 	"slices"
 	"strings"
-
-	"github.com/dustin/go-humanize"
+	"time"
 
 	"github.com/slipway/slipway/internal/apps/storage"
-	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/volumecopy"
 	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/plan"
+	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // SendVolumes unpacks the backup's volumes on their nodes, beside the present ones, while the live cluster is whole.
 func (r *Restoration) SendVolumes(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
-	placements := task.State().Plan.Placements
+	placements := task.State().Plan.Sent(task.State().Request)
 	for _, placed := range placements {
 		steps.Note(plan.Alter, "send "+strings.Join(placed.Folders, ", ")+" to "+placed.To)
 	}
@@ -31,23 +30,28 @@ func (r *Restoration) SendVolumes(_ context.Context, task *run.Task) (steps run.
 	return steps, nil
 }
 
-func (r *Restoration) sendVolumes(ctx context.Context, task *run.Task) error {
-	state := task.State()
-	needed, disks := map[string]int64{}, map[string]volumecopy.Disk{}
-	for _, placed := range state.Plan.Placements {
-		needed[placed.To] += placed.Bytes
-	}
+func (r *Restoration) sendVolumes(ctx context.Context, task *run.Task) (err error) {
+	state, disks := task.State(), map[string]volumecopy.Disk{}
+	defer func() {
+		if err != nil {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
+			defer cancel()
+			for _, disk := range disks {
+				_, _ = disk.Prepare(ctx) // the next attempt makes room otherwise
+			}
+		}
+	}()
 	for _, member := range state.Members() {
-		need, gets := needed[member.Name]
-		if !gets {
+		if !slices.ContainsFunc(state.Plan.Placements, func(placed plan.Placement) bool { return placed.To == member.Name }) {
 			continue
 		}
 		disks[member.Name] = volumecopy.On(task.NodeOf(member))
-		if free, err := disks[member.Name].Prepare(ctx); err != nil {
+		room, err := disks[member.Name].Prepare(ctx)
+		if err == nil {
+			err = state.Plan.CheckRoom(&member.Node, room)
+		}
+		if err != nil {
 			return fmt.Errorf("%s: %w", member.Label(), err)
-		} else if free < need {
-			return fmt.Errorf("%s has %s free in %s, and its volumes need %s: make room, or pass --no-volumes",
-				member.Label(), humanize.IBytes(uint64(free)), install.VolumesDir, humanize.IBytes(uint64(need)))
 		}
 	}
 	left := state.Plan.Placements
@@ -69,18 +73,33 @@ func (r *Restoration) sendVolumes(ctx context.Context, task *run.Task) error {
 
 // PlaceVolumes moves them into place on a node that runs no pod.
 func PlaceVolumes(_ context.Context, task *run.Task) (run.Steps, error) {
-	if !slices.ContainsFunc(task.State().Plan.Placements, func(placed plan.Placement) bool { return placed.To == task.Member().Name }) {
+	if !slices.ContainsFunc(task.State().Plan.Sent(task.State().Request), func(placed plan.Placement) bool { return placed.To == task.Member().Name }) {
 		return nil, nil
 	}
 	return run.Steps{{What: "put the backup's volumes in place", Do: guard.PlaceVolumes}}, nil
 }
 
-// moveVolumes comes before the old Nodes go, so that the pods that replace theirs find the new ones.
-func (r *Restoration) moveVolumes(task *run.Task) (steps run.Steps) {
-	for _, moved := range task.State().Plan.Moves(r.Archive.PersistentVolumes) {
-		steps.Add("move the volume "+moved.Name+" to "+storage.Describe(*moved).Nodes[0], func(ctx context.Context) error {
-			return guard.MoveVolume(ctx, task, moved)
-		})
+// moveVolumes comes before the old Nodes go, so that the pods that replace theirs find the new ones. It goes
+// by what the nodes have, which may be from an earlier attempt.
+func moveVolumes(ctx context.Context, task *run.Task) error {
+	state := task.State()
+	if len(state.Plan.Placements) == 0 {
+		return nil
 	}
-	return steps
+	stored, err := state.API.PersistentVolumes(ctx)
+	if err != nil {
+		return err
+	}
+	for _, moved := range state.Plan.Moves(stored) {
+		volume := storage.Describe(*moved)
+		heir := state.Those(func(m *run.Member) bool { return m.Name == volume.Nodes[0] })[0]
+		if state.Request.NoVolumes && task.NodeOf(heir).Run(ctx, infradriver.Command{Argv: []string{"test", "-d", volume.Path}}) != nil {
+			continue
+		}
+		task.Step("move the volume " + moved.Name + " to " + heir.Name)
+		if err := guard.MoveVolume(ctx, task, moved); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -1,7 +1,6 @@
 package backupfile
 
 import (
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -72,13 +71,15 @@ func (s summarising) WrapWithLabels(fileKey []byte) (stanzas []*age.Stanza, labe
 		stanzas, err = s.Wrap(fileKey)
 	}
 	encoded, _ := json.Marshal(s.about) // plain data always encodes
-	return append(stanzas, &age.Stanza{Type: summaryStanza, Args: []string{base64.RawStdEncoding.EncodeToString(encoded)}}), labels, err
+	return append(stanzas, &age.Stanza{Type: summaryStanza, Body: encoded}), labels, err
 }
 
 // Keys open an encrypted backup.
 type Keys struct {
 	// Identities are files of private keys.
 	Identities []string
+	// Key, which may be nil, is one in memory.
+	Key age.Identity
 	// Passphrase, if it is not nil, is called for a backup that has one. It may return "".
 	Passphrase func() (string, error)
 	// Prompt, which may be nil, asks for a passphrase.
@@ -112,10 +113,7 @@ func lockOf(file io.ReaderAt) (*lock, error) {
 func (l *lock) Unwrap(stanzas []*age.Stanza) ([]byte, error) {
 	for _, stanza := range stanzas {
 		l.byPassphrase = l.byPassphrase || stanza.Type == "scrypt"
-		if stanza.Type != summaryStanza || len(stanza.Args) != 1 {
-			continue
-		}
-		if encoded, err := base64.RawStdEncoding.DecodeString(stanza.Args[0]); err == nil && json.Unmarshal(encoded, &l.about) != nil {
+		if stanza.Type == summaryStanza && json.Unmarshal(stanza.Body, &l.about) != nil {
 			l.about = nil
 		}
 	}
@@ -139,7 +137,9 @@ func (l *lock) open(keys Keys) (age.Identity, error) {
 
 // identities also returns the words for when none of them fits.
 func (l *lock) identities(keys Keys) (identities []age.Identity, mismatch string, err error) {
-	if !l.byPassphrase {
+	if keys.Key != nil {
+		return []age.Identity{keys.Key}, "for another key", nil
+	} else if !l.byPassphrase {
 		for _, path := range keys.Identities {
 			found, err := agekeys.Identities(path, keys.Prompt)
 			if identities = append(identities, found...); err != nil {

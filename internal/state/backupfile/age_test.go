@@ -52,6 +52,9 @@ func TestEachRecipientOpensABackup(t *testing.T) {
 	if _, err := NewTarget(path, &records.Record{Name: "shop", UID: "other"}, Protection{}); err == nil || !strings.Contains(err.Error(), "another cluster, named demo") {
 		t.Errorf("another cluster's backup over it: %v", err)
 	}
+	if _, err := NewTarget(path, sampleRecord(), Protection{}); err == nil || !strings.Contains(err.Error(), "would not be") {
+		t.Errorf("a plain backup over it: %v", err)
+	}
 	whole := must(os.ReadFile(path))
 	must(0, os.WriteFile(path, whole[:len(whole)-1], 0o600))
 	if _, err := Open(path, Keys{Identities: []string{keyFile(t, own.String())}}); !errors.Is(err, ErrDamaged) {
@@ -66,7 +69,7 @@ func TestAPassphraseOpensABackup(t *testing.T) {
 	if _, err := Open(path, Keys{Prompt: func(string) (string, error) { return "barley", nil }}); !errors.Is(err, ErrLocked) {
 		t.Errorf("with another passphrase: %v", err)
 	}
-	if _, err := NewTarget(path, sampleRecord(), Protection{}); err == nil || !strings.Contains(err.Error(), "not replaced") {
+	if _, err := NewTarget(path, sampleRecord(), Protection{Passphrase: "barley"}); err == nil || !strings.Contains(err.Error(), "not replaced") {
 		t.Errorf("a backup that cannot look into it: %v", err)
 	}
 }

@@ -3,8 +3,10 @@ package backupfile
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -30,14 +32,21 @@ type summary struct {
 	Created  time.Time `json:"created"`
 	Origin   types.UID `json:"origin"`
 	Revision int64     `json:"revision"`
-	Volumes  bool      `json:"volumes"`
+	// Volumes has a digest of each one's name.
+	Volumes []uint32 `json:"volumes"`
 }
 
 func summarise(contents Contents, found data) summary {
-	return summary{
-		formatFor(contents.Volumes), contents.Record.Name, contents.Record.UID, contents.Created.UTC(), found.origin, found.revision, len(contents.Volumes) > 0,
+	about := summary{formatFor(contents.Volumes), contents.Record.Name, contents.Record.UID, contents.Created.UTC(), found.origin, found.revision, nil}
+	for _, set := range contents.Volumes {
+		for _, folder := range set.Folders {
+			about.Volumes = append(about.Volumes, digestOf(folder))
+		}
 	}
+	return about
 }
+
+func digestOf(folder string) uint32 { return crc32.ChecksumIEEE([]byte(folder)) }
 
 // CheckTarget returns an error unless path is free or may hold a backup that this Slipway can read, in a folder that exists.
 func CheckTarget(path string) error {
@@ -98,6 +107,8 @@ func NewTarget(path string, of *records.Record, protection Protection) (*Target,
 	switch {
 	case earlier != nil && earlier.UID != of.UID:
 		return nil, kept(path, fmt.Errorf("it is the backup of another cluster, named %s, from %s", earlier.Cluster, earlier.Created.Format(time.RFC3339)))
+	case locked != nil && !protection.Encrypts():
+		return nil, kept(path, errors.New("it is encrypted, and this backup would not be"))
 	case errors.Is(err, ErrLocked):
 		return nil, kept(path, errors.New("it is encrypted with a passphrase that this backup does not have"))
 	case locked != nil && errors.Is(err, ErrForeign):
@@ -132,13 +143,14 @@ func (t *Target) readEarlier() (*summary, error) {
 func (t *Target) Path() string { return t.path }
 
 // checkSuccessor returns an error unless next is a later state of all the data that an earlier backup holds.
-func checkSuccessor(earlier, next summary, lacksVolumes bool) error {
+func checkSuccessor(earlier, next summary, volumes Volumes) error {
 	switch {
 	case earlier.Origin != "" && next.Origin != "" && earlier.Origin != next.Origin:
 		return errors.New("the cluster has started over on an empty etcd after it was written, and only it has the data from before")
 	case next.Revision < earlier.Revision:
 		return fmt.Errorf("it holds later data (revision %d) than the masters have now (%d)", earlier.Revision, next.Revision)
-	case earlier.Volumes && lacksVolumes:
+	case len(earlier.Volumes) > 0 && volumes.Partial,
+		slices.ContainsFunc(volumes.Lacking, func(folder string) bool { return slices.Contains(earlier.Volumes, digestOf(folder)) }):
 		return errors.New("it holds volumes, and this backup would lack some")
 	}
 	return nil

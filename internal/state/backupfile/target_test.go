@@ -52,7 +52,7 @@ func TestAGoodBackupIsNotLost(t *testing.T) {
 		"over another's":       {ofAnother(installed(t)), same, "backup of another cluster"},
 		"over another's, hurt": {ofAnother(corrupt(t)), same, "backup of another cluster"},
 		"over a newer format":  {replacing(manifestEntry, `"format": 1`, `"format": 3`), same, "needs a newer Slipway"},
-		"over a newer record":  {packed(t, func(f pki.Files) { f[recordEntry] = []byte(`{"format": 2}`) }), same, "needs a newer Slipway"},
+		"over a newer record":  {packed(t, func(f pki.Files) { f[recordEntry] = []byte(`{"format": 3}`) }), same, "needs a newer Slipway"},
 	} {
 		dir := t.TempDir()
 		path := filepath.Join(dir, "backup.tar.gz")

@@ -22,6 +22,8 @@ type VolumeSet struct {
 	Folders []string `json:"folders"`
 	// Bytes is the room that they took on its disk.
 	Bytes int64 `json:"bytes"`
+	// Length is that of their stream. Open sets it.
+	Length int64 `json:"-"`
 }
 
 // Volumes are those that a backup is to hold.
@@ -29,7 +31,8 @@ type Volumes struct {
 	Sets []VolumeSet
 	// Copy writes one of the Sets as a stream.
 	Copy func(set VolumeSet, w io.Writer) error
-	// Partial says that the cluster has others, which an earlier backup may hold.
+	// Lacking are the folders of others that the cluster has. Partial says that there may be more.
+	Lacking []string
 	Partial bool
 }
 
@@ -108,7 +111,8 @@ func (r *reader) volumes(visit func(VolumeSet, io.Reader) error) error {
 		if err := visit(set, content); err != nil {
 			return err
 		}
-		if _, err := io.Copy(io.Discard, content); err != nil {
+		var err error
+		if r.Volumes[i].Length, err = io.Copy(io.Discard, content); err != nil {
 			return damaged(err)
 		}
 	}

@@ -97,7 +97,13 @@ func TestNoBackupTakesTheVolumesOfAnEarlierOneAway(t *testing.T) {
 				t.Errorf("%s: got %v, want %q and the file as it was", name, err, want)
 			}
 		}
-		if err := writeWith(t, path, protection, withVolumes(false)); err != nil {
+		lacking := func(folder string) ChooseVolumes {
+			return func([]corev1.PersistentVolume) (Volumes, error) { return Volumes{Lacking: []string{folder}}, nil }
+		}
+		if writeWith(t, path, protection, lacking("small")) == nil {
+			t.Errorf("%s: the only copy of a lost volume was replaced", name)
+		}
+		if err := writeWith(t, path, protection, lacking("never held")); err != nil {
 			t.Errorf("%s, once the volume has been deleted: %v", name, err)
 		}
 	}

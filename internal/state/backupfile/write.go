@@ -19,6 +19,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"filippo.io/age"
 	"github.com/klauspost/compress/gzip"
 	"golang.org/x/sync/errgroup"
 
@@ -41,8 +42,8 @@ func (t *Target) Write(ctx context.Context, sources []Source, choose ChooseVolum
 }
 
 // WriteScratch makes a backup with no volumes, in the place of whatever is at path.
-func WriteScratch(ctx context.Context, path string, of *records.Record, source Source) error {
-	target := &Target{path: path, cluster: of}
+func WriteScratch(ctx context.Context, path string, of *records.Record, source Source, to age.Recipient) error {
+	target := &Target{path: path, cluster: of, protection: Protection{Recipients: []age.Recipient{to}}}
 	got, err := target.fetch(ctx, source, 0)
 	if err != nil {
 		return err
@@ -55,7 +56,7 @@ func (t *Target) write(best *candidate, volumes Volumes) error {
 	best.Volumes = volumes.Sets
 	about := summarise(best.Contents, best.data)
 	if t.earlier != nil {
-		if err := checkSuccessor(*t.earlier, about, volumes.Partial); err != nil {
+		if err := checkSuccessor(*t.earlier, about, volumes); err != nil {
 			return kept(t.path, err)
 		}
 	}

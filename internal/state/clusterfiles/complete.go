@@ -20,7 +20,7 @@ func CompletedBy(c, local *clusterfile.Clusterfile) (*clusterfile.Clusterfile, e
 		spec.SSH = local.Spec.SSH.Over(withoutCredentials(c.Spec.SSH))
 	}
 	spec.Env = withProxyLoginsOf(spec.Env, local.Spec.Env)
-	spec.Hosts = slices.Clone(spec.Hosts)
+	spec.Hosts, spec.Backup = slices.Clone(spec.Hosts), BackupOf(c, local)
 	groups := groupsByHost(local)
 	for i, hosts := range c.HostsByGroup() {
 		group := &spec.Hosts[i]
@@ -59,6 +59,15 @@ func CompletedBy(c, local *clusterfile.Clusterfile) (*clusterfile.Clusterfile, e
 	}
 	spec.SecretEnv, spec.Files = local.Spec.SecretEnv, local.Spec.Files
 	return &result, nil
+}
+
+// BackupOf returns c's settings. If both files have a passphrase, local says where this machine has it.
+func BackupOf(c, local *clusterfile.Clusterfile) clusterfile.Backup {
+	settings, mine := c.Spec.Backup, local.Spec.Backup
+	if settings.PassphraseEnv+settings.PassphraseFile != "" && mine.PassphraseEnv+mine.PassphraseFile != "" {
+		settings.PassphraseEnv, settings.PassphraseFile = mine.PassphraseEnv, mine.PassphraseFile
+	}
+	return settings
 }
 
 // groupIndex has the index of each host's first group, by its address and name.

@@ -97,7 +97,7 @@ func TestMastersThatCannotBeRead(t *testing.T) {
 	noAccess.opened.API = nil
 	for want, member := range map[string]*Machine{
 		"from a backup": master("a", caFiles(t, "pki/ca.key")),
-		"newer Slipway": master("a", map[string][]byte{install.RecordPath: []byte(`{"format": 2}`)}),
+		"newer Slipway": master("a", map[string][]byte{install.RecordPath: []byte(`{"format": 3}`)}),
 		"the driver":    noAccess,
 	} {
 		if _, err := read(t, demo(member)); err == nil || !strings.Contains(err.Error(), want) {

@@ -43,6 +43,8 @@ type Scope struct {
 	Kubeadm *kubeadm.Config
 	// MastersOnly leaves the workers alone, and the machines that only the record names.
 	MastersOnly bool
+	// Restores lets this machine take the place of another that had local: true.
+	Restores bool
 	// Known stands for the record if no master has one.
 	Known *records.Record
 	Await Await

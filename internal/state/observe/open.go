@@ -3,6 +3,7 @@ package observe
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,8 +120,11 @@ func (o *Observer) identify() {
 	for _, machine := range o.machines {
 		recorded, _ := o.whole.Record.NodeAt(machine.Login())
 		machine.Name = cmp.Or(machine.Host.Name, machine.Inventory.Node, recorded.Name)
-		if machine.IsOtherMachineThan(recorded) {
-			machine.markUnreachable(fmt.Errorf("the node %s has local: true, and is another machine than this one: run Slipway there", recorded.Name))
+		// With no record to tell, a bare master beside nodes that have joined is not theirs.
+		orphaned := o.whole.Record == nil && machine.Host.IsMaster() && machine.Host.Driver == clusterfile.DriverLocal && machine.Clean() &&
+			slices.ContainsFunc(o.machines, func(m *Machine) bool { return m.Claimed && m.Started() })
+		if !o.scope.Restores && (orphaned || machine.IsOtherMachineThan(recorded)) {
+			machine.markUnreachable(errors.New("the cluster's node with local: true is another machine than this one: run Slipway there"))
 			machine.opened.Node, machine.Connected = nil, false
 			machine.SetFacts(o.file.Metadata.Name, nil)
 		}

@@ -2,11 +2,15 @@ package plan
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
+	"github.com/dustin/go-humanize"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/slipway/slipway/internal/apps/storage"
+	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/backupfile"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
@@ -92,6 +96,34 @@ func (p *planner) unlikeness(node *Node, old records.Node, was clusterfile.Host,
 	}
 	count := map[bool]int{true: 1}
 	return []int{count[old.SSH.Address == "" || node.Login() != old.SSH], count[repels], lacking, count[taken], count[node.Host.IsMaster() != old.IsMaster()]}
+}
+
+// Sent returns the Placements whose data the run sends.
+func (p *Plan) Sent(request Request) []Placement {
+	if request.NoVolumes {
+		return nil
+	}
+	return p.Placements
+}
+
+// CheckRoom returns an error unless a disk can take the node's Placements, and on a host stays clear of where kubelet evicts pods.
+func (p *Plan) CheckRoom(node *snapshot.Node, disk facts.Disk) error {
+	const negligible, evictionPercent = 1 << 30, 15
+	var need, passing int64
+	for _, placed := range p.Placements {
+		if placed.To == node.Name {
+			// A file that changed during the backup is there twice until its set is unpacked.
+			need, passing = need+placed.Bytes, max(passing, placed.Length-placed.Bytes)
+		}
+	}
+	if need += passing; need > negligible && !node.Disposable {
+		need += disk.Size / 100 * evictionPercent
+	}
+	if disk.Free < need {
+		return fmt.Errorf("%s has %s free, and the backup's volumes need %s: make room, or pass --no-volumes to leave the volumes as they are",
+			install.VolumesDir, humanize.IBytes(uint64(disk.Free)), humanize.IBytes(uint64(need)))
+	}
+	return nil
 }
 
 // Moves returns the volumes of a backup's snapshot that another node gets, as they must be then.

@@ -75,10 +75,12 @@ func CheckCleanable(snap *snapshot.Snapshot, node *snapshot.Node) error {
 	name := cmp.Or(node.Inventory.Node, node.Name)
 	_, member := snap.Record.Node(name)
 	_, listed := snap.Record.NodeAt(node.Login())
+	// A successor may have taken its name.
+	succeeded := node.Facts != nil && slices.ContainsFunc(snap.Nodes, func(n *snapshot.Node) bool {
+		return n.Name == name && n.IsNodeOf(snap.Record) && n.Facts.MachineID != node.Facts.MachineID
+	})
 	switch {
-	case listed || (member && (node.Disposable || node.Facts == nil || slices.ContainsFunc(snap.Nodes, func(n *snapshot.Node) bool {
-		return n.Name == name && (n.Facts == nil || n.Facts.MachineID == node.Facts.MachineID)
-	}))):
+	case listed || (member && !succeeded):
 		return fmt.Errorf("%s is a node of the cluster: remove it with `slipway scale-down`", name)
 	case !member && snap.Object(name) != nil:
 		return fmt.Errorf("the cluster has a Node %s: remove it with `slipway scale-down`", name)

@@ -32,8 +32,14 @@ func TestWhatCanBeCleaned(t *testing.T) {
 		intent  plan.Intent
 		refusal string
 	}{
-		"a removed host":               {leave, plan.Reset, ""},
-		"a clean host":                 {func(c *fake.Cluster) { leave(c); c.Wipe(c.Nodes[1]) }, plan.Ignore, ""},
+		"a removed host": {leave, plan.Reset, ""},
+		"a clean host":   {func(c *fake.Cluster) { leave(c); c.Wipe(c.Nodes[1]) }, plan.Ignore, ""},
+		"one whose name was taken": {func(c *fake.Cluster) {
+			successor := *c.Nodes[1]
+			successor.Facts = new(*successor.Facts)
+			successor.Host.Address, successor.Facts.MachineID, c.Record.Nodes[1].SSH.Address = "other.test", "other", "other.test"
+			c.Nodes = append(c.Nodes, &successor)
+		}, plan.Reset, ""},
 		"a node":                       {func(*fake.Cluster) {}, "", "scale-down"},
 		"a node, by another address":   {func(c *fake.Cluster) { c.Record.Nodes[1].SSH.Address = "other.test" }, "", "scale-down"},
 		"a Node that the record lacks": {func(c *fake.Cluster) { c.Record.Remove("host1", false) }, "", "has a Node"},

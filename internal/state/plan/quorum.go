@@ -17,6 +17,9 @@ import (
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
+// recoveryCommand is the record's Request until the other nodes have followed.
+const recoveryCommand = "restore --from"
+
 // Recovery is the way back from a lost quorum.
 type Recovery struct {
 	// Plan has the chosen master lead. The masters that are out of reach are to be removed, and the others to join again.
@@ -64,7 +67,7 @@ func MakeRecovery(file *clusterfile.Clusterfile, snap *snapshot.Snapshot, from s
 	case chosen.Loss != "" || !chosen.Established() || !chosen.HasCA || masters[at].Leaving:
 		return recovery, fmt.Errorf("%s has no data to go on with (%s): name another master, or restore a backup",
 			chosen.Label(), cmp.Or(string(chosen.Loss), "it is not a whole member of the cluster"))
-	case !recovery.Isolate && (!chosen.Votes || len(p.With(Remove)) == 0):
+	case !recovery.Isolate && (!chosen.Votes || (len(p.With(Remove)) == 0 && (record.Request == nil || record.Request.Command != recoveryCommand))):
 		return recovery, errors.New("etcd has its majority, so there is nothing to recover: `slipway apply` repairs masters, and `slipway scale-down` removes them")
 	case recovery.Isolate && 2*sound > len(masters):
 		return recovery, errors.New("most masters run and have their data, so the majority can come back without giving any up: see `slipway status`, and run `slipway apply`")
@@ -93,6 +96,7 @@ func GiveUp(record *records.Record, names []string, now time.Time) (*records.Rec
 		return slices.ContainsFunc(record.Nodes, func(node records.Node) bool { return node.Is(host) && slices.Contains(names, node.Name) })
 	})
 	next := *record
+	next.Request = &records.Request{Command: recoveryCommand}
 	next.Nodes, next.Pending = slices.Clone(record.Nodes), slices.Clone(record.Pending)
 	for _, name := range names {
 		next.Remove(name, false)

@@ -134,6 +134,7 @@ func (p *planner) hasRun(each desired.Image, earlier []records.Image, record *re
 	payload, inputs := p.Application(each, p.Leader.Node, record)
 	// The master that ran it may have had another architecture.
 	return slices.IndexFunc(earlier, func(r records.Image) bool {
-		return (r.RanVariant == payload.Digest || r.Digest == each.Digest) && r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs)
+		return (r.RanVariant == payload.Digest || r.Digest == each.Digest) &&
+			(r.Ran == app.Fingerprint(record.UID, r.RanVariant, inputs) || (r.Ran != "" && p.request.AppsHaveRun))
 	})
 }

@@ -56,6 +56,8 @@ type Request struct {
 	Revert bool
 	// Backup is the one that the run restores.
 	Backup *backupfile.Contents
+	// NoVolumes sends none of its volumes. AppsHaveRun counts its applications as run, whatever their inputs are now.
+	NoVolumes, AppsHaveRun bool
 	// Agreed is the plan that the user has been shown, once machines have been made or started. No later plan destroys more.
 	Agreed *Plan
 

@@ -17,7 +17,11 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-const recordFormat = 1
+// A record has the earliest format that can hold it, since an earlier Slipway would drop what it does not know.
+const (
+	recordFormat          = 1
+	formatWithRevocations = 2
+)
 
 // ErrDamaged is wrapped by the error for a copy that cannot be read, where another may do.
 var ErrDamaged = errors.New("the cluster's record is damaged")
@@ -168,14 +172,14 @@ func Decode(data []byte) (*Record, error) {
 	var header struct {
 		Format int `json:"format"`
 	}
-	if err := json.Unmarshal(data, &header); err == nil && header.Format > recordFormat {
+	if err := json.Unmarshal(data, &header); err == nil && header.Format > formatWithRevocations {
 		return nil, fmt.Errorf("the cluster's record has format %d, which needs a newer Slipway", header.Format)
 	}
 	var record Record
 	if err := json.Unmarshal(data, &record); err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
-	if record.Format != recordFormat || record.UID == "" {
+	if record.Format < recordFormat || record.UID == "" {
 		return nil, fmt.Errorf("%w: format %d, uid %q", ErrDamaged, record.Format, record.UID)
 	}
 	return &record, nil
@@ -183,7 +187,9 @@ func Decode(data []byte) (*Record, error) {
 
 // Encode returns the record as it is stored.
 func (r Record) Encode() []byte {
-	r.Format = recordFormat
+	if r.Format = recordFormat; len(r.Revocations) > 0 {
+		r.Format = formatWithRevocations
+	}
 	encoded, _ := json.MarshalIndent(r, "", "  ") // plain data always encodes
 	return append(encoded, '\n')
 }

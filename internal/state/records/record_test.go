@@ -43,7 +43,7 @@ func TestDecodeRecordRefuses(t *testing.T) {
 		`{}`:                              "damaged",
 		`{"format": 1}`:                   "damaged",
 		`{"format": 1, "uid": "u", "no`:   "damaged",
-		`{"format": 2, "nodes": "other"}`: "newer Slipway",
+		`{"format": 3, "nodes": "other"}`: "newer Slipway",
 	} {
 		if _, err := Decode([]byte(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", content, err, want)

@@ -84,8 +84,10 @@ func Guess(text string) Dialect {
 // translator collects what the documents of one file say of the cluster.
 type translator struct {
 	Result
-	from    Dialect
-	noticed map[string]bool // the messages of noticeOnce
+	from Dialect
+	// meansHosts says that the file has a group, or a field that is not known and may be one misspelt.
+	meansHosts bool
+	noticed    map[string]bool // the messages of noticeOnce
 
 	cluster, spec *yaml.Node // of slipway/v1
 	// env holds the cluster's variables, and flagEnv those of the command line, which win.

@@ -27,6 +27,7 @@ type host struct {
 
 func (t *translator) readGroup(group *object) {
 	defer group.close()
+	t.meansHosts = true
 	like := host{group: mapping(group.line), labels: map[string]*yaml.Node{}}
 	if ssh := t.readSSH(group.object("ssh")); len(ssh.Content) > 0 {
 		put(like.group, "ssh", ssh)
@@ -139,7 +140,7 @@ func (h *host) isLike(other *host) bool {
 
 func (t *translator) writeHosts() {
 	if len(t.hosts) == 0 {
-		if len(t.Refusals) == 0 && t.from != Sealer {
+		if len(t.Refusals) == 0 && t.from != Sealer && !t.meansHosts {
 			group := mapping(t.spec.Line)
 			put(group, "roles", texts(t.spec.Line, "master"))
 			put(group, "local", text("true", t.spec.Line))

@@ -125,6 +125,7 @@ func (o *object) close() {
 			// In {passwd:x} and {passwd: x,y} a secret ends up in a key, which must not be shown.
 			o.t.refuse(key.Line, o.path, "has text that is not name: value; put a space after the colon, and a value that has a comma in quotes")
 		default:
+			o.t.meansHosts = true
 			o.t.notice(key.Line, o.path, "the field %.80q is unknown and not used%s", key.Value, didYouMean(key.Value, o.known))
 		}
 	}
