@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -27,7 +28,9 @@ func TestVerdicts(t *testing.T) {
 		{"failed at the second try", []string{"passed", "failed"}, false, [5]int{0, 0, 1, 0, 0}, true},
 		{"timed out", []string{"timedout"}, false, [5]int{0, 0, 1, 0, 0}, true},
 		{"panicked", []string{"panicked", "interrupted"}, false, [5]int{0, 0, 1, 0, 0}, true},
-		{"skipped itself", []string{"skipped"}, false, [5]int{0, 0, 0, 1, 0}, true},
+		{"never chosen", []string{"skipped"}, false, [5]int{0, 0, 0, 1, 0}, true},
+		{"skipped itself at the second try", []string{"passed", "skipped:too few nodes"}, false, [5]int{0, 0, 0, 1, 0}, true},
+		{"cut off at the second try", []string{"passed", "interrupted"}, false, [5]int{0, 0, 0, 1, 0}, true},
 		{"no report", nil, false, [5]int{0, 0, 0, 1, 0}, true},
 		{"cannot run", []string{"skipped"}, true, [5]int{0, 0, 0, 0, 1}, false},
 		{"a reason excuses no failure", []string{"failed"}, true, [5]int{0, 0, 1, 0, 0}, true},
@@ -35,7 +38,9 @@ func TestVerdicts(t *testing.T) {
 		t.Run(tt.about, func(t *testing.T) {
 			var reports []report
 			for _, state := range tt.states {
-				reports = append(reports, report{SpecReports: []specReport{{[]string{"[sig-node] Pods", ""}, "It", "should run", state}}})
+				spec := specReport{ContainerHierarchyTexts: []string{"[sig-node] Pods", ""}, LeafNodeType: "It", LeafNodeText: "should run"}
+				spec.State, spec.Failure.Message, _ = strings.Cut(state, ":")
+				reports = append(reports, report{SpecReports: []specReport{spec}})
 			}
 			reasons := map[string]string{}
 			if tt.cannotRun {

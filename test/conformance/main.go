@@ -81,6 +81,15 @@ func run(ctx context.Context, opts options, names []string) error {
 		return err
 	}
 
+	// All at the start: a run that is stopped must not count the last run's reports for the parts it never reached.
+	if !opts.summary && !opts.resume && opts.focus.String() == "" {
+		for _, p := range chosen {
+			if err := removeReports(p.folder(opts)); err != nil {
+				return err
+			}
+		}
+	}
+
 	var failures []error
 	var tallies []tally
 	for _, p := range chosen {
@@ -103,11 +112,6 @@ func run(ctx context.Context, opts options, names []string) error {
 
 // runPart runs a part's tests on a cluster of their own, and adds a report to the part's folder.
 func runPart(ctx context.Context, p part, opts options, scratch string, count func() (tally, error)) (err error) {
-	if !opts.resume && opts.focus.String() == "" {
-		if err := removeReports(p.folder(opts)); err != nil {
-			return err
-		}
-	}
 	before, err := count()
 	if err != nil {
 		return err

@@ -29,6 +29,8 @@ type specReport struct {
 	LeafNodeType            string
 	LeafNodeText            string
 	State                   string
+	// Failure has a message also for a test that skipped itself, and none for one that was not chosen.
+	Failure struct{ Message string }
 }
 
 // tests leaves out the steps that set up the suite.

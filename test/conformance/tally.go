@@ -31,6 +31,9 @@ func newTally(part string, tests []string, cannotRun map[string]string, reports 
 		for _, test := range r.tests() {
 			switch test.State {
 			case "skipped", "pending", "interrupted":
+				if test.State == "interrupted" || test.Failure.Message != "" {
+					passed[test.name()] = false
+				}
 			case "passed":
 				passed[test.name()] = true
 			default:
