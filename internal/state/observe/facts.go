@@ -85,7 +85,7 @@ func (o *Observer) questions(master bool) facts.Questions {
 	if o.scope.Questions != nil {
 		asked = *o.scope.Questions
 	}
-	asked.Files = slices.Concat(asked.Files, []string{snapshot.JoiningMark, install.KubeletConfig, staticpod.APIServer.Manifest()})
+	asked.Files = slices.Concat(asked.Files, []string{snapshot.JoiningMark, install.KubeletConfig, snapshot.KubeletConf, staticpod.APIServer.Manifest()})
 	asked.Contents = append(slices.Clone(asked.Contents), pki.KubeletCertPath)
 	if master {
 		asked.Contents = append(asked.Contents, install.RecordPath)
