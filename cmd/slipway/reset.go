@@ -37,12 +37,13 @@ An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all volu
 				return err
 			}
 			return show(a, result, func(w io.Writer) {
-				if len(result.Nodes) == 0 && options.Forget && result.Changed {
+				switch {
+				case len(result.Nodes) == 0 && options.Forget && result.Changed:
 					fmt.Fprintf(w, "Cluster %s is forgotten.\n", result.Name)
-				} else if len(result.Nodes) == 0 {
+				case len(result.Nodes) == 0:
 					fmt.Fprintln(w, strings.TrimSpace("There is no cluster "+result.Name)+"; nothing to remove.")
 					a.explainNotFound()
-				} else {
+				default:
 					fmt.Fprintf(w, "Cluster %s is removed.\n", result.Name)
 					writeKeptVolumes(w, result.Nodes)
 				}

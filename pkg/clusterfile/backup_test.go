@@ -2,19 +2,31 @@ package clusterfile
 
 import (
 	"bytes"
+	"crypto/ed25519"
 	"fmt"
 	"strings"
 	"testing"
 
 	"filippo.io/age"
+	"golang.org/x/crypto/ssh"
 )
 
 func TestBackupSettings(t *testing.T) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateHybridIdentity()
 	if err != nil {
 		t.Fatal(err)
 	}
+	public, _, err := ed25519.GenerateKey(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sshKey, err := ssh.NewPublicKey(public)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mixed := fmt.Sprintf("{recipients: [%s, %q]}", key.Recipient(), ssh.MarshalAuthorizedKey(sshKey))
 	for settings, want := range map[string]string{
+		mixed:                  "post-quantum",
 		"{}":                   "12h0m0s 5 false",
 		"{every: 1d, keep: 0}": "24h0m0s 0 false",
 		"{recipients: " + key.Recipient().String() + "}": "12h0m0s 5 true",

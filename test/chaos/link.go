@@ -76,11 +76,13 @@ func (l *link) converge(ctx, dealing context.Context) (cases []hit, err error) {
 		struck, code, err := l.attempt(ctx, dealing)
 		if cases = append(cases, struck...); err != nil {
 			return cases, err
-		} else if len(struck) == 0 {
+		}
+		switch {
+		case len(struck) == 0:
 			return cases, errors.Join(l.afterUpkeep(ctx), l.afterOperation(ctx, l.operation))
-		} else if l.operation == restore { // which is asked to lose later rows, and clears the masters on its way
+		case l.operation == restore: // which is asked to lose later rows, and clears the masters on its way
 			continue
-		} else if l.operation == reboot {
+		case l.operation == reboot:
 			if err := eventually(ctx, settling, func() error { return l.succeed(ctx, l.applyArgs()...) }); err != nil {
 				return cases, err
 			}

@@ -129,12 +129,12 @@ func (c *lifecycle) checkRepair(t *testing.T) {
 	c.must(t, "slipway", "status", "-f", c.file)
 }
 
-func ledgerValues(image, version, start, migration string) map[string]string {
-	return map[string]string{"charts/ledger/values.yaml": fmt.Sprintf("{image: %q, version: %s, start: %q, migration: %q}", image, version, start, migration)}
+func ledgerValues(version, start, migration string) map[string]string {
+	return map[string]string{"charts/ledger/values.yaml": fmt.Sprintf(`{image: "shop.example/front:1", version: %s, start: %q, migration: %q}`, version, start, migration)}
 }
 
 func (c *lifecycle) checkUpdate(t *testing.T, dir string) {
-	c.build(t, "ledger:2", ledgerValues("shop.example/front:1", "two", "true", "true"))
+	c.build(t, "ledger:2", ledgerValues("two", "true", "true"))
 	c.build(t, "notes:2", map[string]string{"manifests/welcome.yaml": ""})
 	c.ship(t, dir, "ledger:2", "notes:2")
 	if info, err := os.Stat(c.shipped); err != nil || info.Size() >= 1e6 {
@@ -154,7 +154,7 @@ func (c *lifecycle) checkUpdate(t *testing.T, dir string) {
 }
 
 func (c *lifecycle) checkBadUpdates(t *testing.T, dir string) {
-	c.build(t, "ledger:3", ledgerValues("shop.example/front:1", "three", "echo no such table; exit 3", "true"))
+	c.build(t, "ledger:3", ledgerValues("three", "echo no such table; exit 3", "true"))
 	c.ship(t, dir, "ledger:3", "notes:2")
 	wantWords(t, c.applyFails(t, 1, "--offline").Error.Message,
 		"e2e/ledger:3 is not ready", "StatefulSet ledger/db", "exit code 3", "no such table", "opening with ***", "slipway app rollback e2e/ledger")
@@ -183,7 +183,7 @@ func (c *lifecycle) checkBadUpdates(t *testing.T, dir string) {
 
 func (c *lifecycle) checkCutOff(t *testing.T) {
 	master := hostContainer(c.hosts[0])
-	c.build(t, "ledger:4", ledgerValues("shop.example/front:1", "four", "true", "sleep 12"))
+	c.build(t, "ledger:4", ledgerValues("four", "true", "sleep 12"))
 	c.ship(t, filepath.Dir(c.shipped), "ledger:4", "notes:2")
 	update := c.applyArgs("--offline", "--env", "HELM_FLAGS=--wait")
 	whilePending := func(act func(*os.Process)) outcome {

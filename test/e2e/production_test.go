@@ -31,7 +31,7 @@ type production struct {
 }
 
 func newAgeKey(t *testing.T) (recipient, identity string) {
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // Debian's age knows no post-quantum keys
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -31,9 +31,9 @@ func TestRehearsingAnUpgrade(t *testing.T) {
 	c.cluster = newHostCluster(t, "real", fmt.Sprintf(rehearsedSpec, olderBase, 1, recipient, c.hosts[0], c.hosts[1]))
 	c.vendor = c.shell
 	c.build(t, "ledger:1", nil)
-	c.build(t, "ledger:2", ledgerValues("shop.example/front:1", "two", "true", "true"))
+	c.build(t, "ledger:2", ledgerValues("two", "true", "true"))
 	// This migration takes every row for a number.
-	c.build(t, "ledger:3", ledgerValues("shop.example/front:1", "three", "if grep -s [a-z] /data/row; then echo is not a number; exit 1; fi", "true"))
+	c.build(t, "ledger:3", ledgerValues("three", "if grep -s [a-z] /data/row; then echo is not a number; exit 1; fi", "true"))
 	t.Cleanup(func() {
 		c.try(t, "slipway", "image", "rm", "e2e/ledger:1", "e2e/ledger:2", "e2e/ledger:3")
 		c.try(t, "slipway", "reset", "--yes", "--cluster", c.name+"-twin")

@@ -3,9 +3,9 @@ package kube
 import (
 	"context"
 	"fmt"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"slices"
 
+	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -94,7 +94,8 @@ func (a *API) Unbind(ctx context.Context, goes func(user string) bool) error {
 		for _, each := range everywhere {
 			if err != nil || !without(&each.Subjects) {
 				continue
-			} else if len(each.Subjects) == 0 {
+			}
+			if len(each.Subjects) == 0 {
 				err = rbac.ClusterRoleBindings().Delete(ctx, each.Name, metav1.DeleteOptions{})
 			} else {
 				_, err = rbac.ClusterRoleBindings().Update(ctx, &each, metav1.UpdateOptions{})
@@ -103,7 +104,8 @@ func (a *API) Unbind(ctx context.Context, goes func(user string) bool) error {
 		for _, each := range inNamespaces {
 			if err != nil || !without(&each.Subjects) {
 				continue
-			} else if len(each.Subjects) == 0 {
+			}
+			if len(each.Subjects) == 0 {
 				err = rbac.RoleBindings(each.Namespace).Delete(ctx, each.Name, metav1.DeleteOptions{})
 			} else {
 				_, err = rbac.RoleBindings(each.Namespace).Update(ctx, &each, metav1.UpdateOptions{})

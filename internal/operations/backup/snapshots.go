@@ -69,7 +69,7 @@ type Fetch struct {
 	// Resumable leaves that on the master too, since the restore will remove the keys.
 	Resumable bool
 	// Key opens it, and is stored nowhere but on that master.
-	Key *age.X25519Identity
+	Key *age.HybridIdentity
 }
 
 // Steps find the snapshot and write the backup.
@@ -100,11 +100,11 @@ func (f *Fetch) fetch(ctx context.Context, task *run.Task) (err error) {
 	whole, keyPath := onMaster+".restoring", onMaster+".key.restoring"
 	if record.Restoring {
 		text, _ := command.Output(ctx, task.Member().Conn(), infradriver.Command{Argv: []string{"cat", keyPath}}) // an earlier attempt may have been of another
-		if f.Key, err = age.ParseX25519Identity(text); err == nil {
+		if f.Key, err = age.ParseHybridIdentity(text); err == nil {
 			return command.Download(ctx, task.Node(), whole, f.Path)
 		}
 	}
-	if f.Key, err = age.GenerateX25519Identity(); err != nil {
+	if f.Key, err = age.GenerateHybridIdentity(); err != nil {
 		return err
 	}
 	err = backupfile.WriteScratch(ctx, f.Path, record, backupfile.Source{Read: func(ctx context.Context, w io.Writer) (backupfile.Contents, error) {

@@ -27,13 +27,15 @@ func Recipient(text string) (age.Recipient, error) {
 	if strings.HasPrefix(text, "AGE-SECRET-KEY-") || strings.Contains(text, "PRIVATE KEY") {
 		return nil, errors.New("is a private key, which must stay with you; give its public key")
 	}
+	//nolint:staticcheck // post-quantum keys are taken too, but the age of most distributions cannot make them
 	if parsed, err := age.ParseRecipients(strings.NewReader(text)); err == nil && len(parsed) == 1 {
 		return parsed[0], nil
 	}
+	//nolint:staticcheck // SSH keys are the ones that operators have already
 	if parsed, err := agessh.ParseRecipient(text); err == nil && !strings.Contains(text, "\n") {
 		return parsed, nil
 	}
-	return nil, errors.New("is not one public key that age can encrypt for: age1..., ssh-ed25519 ..., or ssh-rsa ... of at least 2048 bits")
+	return nil, errors.New("is not one public key that age can encrypt for: age1pq1..., age1..., ssh-ed25519 ..., or ssh-rsa ... of at least 2048 bits")
 }
 
 // Recipients parses public keys that one file can be encrypted for.

@@ -24,7 +24,7 @@ func keyFile(t *testing.T, content string) string {
 }
 
 func TestEachRecipientOpensABackup(t *testing.T) {
-	own, stranger := must(age.GenerateX25519Identity()), must(age.GenerateX25519Identity())
+	own, stranger := must(age.GenerateX25519Identity()), must(age.GenerateHybridIdentity()) //nolint:staticcheck // only this older kind can stand beside an SSH key
 	public, private, err := ed25519.GenerateKey(nil)
 	must(0, err)
 	recipients := must(agekeys.Recipients([]string{own.Recipient().String(), string(ssh.MarshalAuthorizedKey(must(ssh.NewPublicKey(public))))}))
@@ -76,7 +76,7 @@ func TestAPassphraseOpensABackup(t *testing.T) {
 
 func TestSomeoneElsesAgeFileIsNotReplaced(t *testing.T) {
 	var file bytes.Buffer
-	must(0, must(age.Encrypt(&file, must(age.GenerateX25519Identity()).Recipient())).Close())
+	must(0, must(age.Encrypt(&file, must(age.GenerateHybridIdentity()).Recipient())).Close())
 	if err := CheckTarget(keyFile(t, file.String())); !errors.Is(err, ErrForeign) {
 		t.Error(err)
 	}

@@ -87,7 +87,7 @@ func TestVolumesComeBackAsTheyWent(t *testing.T) {
 }
 
 func TestNoBackupTakesTheVolumesOfAnEarlierOneAway(t *testing.T) {
-	recipient := must(age.GenerateX25519Identity()).Recipient()
+	recipient := must(age.GenerateHybridIdentity()).Recipient()
 	for name, protection := range map[string]Protection{"plain": {}, "for a recipient": {Recipients: []age.Recipient{recipient}}} {
 		path := filepath.Join(t.TempDir(), "backup")
 		must(0, writeWith(t, path, protection, withVolumes(false, "small")))

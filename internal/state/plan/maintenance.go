@@ -23,11 +23,12 @@ func (p *Plan) Named(wanted []string) (nodes []*Node, _ error) {
 				found = append(found, node)
 			}
 		}
-		if len(found) == 0 {
+		switch {
+		case len(found) == 0:
 			return nil, problem.Invalid{Err: fmt.Errorf("the cluster has no node %q: see `slipway status`", text)}
-		} else if len(found) > 1 {
+		case len(found) > 1:
 			return nil, problem.Invalid{Err: fmt.Errorf("several nodes are at %s: name the node, or add its port", text)}
-		} else if !slices.Contains(nodes, found[0]) {
+		case !slices.Contains(nodes, found[0]):
 			nodes = append(nodes, found[0])
 		}
 	}
@@ -58,7 +59,8 @@ func CheckAbsence(members []etcd.Member, master string) error {
 	for _, member := range members {
 		if member.Learner || member.Name == master {
 			continue
-		} else if member.Err == nil {
+		}
+		if member.Err == nil {
 			healthy++
 		} else {
 			sick = append(sick, member.String())
