@@ -3,7 +3,10 @@ package command
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"errors"
+	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -37,4 +40,22 @@ func Download(ctx context.Context, node infradriver.Node, from, to string) error
 		return err
 	}
 	return errors.Join(node.Run(ctx, infradriver.Command{Argv: []string{"cat", from}, Stdout: file}), file.Close())
+}
+
+// Upload copies a file of this machine's to a private one on the node.
+func Upload(ctx context.Context, node infradriver.Node, from, to string) error {
+	file, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	sum := sha256.New()
+	size, err := io.Copy(sum, file)
+	if err != nil {
+		return err
+	}
+	return node.WriteFiles(ctx, infradriver.File{
+		Path: to, Mode: 0o600, Size: size, SHA256: hex.EncodeToString(sum.Sum(nil)),
+		Open: func() (io.ReadCloser, error) { return os.Open(from) },
+	})
 }

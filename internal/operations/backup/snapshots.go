@@ -20,10 +20,8 @@ import (
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/backupfile"
-	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
-	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -122,9 +120,8 @@ func (f *Fetch) fetch(ctx context.Context, task *run.Task) (err error) {
 	} else if !f.Resumable {
 		return nil
 	}
-	copies, err := desired.ReadCopies([]clusterfile.File{{From: f.Path, To: whole, Mode: 0o600}})
-	if err != nil {
+	if err := command.Upload(ctx, task.Node(), f.Path, whole); err != nil {
 		return err
 	}
-	return task.Node().WriteFiles(ctx, copies[0].File, infradriver.NewFile(keyPath, 0o600, []byte(f.Key.String())))
+	return task.Node().WriteFiles(ctx, infradriver.NewFile(keyPath, 0o600, []byte(f.Key.String())))
 }
