@@ -145,7 +145,7 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 	backup := filepath.Join(t.TempDir(), "backup.tar.gz")
 	retained := c.get(t, "{.spec.local.path}", "pv", c.get(t, "{.spec.volumeName}", "pvc", "data-db-0"))
 	step("reset names the volumes, leaves the retained one, and repeats a hook that failed", func(t *testing.T) {
-		c.must(t, "slipway", "backup", "--cluster", c.name, "--to", backup)
+		c.must(t, "slipway", "backup", "--cluster", c.name, "--to", backup, "--no-volumes")
 		asked := c.try(t, "slipway", "reset", "--cluster", c.name)
 		asked.expect(t, 3)
 		wantWords(t, asked.stderr, "default/data-db-0: its data stays", "default/uploads: its data is deleted")
@@ -164,7 +164,7 @@ func TestRemovalsLoseNothingUnasked(t *testing.T) {
 		wantEqual(t, "what is left", c.on(t, hostContainer(second), "find /var/lib/slipway -type f"), retained+"/row")
 	})
 
-	step("restore and status name the volume whose data is missing", func(t *testing.T) {
+	step("restore and status name the volume whose data is neither on its host nor in the backup", func(t *testing.T) {
 		failed := c.try(t, c.restoreArgs(backup, "-f", c.file)...).expect(t, 1)
 		wantWords(t, failed, "default/uploads is missing")
 		wantEqual(t, "the retained volume is named too", strings.Contains(failed, "data-db-0"), false)
