@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime/debug"
 
 	"filippo.io/age"
 
@@ -47,11 +48,19 @@ func (p Protection) encrypt(w io.Writer, about summary) (io.WriteCloser, error) 
 			return nil, err
 		}
 		recipient.SetWorkFactor(passphraseCost)
+		defer makeRoomForScrypt()()
 		return age.Encrypt(w, recipient)
 	case len(p.Recipients) > 0:
 		return age.Encrypt(w, append([]age.Recipient{summarising{p.Recipients[0], about}}, p.Recipients[1:]...)...)
 	}
 	return unencrypted{w}, nil
+}
+
+// makeRoomForScrypt gives free memory back now, and scrypt's own when its result is called.
+// The collector would otherwise let the heap grow to twice what scrypt took.
+func makeRoomForScrypt() (done func()) {
+	debug.FreeOSMemory()
+	return debug.FreeOSMemory
 }
 
 type unencrypted struct{ io.Writer }
@@ -125,6 +134,9 @@ func (l *lock) open(keys Keys) (age.Identity, error) {
 	identities, mismatch, err := l.identities(keys)
 	if err != nil {
 		return nil, fmt.Errorf("%w: %w", ErrLocked, err)
+	}
+	if l.byPassphrase {
+		defer makeRoomForScrypt()()
 	}
 	fileKey, err := age.DecryptHeader(l.header, identities...)
 	if _, none := errors.AsType[*age.NoIdentityMatchError](err); none {

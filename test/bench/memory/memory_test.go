@@ -105,11 +105,11 @@ func create(b *testing.B, path string, fill func(io.Writer) error) {
 	}
 }
 
-// BenchmarkLargeVolume backs up a volume of 2 GiB that does not compress, and restores it. A passphrase takes the most memory.
+// BenchmarkLargeVolume backs up a volume of 2 GiB that does not compress, and restores it, without and with a passphrase.
 func BenchmarkLargeVolume(b *testing.B) {
 	const cluster, volume = "bench-volume", "/var/lib/slipway/volumes/large"
 	dir, home := b.TempDir(), os.Getenv("SLIPWAY_HOME")
-	backup, passphrase := filepath.Join(dir, "backup"), filepath.Join(dir, "passphrase")
+	passphrase := filepath.Join(dir, "passphrase")
 	create(b, passphrase, func(w io.Writer) error { _, err := io.WriteString(w, "sesame"); return err })
 	b.Setenv("KUBECONFIG", filepath.Join(dir, "kubeconfig"))
 	b.Cleanup(func() { slipway(b, home, "reset", "--yes", "--cluster", cluster) })
@@ -119,12 +119,17 @@ func BenchmarkLargeVolume(b *testing.B) {
 	}
 	inVolume(fmt.Sprintf("head -c %d /dev/urandom >data; cksum data >sum; sleep 3", 2*halfSize))
 	for b.Loop() {
-		saving := slipway(b, home, "backup", "--cluster", cluster, "--to", backup, "--passphrase-file", passphrase)
-		inVolume("rm data sum")
-		restoring := slipway(b, home, "restore", backup, "--yes", "--passphrase-file", passphrase)
-		inVolume("cksum data | cmp sum")
-		b.ReportMetric(saving, "backup-MiB")
-		b.ReportMetric(restoring, "restore-MiB")
-		b.ReportMetric(max(saving, restoring)/targetMiB, "of-target")
+		worst := 0.0
+		for name, flags := range map[string][]string{"plain": nil, "passphrase": {"--passphrase-file", passphrase}} {
+			backup := filepath.Join(dir, name+".backup")
+			saving := slipway(b, home, append([]string{"backup", "--cluster", cluster, "--to", backup}, flags...)...)
+			inVolume("rm data sum")
+			restoring := slipway(b, home, append([]string{"restore", backup, "--yes"}, flags...)...)
+			inVolume("cksum data | cmp sum")
+			b.ReportMetric(saving, name+"-backup-MiB")
+			b.ReportMetric(restoring, name+"-restore-MiB")
+			worst = max(worst, saving, restoring)
+		}
+		b.ReportMetric(worst/targetMiB, "of-target")
 	}
 }
