@@ -27,8 +27,13 @@ const clusterName, clusterUID = "e2e-release", "555c01e2-1f0d-486e-a8fa-26af2943
 // wantKept checks that all that a stored JSON file says is still there once it has been read and written again.
 func wantKept(t *testing.T, name string, rewritten []byte) {
 	t.Helper()
+	wantSameJSON(t, name, stored(t, name), rewritten)
+}
+
+func wantSameJSON(t *testing.T, name string, original, rewritten []byte) {
+	t.Helper()
 	var before, after map[string]any
-	check(t, json.Unmarshal(stored(t, name), &before))
+	check(t, json.Unmarshal(original, &before))
 	check(t, json.Unmarshal(rewritten, &after))
 	for key := range before {
 		want(t, name+": "+key, after[key], before[key])
