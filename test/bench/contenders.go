@@ -32,10 +32,15 @@ func slipway(workers int) side {
 }
 
 func slipwayMaker(lab *lab, made cluster) contender {
+	return programMaker("slipway", []string{"slipway"}, lab, made)
+}
+
+// programMaker takes the words that start a Slipway program.
+func programMaker(name string, program []string, lab *lab, made cluster) contender {
 	which := []string{"--cluster", made.name, "--kubeconfig", made.kubeconfig}
-	return clusterMaker("slipway", lab, made,
-		slices.Concat([]string{"slipway", "apply", "--offline", "--masters", "1", "--nodes", strconv.Itoa(made.nodes - 1)}, which),
-		slices.Concat([]string{"slipway", "reset", "--yes"}, which))
+	return clusterMaker(name, lab, made,
+		slices.Concat(program, []string{"apply", "--offline", "--masters", "1", "--nodes", strconv.Itoa(made.nodes - 1)}, which),
+		slices.Concat(program, []string{"reset", "--yes"}, which))
 }
 
 func plainKubeadm(ctx context.Context, lab *lab) (contender, error) {
