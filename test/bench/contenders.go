@@ -5,6 +5,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -41,6 +43,20 @@ func programMaker(name string, program []string, lab *lab, made cluster) contend
 	return clusterMaker(name, lab, made,
 		slices.Concat(program, []string{"apply", "--offline", "--masters", "1", "--nodes", strconv.Itoa(made.nodes - 1)}, which),
 		slices.Concat(program, []string{"reset", "--yes"}, which))
+}
+
+// withoutPolicy is a default cluster but for the enforcer of NetworkPolicy.
+func withoutPolicy(workers int) side {
+	const clusterfile = `{apiVersion: slipway/v1, kind: Cluster, metadata: {name: %s}, spec: {image: [%s], network: {policy: "off"},
+  hosts: [{roles: [master], container: {}}, {roles: [node], container: {count: %d}}]}}`
+	return func(_ context.Context, lab *lab) (contender, error) {
+		made, file := lab.cluster("open", workers), filepath.Join(lab.scratch, "open.yaml")
+		which := []string{"--file", file, "--kubeconfig", made.kubeconfig}
+		return clusterMaker("without policy", lab, made,
+			append([]string{"slipway", "apply", "--offline"}, which...),
+			append([]string{"slipway", "reset", "--yes"}, which...),
+		), os.WriteFile(file, fmt.Appendf(nil, clusterfile, made.name, labBase, workers), 0o600)
+	}
 }
 
 func plainKubeadm(ctx context.Context, lab *lab) (contender, error) {

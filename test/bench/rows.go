@@ -29,6 +29,7 @@ func rows() []row {
 		{"upload", upload},
 		{"bytes-sent", bytesSent},
 		{"many-hosts", manyHosts},
+		{"policy", versus(slipway(2), withoutPolicy(2))},
 		{"release", versus(slipway(2), released(2))},
 		{"kubeadm", versus(slipway(2), plainKubeadm)},
 		// The baseline gets Slipway's cached node image, so this ratio is the gain without the cache.
