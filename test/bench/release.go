@@ -7,21 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-)
 
-// linkReleasedParts links the parts in $1 into $2, but for those that the release does not know.
-const linkReleasedParts = `
-cp -as "$1" "$2"
-cd "$2"
-rm versions.yaml bin/kube-network-policies bin/keepalived bin/xtables-nft-multi bin/policy-openssl
-grep -v -e ^kube-network-policies: -e ^keepalived: "$1/versions.yaml" >versions.yaml
-`
+	"github.com/slipway/slipway/test/internal/releaseparts"
+)
 
 // released is the released program, with a store of its own and the base that it makes of the same parts.
 func released(workers int) side {
 	return func(ctx context.Context, lab *lab) (contender, error) {
 		parts := filepath.Join(lab.scratch, "released-parts")
-		if _, err := command(ctx, nil, "sh", "-ec", linkReleasedParts, "sh", os.Getenv("LAB_PARTS"), parts); err != nil {
+		if err := releaseparts.Link(ctx, os.Getenv("LAB_PARTS"), parts); err != nil {
 			return contender{}, err
 		}
 		program := []string{"env", "SLIPWAY_HOME=" + filepath.Join(lab.scratch, "release"), filepath.Join(os.Getenv("BENCH_RELEASE"), "bin/slipway")}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/slipway/slipway/pkg/processor"
+	"github.com/slipway/slipway/test/internal/releaseparts"
 )
 
 var keepStored = flag.String("keep-stored", "", "copy what the release stores for its cluster into this `folder`")
@@ -59,8 +60,11 @@ func inherit(t *testing.T, release string) inherited {
 	// The release cannot install a host whose shell prints.
 	c.on(t, hostContainer(c.worker), ": >/root/.bashrc")
 
-	registry := shopRegistry(t)
-	c.must(t, release, "image", "base", "--from", os.Getenv("LAB_OLDER_PARTS"))
+	registry, parts := shopRegistry(t), filepath.Join(dir, "parts")
+	if err := releaseparts.Link(t.Context(), os.Getenv("LAB_OLDER_PARTS"), parts); err != nil {
+		t.Fatal(err)
+	}
+	c.must(t, release, "image", "base", "--from", parts)
 	c.must(t, release, "image", "build", "--tag", "e2e/shop:1",
 		"--mirror", "shop.example="+registry.URL(), "--mirror", "docker.io="+registry.URL(), filepath.Join(samples, "applications/shop"))
 	registry.Stop()
