@@ -24,7 +24,6 @@ func TestTheManualHasTheVersionsOfTheCode(t *testing.T) {
 	for _, want := range []string{
 		fmt.Sprintf("works for Kubernetes 1.%d to 1.%d", kubeadm.OldestMinor, kubeadm.NewestMinor),
 		"3. `" + clusterfile.DefaultImage + "`",
-		"| " + bare(release) + ", built from its Go module | `make test-latest` |",
 		containerdVersion + "/containerd-static-" + bare(containerdVersion) + "-",
 		runcVersion + "/runc.ARCH", runcVersion + "/runc.sha256sum",
 		cniVersion + "/cni-plugins-linux-ARCH-" + cniVersion + ".tgz",
@@ -44,6 +43,9 @@ func TestTheManualHasTheVersionsOfTheCode(t *testing.T) {
 		}
 	}
 
+	if !strings.Contains(read("docs/tested.md"), bare(release)) {
+		t.Errorf("docs/tested.md does not say what has run with %s", release)
+	}
 	if !strings.Contains(read("Clusterfile.example.yaml"), clusterfile.DefaultImage) {
 		t.Errorf("the example does not show %s", clusterfile.DefaultImage)
 	}
