@@ -43,7 +43,7 @@ func TestTheManualHasTheVersionsOfTheCode(t *testing.T) {
 		}
 	}
 
-	if !strings.Contains(read("docs/tested.md"), bare(release)) {
+	if !strings.Contains(read("docs/tested.md"), "With `make test-latest`, 1.31.4 and "+bare(release)+":") {
 		t.Errorf("docs/tested.md does not say what has run with %s", release)
 	}
 	if !strings.Contains(read("Clusterfile.example.yaml"), clusterfile.DefaultImage) {
