@@ -13,8 +13,7 @@ import (
 func TestMaintenance(t *testing.T) {
 	hosts := startHosts(t, 5)
 	masters, client, worker := hosts[:3], hosts[3], hosts[4]
-	// systemd ends with an error code to ask for a reboot.
-	shell{}.must(t, append([]string{"docker", "update", "--restart", "on-failure"}, containersOf(hosts)...)...)
+	allowReboots(t, hosts)
 	c := newHostCluster(t, "care", fmt.Sprintf("\n  hosts: [{roles: [master], ips: [%s]}, {roles: [node], ips: [%s, %s]}]\n", strings.Join(masters, ", "), client, worker))
 	slipway := func(args ...string) []string {
 		return append(append([]string{"slipway"}, args...), "--cluster", c.name)
@@ -54,4 +53,10 @@ func TestMaintenance(t *testing.T) {
 		c.must(t, slipway("node", "resume", nodeName(t, client))...)
 		wantEqual(t, "cordoned", c.get(t, "{.items[*].spec.unschedulable}", "nodes"), "")
 	})
+}
+
+// allowReboots has the engine start a host again when its systemd ends with the error code that asks for a reboot.
+func allowReboots(t *testing.T, hosts []string) {
+	t.Helper()
+	shell{}.must(t, append([]string{"docker", "update", "--restart", "on-failure"}, containersOf(hosts)...)...)
 }

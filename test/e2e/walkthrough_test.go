@@ -3,15 +3,11 @@
 package e2e
 
 import (
-	"bytes"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
-
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/slipway/slipway/test/internal/busybox"
 )
@@ -82,15 +78,11 @@ func outputPattern(shown string) *regexp.Regexp {
 func TestWalkThroughOnALaptop(t *testing.T) {
 	const cluster, from = namePrefix + "demo", "busybox:1.37.0"
 	r := newReader(t, cluster, []string{"LAB_PARTS"}, "demo", cluster, "8080", "18280")
-	image, err := busybox.Image()
-	var archive bytes.Buffer
-	if err == nil {
-		err = tarball.Write(name.MustParseReference(from), image, &archive)
-	}
+	archive, err := busybox.ArchiveAs(from)
 	if err != nil {
 		t.Fatal(err)
 	}
-	r.office.feed(t, archive.String(), "docker", "load").expect(t, 0)
+	r.office.feed(t, string(archive), "docker", "load").expect(t, 0)
 	t.Cleanup(func() { r.office.try(t, "docker", "rmi", "hello:dev", from) })
 	r.follow(t, "walkthrough-laptop.md")
 }
@@ -99,8 +91,7 @@ func TestWalkThroughsOfAProduct(t *testing.T) {
 	const cluster = namePrefix + "prod"
 	hosts, registry := startHosts(t, 2), shopRegistry(t)
 	registry.PushBusybox(t, "library/busybox:1.37.0")
-	// A host's systemd ends with an error code to ask for a reboot.
-	shell{}.must(t, append([]string{"docker", "update", "--restart", "on-failure"}, containersOf(hosts)...)...)
+	allowReboots(t, hosts)
 	r := newReader(t, cluster+"-twin", []string{"LAB_OLDER_PARTS", "LAB_PARTS"},
 		"name: prod", "name: "+cluster, "192.0.2.10", hosts[0], "192.0.2.20", hosts[1], "v1.36.4", "v1.33.4", "v1.37.2", "v1.34.3",
 		"image build", "image build --mirror docker.io="+registry.URL())

@@ -25,15 +25,10 @@ import (
 const clusterName, clusterUID = "e2e-release", "555c01e2-1f0d-486e-a8fa-26af294373d5"
 
 // wantKept checks that all that a stored JSON file says is still there once it has been read and written again.
-func wantKept(t *testing.T, name string, rewritten []byte) {
-	t.Helper()
-	wantSameJSON(t, name, stored(t, name), rewritten)
-}
-
-func wantSameJSON(t *testing.T, name string, original, rewritten []byte) {
+func wantKept(t *testing.T, format, name string, rewritten []byte) {
 	t.Helper()
 	var before, after map[string]any
-	check(t, json.Unmarshal(original, &before))
+	check(t, json.Unmarshal(stored(t, format, name), &before))
 	check(t, json.Unmarshal(rewritten, &after))
 	for key := range before {
 		want(t, name+": "+key, after[key], before[key])
@@ -42,7 +37,7 @@ func wantSameJSON(t *testing.T, name string, original, rewritten []byte) {
 
 // nodeWith is a node that has a stored file in /etc/slipway.
 func nodeWith(t *testing.T, name string) *facts.Facts {
-	return &facts.Facts{Contents: map[string][]byte{"/etc/slipway/" + name: stored(t, name)}}
+	return &facts.Facts{Contents: map[string][]byte{"/etc/slipway/" + name: stored(t, format1, name)}}
 }
 
 func wantShop(t *testing.T, file *clusterfile.Clusterfile) {
@@ -67,11 +62,11 @@ func wantRecord(t *testing.T, record *records.Record) {
 	applied, err := record.Applied()
 	check(t, err)
 	wantShop(t, applied)
-	wantKept(t, "record.json", record.Encode())
+	wantKept(t, format1, "record.json", record.Encode())
 }
 
 func TestTheRecord(t *testing.T) {
-	record, err := records.Decode(stored(t, "record.json"))
+	record, err := records.Decode(stored(t, format1, "record.json"))
 	check(t, err)
 	wantRecord(t, record)
 }
@@ -86,7 +81,7 @@ func TestTheInventory(t *testing.T) {
 	want(t, "covers kubelet's data, and /var/lib", []bool{inventory.Covers("/var/lib/kubelet/pods"), inventory.Covers("/var/lib")}, []bool{true, false})
 	rewritten, err := json.Marshal(inventory)
 	check(t, err)
-	wantKept(t, "inventory.json", rewritten)
+	wantKept(t, format1, "inventory.json", rewritten)
 }
 
 func TestTheRevision(t *testing.T) {
@@ -99,7 +94,7 @@ func TestTheRevision(t *testing.T) {
 
 func TestTheNote(t *testing.T) {
 	dir := t.TempDir()
-	check(t, os.CopyFS(dir, fstest.MapFS{"clusters/" + clusterName + ".json": {Data: stored(t, "note.json")}}))
+	check(t, os.CopyFS(dir, fstest.MapFS{"clusters/" + clusterName + ".json": {Data: stored(t, format1, "note.json")}}))
 	want(t, "the clusters", home.Dir(dir).Noted(), []string{clusterName})
 	note, err := home.Dir(dir).ReadNote(clusterName)
 	check(t, err)
@@ -108,7 +103,7 @@ func TestTheNote(t *testing.T) {
 	wantShop(t, file)
 	rewritten, err := json.Marshal(note)
 	check(t, err)
-	wantKept(t, "note.json", rewritten)
+	wantKept(t, format1, "note.json", rewritten)
 }
 
 func TestTheBackup(t *testing.T) {

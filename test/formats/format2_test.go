@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -17,20 +16,11 @@ import (
 	"github.com/slipway/slipway/internal/state/records"
 )
 
-const format2 = "../../testdata/format-2"
-
-func stored2(t *testing.T, name string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(filepath.Join(format2, name))
-	check(t, err)
-	return content
-}
-
 func TestTheRecordWithARevocation(t *testing.T) {
-	record, err := records.Decode(stored2(t, "record.json"))
+	record, err := records.Decode(stored(t, format2, "record.json"))
 	check(t, err)
 	want(t, "the revocations", record.Revocations, access.Revocations{"alice": 1})
-	wantSameJSON(t, "record.json", stored2(t, "record.json"), record.Encode())
+	wantKept(t, format2, "record.json", record.Encode())
 }
 
 func TestTheEncryptedBackupWithAVolume(t *testing.T) {
@@ -60,12 +50,12 @@ func TestTheEncryptedBackupWithAVolume(t *testing.T) {
 func TestTheSignedUpdate(t *testing.T) {
 	store, err := image.Open(t.TempDir())
 	check(t, err)
-	_, err = archive.Load(t.Context(), store, bytes.NewReader(stored(t, "archive.tar.gz")), "")
+	_, err = archive.Load(t.Context(), store, bytes.NewReader(stored(t, format1, "archive.tar.gz")), "")
 	check(t, err)
 
-	key, err := archive.ParsePublicKey(stored2(t, "vendor.pub"))
+	key, err := archive.ParsePublicKey(stored(t, format2, "vendor.pub"))
 	check(t, err)
-	update, err := archive.Verified(bytes.NewReader(stored2(t, "update.tar.gz")), key)
+	update, err := archive.Verified(bytes.NewReader(stored(t, format2, "update.tar.gz")), key)
 	check(t, err)
 	defer update.Close()
 	_, err = archive.Load(t.Context(), store, update, "")

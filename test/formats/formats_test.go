@@ -9,7 +9,7 @@ import (
 	"testing"
 )
 
-const format1 = "../../testdata/format-1"
+const format1, format2 = "../../testdata/format-1", "../../testdata/format-2"
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -18,9 +18,9 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func stored(t *testing.T, name string) []byte {
+func stored(t *testing.T, format, name string) []byte {
 	t.Helper()
-	content, err := os.ReadFile(filepath.Join(format1, name))
+	content, err := os.ReadFile(filepath.Join(format, name))
 	check(t, err)
 	return content
 }

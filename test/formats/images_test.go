@@ -25,7 +25,7 @@ func TestTheImageStore(t *testing.T) {
 func TestTheArchive(t *testing.T) {
 	store, err := image.Open(t.TempDir())
 	check(t, err)
-	_, err = archive.Load(t.Context(), store, bytes.NewReader(stored(t, "archive.tar.gz")), "")
+	_, err = archive.Load(t.Context(), store, bytes.NewReader(stored(t, format1, "archive.tar.gz")), "")
 	check(t, err)
 	wantImages(t, store)
 }

@@ -50,12 +50,19 @@ func Image() (v1.Image, error) {
 }
 
 // Archive returns the image in the form that `ctr images import` reads.
-func Archive() ([]byte, error) {
+func Archive() ([]byte, error) { return ArchiveAs(Name) }
+
+// ArchiveAs is Archive with another name for the image.
+func ArchiveAs(tag string) ([]byte, error) {
 	image, err := Image()
 	if err != nil {
 		return nil, err
 	}
+	reference, err := name.ParseReference(tag)
+	if err != nil {
+		return nil, err
+	}
 	var archive bytes.Buffer
-	err = tarball.Write(name.MustParseReference(Name), image, &archive)
+	err = tarball.Write(reference, image, &archive)
 	return archive.Bytes(), err
 }
