@@ -13,18 +13,18 @@ import (
 
 func TestReport(t *testing.T) {
 	results := []result{
-		{name: "odd", unit: seconds, subject: samples{9, 1, 2}, baseline: samples{3, 3, 4}},
-		{name: "even", unit: seconds, subject: samples{2, 1}, baseline: samples{5, 7}},
+		{name: "ha-ssh", unit: seconds, subject: samples{9, 1, 2}, baseline: samples{3, 3, 4}},
+		{name: "cold", unit: seconds, subject: samples{2, 1}, baseline: samples{5, 7}},
 		{name: "one", unit: mebibytes, subject: samples{50, 70}, baseline: samples{200}},
 	}
 	var table strings.Builder
 	if err := printTable(&table, results); err != nil {
 		t.Fatal(err)
 	}
-	want := `NAME   ROUNDS   SLIPWAY: MEDIAN (RANGE)   BASELINE: MEDIAN (RANGE)   RATIO
-odd    3        2.0 s (1.0 to 9.0)        3.0 s (3.0 to 4.0)         0.667
-even   2        1.5 s (1.0 to 2.0)        6.0 s (5.0 to 7.0)         0.250
-one    2        60.0 MiB (50.0 to 70.0)   200.0 MiB                  0.300
+	want := `NAME     ROUNDS   SLIPWAY: MEDIAN (RANGE)   BASELINE: MEDIAN (RANGE)   RATIO   TARGET
+ha-ssh   3        2.0 s (1.0 to 9.0)        3.0 s (3.0 to 4.0)         0.667   0.55, missed
+cold     2        1.5 s (1.0 to 2.0)        6.0 s (5.0 to 7.0)         0.250   0.75
+one      2        60.0 MiB (50.0 to 70.0)   200.0 MiB                  0.300   none
 `
 	if table.String() != want {
 		t.Errorf("got\n%swant\n%s", &table, want)
@@ -33,7 +33,7 @@ one    2        60.0 MiB (50.0 to 70.0)   200.0 MiB                  0.300
 	if err := writeRatios(file, results); err != nil {
 		t.Fatal(err)
 	}
-	if got, err := os.ReadFile(file); string(got) != `{"even":0.25,"odd":0.667,"one":0.3}`+"\n" {
+	if got, err := os.ReadFile(file); string(got) != `{"cold":0.25,"ha-ssh":0.667,"one":0.3}`+"\n" {
 		t.Errorf("got %q, %v", got, err)
 	}
 }

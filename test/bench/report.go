@@ -52,9 +52,9 @@ func printTable(w io.Writer, results []result) error {
 		return nil
 	}
 	table := tabwriter.NewWriter(w, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "NAME\tROUNDS\tSLIPWAY: MEDIAN (RANGE)\tBASELINE: MEDIAN (RANGE)\tRATIO")
+	fmt.Fprintln(table, "NAME\tROUNDS\tSLIPWAY: MEDIAN (RANGE)\tBASELINE: MEDIAN (RANGE)\tRATIO\tTARGET")
 	for _, r := range results {
-		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%.3f\n", r.name, r.rounds(), r.subject.format(r.unit), r.baseline.format(r.unit), r.ratio())
+		fmt.Fprintf(table, "%s\t%d\t%s\t%s\t%.3f\t%s\n", r.name, r.rounds(), r.subject.format(r.unit), r.baseline.format(r.unit), r.ratio(), r.verdict())
 	}
 	return table.Flush()
 }
