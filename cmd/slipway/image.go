@@ -19,9 +19,6 @@ func (a *app) imageCommand() *cobra.Command {
 		Use:     "image",
 		Short:   "Make and manage cluster images",
 		Example: "  slipway image ls",
-		// Without these, cobra answers a mistyped verb with help and success.
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	cmd.AddCommand(a.imageBaseCommand(), a.imageAddonCommand(), a.imageBuildCommand(), a.imageListCommand(), a.imageInspectCommand(), a.imageRemoveCommand(),
 		a.imagePruneCommand(), a.imageSBOMCommand(), a.imageSaveCommand(), a.imageLoadCommand(), a.imagePushCommand(), a.imagePullCommand())

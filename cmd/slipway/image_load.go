@@ -17,7 +17,7 @@ import (
 )
 
 func (a *app) imageLoadCommand() *cobra.Command {
-	var name, input string
+	var name, input, publicKey string
 	cmd := &cobra.Command{
 		Use:   "load FILE",
 		Short: "Put the images of an archive in the store",
@@ -43,9 +43,9 @@ An archive that was saved with --since needs its predecessor's images in the sto
 				}
 			}
 			var key signature.Verifier
-			if path := givenFlag(cmd, "verify"); path != nil {
+			if publicKey != "" {
 				var err error
-				if key, err = verifyingKey(*path); err != nil {
+				if key, err = verifyingKey(publicKey); err != nil {
 					return err
 				}
 			}
@@ -58,7 +58,7 @@ An archive that was saved with --since needs its predecessor's images in the sto
 	}
 	cmd.Flags().StringVarP(&name, "tag", "t", "", "a `name` for the archive's only image, in place of its own")
 	cmd.Flags().StringVarP(&input, "input", "i", "", "the `FILE`, as docker and sealos take it")
-	cmd.Flags().String("verify", "", "refuse the archive unless it was signed for the public key in this `file`")
+	cmd.Flags().StringVar(&publicKey, "verify", "", "refuse the archive unless it was signed for the public key in this `file`")
 	return cmd
 }
 

@@ -38,8 +38,8 @@ type saveRequest struct {
 	to        string
 	platforms []string
 	offline   bool
-	// since and key are paths, and nil if their flags are not given.
-	since, key *string
+	// since and key are paths.
+	since, key string
 }
 
 func (a *app) imageSaveCommand() *cobra.Command {
@@ -58,7 +58,6 @@ and for the engine's own platform on container nodes, unless --platform says oth
   slipway image save example/shop:1.1 --since shop.tar --sign cosign.key`,
 		ValidArgsFunction: storedImages().one,
 		RunE: withStore(func(cmd *cobra.Command, store *image.Store, names []string) error {
-			request.since, request.key = givenFlag(cmd, "since"), givenFlag(cmd, "sign")
 			return a.save(cmd.Context(), store, names, request)
 		}),
 	}
@@ -70,18 +69,10 @@ and for the engine's own platform on container nodes, unless --platform says oth
 	flags.StringVar(&request.to, "to", "", "the archive's `file`, or - for standard output (default: NAME.tar)")
 	flags.StringSliceVar(&request.platforms, "platform", nil, "a `list` such as linux/amd64,linux/arm64 (default without -f: all that each image has)")
 	flags.BoolVar(&request.offline, "offline", false, "with -f, fetch nothing: refuse if something is missing")
-	flags.String("since", "", "an earlier archive's `file`: leave out the layers that it has or builds on")
-	flags.String("sign", "", "sign the archive with the private key in this `file`; "+passwordVariable+" has its password")
+	flags.StringVar(&request.since, "since", "", "an earlier archive's `file`: leave out the layers that it has or builds on")
+	flags.StringVar(&request.key, "sign", "", "sign the archive with the private key in this `file`; "+passwordVariable+" has its password")
 	flags.VarP(formatOrPath{format: &a.output, path: &request.to}, "output", "o", "`format` of the result, text or json; anything else is taken as --to")
 	return cmd
-}
-
-// givenFlag tells an empty value from none, so that a script's unset variable does not turn a flag off.
-func givenFlag(cmd *cobra.Command, name string) *string {
-	if !cmd.Flags().Changed(name) {
-		return nil
-	}
-	return new(cmd.Flags().Lookup(name).Value.String())
 }
 
 // formatOrPath stands in for the global --output, which for docker and sealos names the archive.
@@ -134,17 +125,17 @@ func (a *app) save(ctx context.Context, store *image.Store, names []string, requ
 	defer out.Close()
 
 	var how archive.WriteOptions
-	if request.key != nil {
-		if how.Key, err = a.signingKey(ctx, *request.key); err != nil {
+	if request.key != "" {
+		if how.Key, err = a.signingKey(ctx, request.key); err != nil {
 			return err
 		}
 	}
 
 	warnings := []string{}
 	result, err := track(a, "Save", func(work tracker) (saved, error) {
-		if request.since != nil {
-			work.bytes("reading "+*request.since, 0, 0)
-			if how.Since, err = readPredecessor(ctx, *request.since); err != nil {
+		if request.since != "" {
+			work.bytes("reading "+request.since, 0, 0)
+			if how.Since, err = readPredecessor(ctx, request.since); err != nil {
 				return saved{}, err
 			}
 		}
@@ -205,8 +196,8 @@ func (a *app) openArchive(request saveRequest) (destination, error) {
 		}
 		return stream{a.stdout}, nil
 	}
-	for what, input := range map[string]*string{"the Clusterfile": &request.target.file, "the archive that this one builds on": request.since, "the key": request.key} {
-		if input != nil && isSameFile(*input, request.to) {
+	for what, input := range map[string]string{"the Clusterfile": request.target.file, "the archive that this one builds on": request.since, "the key": request.key} {
+		if isSameFile(input, request.to) {
 			return nil, fmt.Errorf("%s is %s; name another file for the archive with --to", request.to, what)
 		}
 	}

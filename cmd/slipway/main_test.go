@@ -74,7 +74,6 @@ func TestBadUsageExitsWith2(t *testing.T) {
 	u := newUser(t)
 	for line, message := range map[string]string{
 		"aply":                            `unknown command "aply"`,
-		"image lst":                       `unknown command "lst"`,
 		"apply --dryrun":                  "unknown flag: --dryrun",
 		"apply Clusterfile":               "unknown command",
 		"apply":                           "say what to apply",
@@ -95,6 +94,38 @@ func TestBadUsageExitsWith2(t *testing.T) {
 	}
 	if _, stderr := u.run(2, "version", "-o", "yaml"); !strings.Contains(stderr, "text or json") {
 		t.Errorf("got %s", stderr)
+	}
+}
+
+func TestAMistypedVerbIsNoSuccess(t *testing.T) {
+	u := newUser(t)
+	for _, cmd := range commandsBelow(newRoot()) {
+		if cmd.HasSubCommands() {
+			u.fails(2, `unknown command "lst"`, append(strings.Fields(cmd.CommandPath())[1:], "lst")...)
+		}
+	}
+	if stdout, _ := u.run(0, "access"); !strings.Contains(stdout, "revoke") {
+		t.Errorf("without a verb, got %s", stdout)
+	}
+}
+
+func TestAnUnsetVariableTurnsNoFlagOff(t *testing.T) {
+	u := newUser(t)
+	for line, flag := range map[string]string{
+		"reset --yes -f Clusterfile --cluster": "--cluster",
+		"restore demo.tar.gz --yes -f":         "--file",
+		"access grant alice --role admin -n":   "--namespace",
+		"backup --passphrase-file":             "--passphrase-file",
+		"rehearse -f Clusterfile --backup":     "--backup",
+		"image save shop:1.0 --since":          "--since",
+		"image save shop:1.0 --sign":           "--sign",
+	} {
+		u.fails(2, flag+" is empty", append(strings.Fields(line), "")...)
+	}
+	for _, flag := range []string{"--node", "--role"} {
+		if _, stderr := u.run(2, "exec", flag, "", "--", "true"); !strings.Contains(stderr, flag+" is empty") {
+			t.Errorf("exec with an empty %s: %s", flag, stderr)
+		}
 	}
 }
 

@@ -62,6 +62,9 @@ nothing changed.`,
 			if err := cmd.ValidateFlagGroups(); err != nil {
 				return err
 			}
+			if err := checkEmptyValues(cmd); err != nil {
+				return err
+			}
 			a.running = true
 			return nil
 		},
@@ -78,6 +81,7 @@ nothing changed.`,
 		a.appCommand(), a.backupCommand(), a.restoreCommand(), a.rehearseCommand(), a.accessCommand(), a.historyCommand(), a.nodeCommand(),
 		a.imageCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.manCommand(),
 	)
+	refuseUnknownVerbs(root)
 	a.addTraceFlags(root)
 	addCompletions(root)
 	completeFlag(root, "output", words(outputFormats).one)
