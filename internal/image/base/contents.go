@@ -71,8 +71,8 @@ func (f *folder) nodeFiles() archive {
 			files[name] = f.member(name, mode)
 		}
 	}
-	for _, component := range f.versions.components() {
-		delete(files, "bin/"+component)
+	for _, inImage := range slices.Concat(f.versions.components(), f.modeHelpers()) {
+		delete(files, "bin/"+inImage)
 	}
 	return files
 }

@@ -145,10 +145,10 @@ func (f *folder) conntrack() []string {
 }
 
 func (f *folder) checkPrograms() {
-	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms(), inDir("bin", f.conntrack()), f.policyFiles())
+	required := slices.Concat(inDir("bin", f.versions.components()), nodePrograms(), inDir("bin", f.conntrack()), f.policyFiles(), f.modeFiles())
 	var missing []string
 	for _, name := range required {
-		if _, ok := f.files[name]; !ok {
+		if _, ok := f.files[name]; !ok && !slices.Contains(missing, name) {
 			missing = append(missing, name)
 		}
 	}
@@ -160,6 +160,11 @@ func (f *folder) checkPrograms() {
 	for _, name := range slices.Concat(f.under("bin"), f.under("cni")) {
 		// An extra file may well be a script.
 		if f.inspect(name, slices.Contains(required, name) || name == HelmProgram || name == RegistryProgram || (name == KeepalivedProgram && f.versions.Keepalived != "")) != nil {
+			f.inspectNeeds(name, neededBy)
+		}
+	}
+	for _, name := range f.under(extensionsDir) {
+		if f.inspect(name, true) != nil {
 			f.inspectNeeds(name, neededBy)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/slipway/slipway/internal/image"
 )
@@ -28,7 +29,7 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 	if err != nil {
 		return image.Summary{}, err
 	}
-	c := contents{arch: f.arch, versions: f.versions, repository: repository, proxyModes: proxyModes, files: f.nodeFiles()}
+	c := contents{arch: f.arch, versions: f.versions, repository: repository, proxyModes: strings.Join(f.proxyModes(), ","), files: f.nodeFiles()}
 	if c.images, err = f.systemImages(ctx, image.StepProgress(opts.Progress, "Assembling system images")); err != nil {
 		return image.Summary{}, err
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"maps"
 	"runtime"
 	"strings"
 	"sync"
@@ -19,8 +18,6 @@ import (
 const (
 	// repository names the images that Slipway assembles, which are not upstream's.
 	repository = "slipway.local"
-	// proxyModes is what kube-proxy can do with the helpers that it is given.
-	proxyModes = "nftables"
 
 	programDir = "usr/local/bin"
 	libraryDir = "usr/lib"
@@ -88,22 +85,6 @@ func (f *folder) sharedLayer(programs []string) archive {
 	return layer
 }
 
-// proxyLayer holds the programs that kube-proxy runs.
-func (f *folder) proxyLayer(shared archive) archive {
-	helpers := append([]string{"nft"}, f.conntrack()...)
-	layer := f.runtimeFiles(inDir("bin", helpers))
-	maps.DeleteFunc(layer, func(name string, _ member) bool {
-		_, present := shared[name]
-		return present
-	})
-	for _, name := range helpers {
-		layer[programDir+"/"+name] = f.member("bin/"+name, modeProgram)
-	}
-	// Without it nft lists protocols by number.
-	layer["etc/protocols"] = textFile(protocols)
-	return layer
-}
-
 // runtimeFiles places the loaders and libraries of programs for a container.
 func (f *folder) runtimeFiles(programs []string) archive {
 	files := archive{}
@@ -122,13 +103,16 @@ func textFile(text string) member {
 	return member{content: bytesContent([]byte(text)), mode: modePublic}
 }
 
-func containerConfig(component string) v1.Config {
+func (f *folder) containerConfig(component string) v1.Config {
 	config := v1.Config{
 		// Loaders differ in where they look by themselves.
 		Env:        []string{"PATH=/" + programDir, "LD_LIBRARY_PATH=/" + libraryDir},
 		WorkingDir: "/",
 		// kubeadm gives CoreDNS only arguments, and containerd gives pause nothing.
 		Entrypoint: []string{"/" + programDir + "/" + component},
+	}
+	if component == KubeProxy && len(f.modeHelpers()) > 0 {
+		config.Env = append(config.Env, "XTABLES_LIBDIR=/"+f.imageExtensionsDir())
 	}
 	if component == Pause {
 		config.User = "65535:65535"
@@ -153,7 +137,7 @@ func (f *folder) taggedImage(component, tag string, shared archive) (systemImage
 	layers = append(layers, top)
 
 	layout := ociLayout{}
-	config := v1.ConfigFile{OS: "linux", Architecture: f.arch, Config: containerConfig(component), RootFS: v1.RootFS{Type: "layers"}}
+	config := v1.ConfigFile{OS: "linux", Architecture: f.arch, Config: f.containerConfig(component), RootFS: v1.RootFS{Type: "layers"}}
 	manifest := v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1}
 	for _, layer := range layers {
 		// The base image compresses these once; no node then spends time on it.

@@ -173,8 +173,11 @@ func programDirs() []string {
 
 // libraryDirs follows the order in which Debian's loader looks.
 func libraryDirs(arch string) []string {
-	triplet := map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}[arch]
-	return []string{"usr/local/lib", "lib/" + triplet, "usr/lib/" + triplet, "lib64", "usr/lib64", "lib", "usr/lib"}
+	return []string{"usr/local/lib", "lib/" + triplet(arch), "usr/lib/" + triplet(arch), "lib64", "usr/lib64", "lib", "usr/lib"}
+}
+
+func triplet(arch string) string {
+	return map[string]string{"amd64": "x86_64-linux-gnu", "arm64": "aarch64-linux-gnu"}[arch]
 }
 
 func inEach(dirs []string, name string) []string {
