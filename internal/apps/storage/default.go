@@ -30,14 +30,12 @@ func isDefault(class kube.Object) bool {
 }
 
 func isClassless(volume kube.Object) bool {
-	return volume.GetKind() == volumeKind.Kind && field(&volume, "spec", "storageClassName") == ""
+	return volume.GetKind() == volumeKind.Kind && kube.Text(&volume, "spec", "storageClassName") == ""
 }
 
 func awaitsClaim(volume kube.Object) bool {
-	return isClassless(volume) && !slices.Contains([]string{"Bound", "Released", "Failed"}, field(&volume, "status", "phase"))
+	return isClassless(volume) && !slices.Contains([]string{"Bound", "Released", "Failed"}, kube.Text(&volume, "status", "phase"))
 }
-
-func isOurs(stored *kube.Object) bool { return stored.GetLabels()[kube.OwnerLabel] == kube.OwnerName }
 
 // otherDefault names a default class other than ours, if there is one.
 func otherDefault(ctx context.Context, api API) (string, error) {
@@ -67,7 +65,7 @@ func PlanDefault(ctx context.Context, api API, vacate bool) (*Plan, error) {
 	like.SetGroupVersionKind(classKind)
 	like.SetName(ClassName)
 	class, err := api.Get(ctx, like)
-	if err != nil || class == nil || !isOurs(class) {
+	if err != nil || class == nil || !kube.IsOurs(class) {
 		return &Plan{}, err
 	}
 	other, err := otherDefault(ctx, api)
@@ -95,7 +93,7 @@ func PlanDefault(ctx context.Context, api API, vacate bool) (*Plan, error) {
 	}
 	plan.What = "let " + other + " replace " + ClassName + " as the default StorageClass"
 	claims, err := api.List(ctx, claimKind)
-	if i := slices.IndexFunc(claims, func(c kube.Object) bool { return field(&c, "spec", "storageClassName") == ClassName }); i >= 0 {
+	if i := slices.IndexFunc(claims, func(c kube.Object) bool { return kube.Text(&c, "spec", "storageClassName") == ClassName }); i >= 0 {
 		plan.Warning = fmt.Sprintf("%s is the default StorageClass now, but earlier claims, such as %s/%s, keep %s and their data on one node",
 			other, claims[i].GetNamespace(), claims[i].GetName(), ClassName)
 	}

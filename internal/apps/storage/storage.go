@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway/slipway/internal/cluster/kube"
@@ -78,9 +77,9 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if mark != nil && field(mark, "data", "format") != format {
+	if mark != nil && kube.Text(mark, "data", "format") != format {
 		return nil, fmt.Errorf("the ConfigMap kube-system/%s has format %q, and this Slipway reads %s: upgrade Slipway",
-			mark.GetName(), field(mark, "data", "format"), format)
+			mark.GetName(), kube.Text(mark, "data", "format"), format)
 	}
 	if spec.Wish == Unwanted {
 		return planRemoval(ctx, api, all)
@@ -92,9 +91,9 @@ func NewPlan(ctx context.Context, api API, spec Spec) (*Plan, error) {
 	switch {
 	case class == nil && spec.Wish == Preferred && mark != nil:
 		return &Plan{}, nil
-	case class != nil && field(class, "provisioner") != field(all.class, "provisioner"):
+	case class != nil && kube.Text(class, "provisioner") != kube.Text(all.class, "provisioner"):
 		return &Plan{Warning: fmt.Sprintf("Slipway sets up no local storage, since the StorageClass %s belongs to the provisioner %s: "+
-			"give that class another name, or set storage: none", ClassName, field(class, "provisioner"))}, nil
+			"give that class another name, or set storage: none", ClassName, kube.Text(class, "provisioner"))}, nil
 	}
 
 	plan := &Plan{}
@@ -145,7 +144,7 @@ func planRemoval(ctx context.Context, api API, all objects) (*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if stored != nil && isOurs(stored) && stored.GetDeletionTimestamp() == nil {
+		if stored != nil && kube.IsOurs(stored) && stored.GetDeletionTimestamp() == nil {
 			plan.remove = append(plan.remove, stored)
 		}
 	}
@@ -157,18 +156,12 @@ func planRemoval(ctx context.Context, api API, all objects) (*Plan, error) {
 		return nil, err
 	}
 	for _, volume := range volumes {
-		if volume.GetAnnotations()["pv.kubernetes.io/provisioned-by"] == field(all.class, "provisioner") {
+		if volume.GetAnnotations()["pv.kubernetes.io/provisioned-by"] == kube.Text(all.class, "provisioner") {
 			return &Plan{Warning: fmt.Sprintf("storage is none, but the StorageClass %s stays while it has volumes, such as that of the claim %s/%s: delete them and apply again",
-				all.class.GetName(), field(&volume, "spec", "claimRef", "namespace"), field(&volume, "spec", "claimRef", "name"))}, nil
+				all.class.GetName(), kube.Text(&volume, "spec", "claimRef", "namespace"), kube.Text(&volume, "spec", "claimRef", "name"))}, nil
 		}
 	}
 	return plan, nil
-}
-
-// field is empty if the object has no such text.
-func field(object *kube.Object, path ...string) string {
-	text, _, _ := unstructured.NestedString(object.Object, path...)
-	return text
 }
 
 // Empty reports whether the cluster is as it should be.

@@ -100,3 +100,6 @@ func optional[T any](object *T, err error) (*T, error) {
 	}
 	return object, nil
 }
+
+// raced reports whether another client has written the object first.
+func raced(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 )
@@ -21,7 +20,7 @@ func (a *API) SystemText(ctx context.Context, name, key string) (string, error) 
 // EditSystemText replaces such an entry, and loses no change that another client makes meanwhile.
 func (a *API) EditSystemText(ctx context.Context, name, key string, edit func(string) string) error {
 	client := a.core.ConfigMaps(metav1.NamespaceSystem)
-	return retry.OnError(retry.DefaultBackoff, func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }, func() error {
+	return retry.OnError(retry.DefaultBackoff, raced, func() error {
 		found, err := optional(client.Get(ctx, name, metav1.GetOptions{}))
 		if found != nil {
 			found.Data = map[string]string{key: edit(found.Data[key])}

@@ -69,9 +69,7 @@ func (a *API) moveDNS(ctx context.Context, helper *drain.Helper, node string) er
 			return nil, false, fmt.Errorf("list the CoreDNS pods: %w", err)
 		}
 		for _, pod := range list.Items {
-			if pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-				return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-			}) {
+			if pod.DeletionTimestamp != nil || !PodReady(&pod) {
 				continue
 			}
 			if pod.Spec.NodeName == node {

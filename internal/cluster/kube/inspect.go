@@ -86,6 +86,11 @@ func (a *API) SystemPods(ctx context.Context, limit int64) (*corev1.PodList, err
 	return a.core.Pods(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{Limit: limit})
 }
 
+// SystemWarnings lists at most limit warning events of kube-system.
+func (a *API) SystemWarnings(ctx context.Context, limit int64) (*corev1.EventList, error) {
+	return a.core.Events(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{Limit: limit, FieldSelector: "type=" + corev1.EventTypeWarning})
+}
+
 // SystemEvents lists at most limit events of kube-system.
 func (a *API) SystemEvents(ctx context.Context, limit int64) (*corev1.EventList, error) {
 	return a.core.Events(metav1.NamespaceSystem).List(ctx, metav1.ListOptions{Limit: limit})

@@ -120,7 +120,6 @@ func (a *API) Nodes(ctx context.Context) ([]corev1.Node, error) {
 
 // EnsureNode creates or updates a Node, even while its kubelet does the same.
 func (a *API) EnsureNode(ctx context.Context, spec NodeSpec) error {
-	raced := func(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }
 	backoff := retry.DefaultRetry
 	backoff.Steps = 30
 	err := retry.OnError(backoff, raced, func() error {

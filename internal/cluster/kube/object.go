@@ -21,6 +21,15 @@ const (
 // Object is an API object of one of Kubernetes' own kinds, in any group.
 type Object = unstructured.Unstructured
 
+// Text returns an object's field, or "" if it has no such text.
+func Text(object *Object, fields ...string) string {
+	text, _, _ := unstructured.NestedString(object.Object, fields...)
+	return text
+}
+
+// IsOurs reports whether an object has the OwnerLabel.
+func IsOurs(object *Object) bool { return object.GetLabels()[OwnerLabel] == OwnerName }
+
 // collection guesses the plural, which is right for Kubernetes' own kinds.
 func (a *API) collection(kind schema.GroupVersionKind, namespace string) dynamic.ResourceInterface {
 	resource, _ := meta.UnsafeGuessKindToResource(kind)

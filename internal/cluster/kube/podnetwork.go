@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"regexp"
-	"slices"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
@@ -78,9 +77,7 @@ func (a *API) PodNetwork(ctx context.Context) (*PodNetwork, error) {
 func (n *PodNetwork) takeDNSPods(pods []corev1.Pod, policies []networkingv1.NetworkPolicy) {
 	for _, pod := range pods {
 		address, err := netip.ParseAddr(pod.Status.PodIP)
-		if err != nil || pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		}) {
+		if err != nil || pod.DeletionTimestamp != nil || !PodReady(&pod) {
 			continue
 		}
 		n.DNSPods = append(n.DNSPods, DNSPod{pod.Spec.NodeName, address})

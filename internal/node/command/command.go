@@ -1,4 +1,4 @@
-// Package command reads what a command on a node prints.
+// Package command reads what a command on a node prints, and copies single files to and from one.
 package command
 
 import (
@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -44,18 +45,22 @@ func Download(ctx context.Context, node infradriver.Node, from, to string) error
 
 // Upload copies a file of this machine's to a private one on the node.
 func Upload(ctx context.Context, node infradriver.Node, from, to string) error {
-	file, err := os.Open(from)
+	file, err := LocalFile(from, to, 0o600)
 	if err != nil {
 		return err
 	}
-	defer file.Close()
+	return node.WriteFiles(ctx, file)
+}
+
+// LocalFile hashes a file of this machine's, which must then stay as it is until it has been written to a node.
+func LocalFile(from, to string, mode fs.FileMode) (infradriver.File, error) {
+	file := infradriver.File{Path: to, Mode: mode, Open: func() (io.ReadCloser, error) { return os.Open(from) }}
+	content, err := file.Open()
+	if err != nil {
+		return file, err
+	}
 	sum := sha256.New()
-	size, err := io.Copy(sum, file)
-	if err != nil {
-		return err
-	}
-	return node.WriteFiles(ctx, infradriver.File{
-		Path: to, Mode: 0o600, Size: size, SHA256: hex.EncodeToString(sum.Sum(nil)),
-		Open: func() (io.ReadCloser, error) { return os.Open(from) },
-	})
+	file.Size, err = io.Copy(sum, content)
+	file.SHA256 = hex.EncodeToString(sum.Sum(nil))
+	return file, errors.Join(err, content.Close())
 }

@@ -92,11 +92,7 @@ func (c Cluster) stalled(node, container string) []corev1.Pod {
 	if slices.ContainsFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName == node }) {
 		pods = slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return pod.Spec.NodeName != node && pod.Spec.NodeName != "" })
 	}
-	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool {
-		return slices.ContainsFunc(pod.Status.Conditions, func(each corev1.PodCondition) bool {
-			return each.Type == corev1.PodReady && each.Status == corev1.ConditionTrue
-		})
-	})
+	return slices.DeleteFunc(pods, func(pod corev1.Pod) bool { return kube.PodReady(&pod) })
 }
 
 func podState(pod corev1.Pod) []string {

@@ -20,13 +20,11 @@ import (
 	"github.com/slipway/slipway/internal/operations/guard"
 	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
-	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -175,11 +173,7 @@ func (r *Recovery) advance(ctx context.Context, node infradriver.Node, database 
 	if err := etcd.Advance(r.Scratch, time.Now()); err != nil {
 		return err
 	}
-	copies, err := desired.ReadCopies([]clusterfile.File{{From: r.Scratch, To: database, Mode: 0o600}})
-	if err != nil {
-		return err
-	}
-	return node.WriteFiles(ctx, copies[0].File)
+	return command.Upload(ctx, node, r.Scratch, database)
 }
 
 // giveUp changes the record last, which so leads a run that is cut off to the same masters.

@@ -9,10 +9,9 @@ import (
 	"time"
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
-	"github.com/slipway/slipway/internal/state/desired"
-	"github.com/slipway/slipway/pkg/clusterfile"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -38,10 +37,7 @@ func (r *Restoration) prepareDatabase(task *run.Task) error {
 	if err := etcd.Unbind(r.Scratch, time.Now()); err != nil {
 		return err
 	}
-	copies, err := desired.ReadCopies([]clusterfile.File{{From: r.Scratch, To: stagedDatabase(task.State()), Mode: 0o600}})
-	if err == nil {
-		r.database = copies[0].File
-	}
+	r.database, err = command.LocalFile(r.Scratch, stagedDatabase(task.State()), 0o600)
 	return err
 }
 

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/adrg/xdg"
@@ -100,18 +101,24 @@ func (d Dir) WriteNote(cluster string, note Note) error {
 	return atomicwriter.WriteFile(d.note(cluster), data, 0o600)
 }
 
-// Noted names the clusters whose note has a Clusterfile.
-func (d Dir) Noted() []string {
+// Clusters names every cluster that has a note, whatever its driver.
+func (d Dir) Clusters() []string {
 	entries, _ := os.ReadDir(filepath.Dir(d.note(""))) // no folder, no notes
 	var names []string
 	for _, entry := range entries {
 		if name, isNote := strings.CutSuffix(entry.Name(), ".json"); isNote {
-			if note, err := d.ReadNote(name); err != nil || note.Clusterfile != "" {
-				names = append(names, name)
-			}
+			names = append(names, name)
 		}
 	}
 	return names
+}
+
+// Noted names those whose note has a Clusterfile.
+func (d Dir) Noted() []string {
+	return slices.DeleteFunc(d.Clusters(), func(name string) bool {
+		note, err := d.ReadNote(name)
+		return err == nil && note.Clusterfile == ""
+	})
 }
 
 // RemoveNote forgets a cluster.

@@ -1,8 +1,6 @@
 package desired
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +13,7 @@ import (
 	"unicode"
 
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -71,7 +70,7 @@ func walkCopies(entry clusterfile.File, visit func(source, target string) error)
 }
 
 func localFile(source, target string, mode fs.FileMode) (infradriver.File, error) {
-	file := infradriver.File{Path: target, Mode: mode, Open: func() (io.ReadCloser, error) { return os.Open(source) }}
+	var file infradriver.File
 	info, err := os.Stat(source)
 	switch {
 	case err != nil:
@@ -85,18 +84,11 @@ func localFile(source, target string, mode fs.FileMode) (infradriver.File, error
 	case written(target):
 		return file, fmt.Errorf("%s is written by Slipway or kubeadm: choose another path", target)
 	case mode == 0 && info.Mode()&0o100 != 0:
-		file.Mode = 0o755
+		mode = 0o755
 	case mode == 0:
-		file.Mode = 0o644
+		mode = 0o644
 	}
-	content, err := file.Open()
-	if err != nil {
-		return file, err
-	}
-	hash := sha256.New()
-	file.Size, err = io.Copy(hash, content)
-	file.SHA256 = hex.EncodeToString(hash.Sum(nil))
-	return file, errors.Join(err, content.Close())
+	return command.LocalFile(source, target, mode)
 }
 
 // written reports whether something other than Bootstrap writes a path, and would fight over it.

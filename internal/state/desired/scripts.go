@@ -2,9 +2,7 @@ package desired
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
-	"io"
 
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -21,12 +19,8 @@ func convertScripts(copies []Copy, file *clusterfile.Clusterfile) error {
 		if each.Size > app.MaxScript || !calls.Include(each.Path) {
 			continue
 		}
-		reader, err := each.Open()
+		content, err := readAll(each.Open)
 		if err != nil {
-			return fmt.Errorf("spec.files: %w", err)
-		}
-		content, err := io.ReadAll(reader)
-		if err = errors.Join(err, reader.Close()); err != nil {
 			return fmt.Errorf("spec.files: %w", err)
 		}
 		if text := app.UnixText(content); !bytes.Equal(text, content) {
