@@ -3,11 +3,14 @@
 package addon
 
 import (
+	"encoding/json"
 	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/slipway/slipway/internal/apps/inventory"
 	"github.com/slipway/slipway/internal/cluster/kube"
-	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -22,53 +25,49 @@ type Addon struct {
 	Ports []uint16
 	// Marker is an object that any installation of those programs has.
 	Marker kube.Ref
-	// Takes are further objects of the add-on's, whose names another installation may have too.
-	Takes []kube.Ref
+	particulars
+}
+
+// particulars are what each add-on says for itself, in a file of its own.
+type particulars interface {
+	// turnOn replaces its field and turnOff clears it, since the old value is shared with another file.
+	turnOn(addons *clusterfile.Addons, version string)
+	turnOff(addons *clusterfile.Addons)
+	// leastSettings is the shortest value of its field that works for a Clusterfile.
+	leastSettings(*clusterfile.Clusterfile) string
+	// Variables are its settings, as its templates and commands get them. Images that earlier
+	// releases have made read them too, so they can only be added to.
+	Variables(*clusterfile.Clusterfile, []records.Node) clusterfile.Env
+
+	// Clients are the kinds of object that it may serve.
+	Clients() []kube.Ref
+	// Serves reports whether an object does nothing without it, or a program like it.
+	Serves(*kube.Object) bool
+	// isReplacedBy reports whether an object belongs to a program that does its work.
+	isReplacedBy(*kube.Object) bool
+
+	// Neighbours says what must be read of a cluster before it is added: single objects, and whole kinds.
+	Neighbours() ([]kube.Ref, []schema.GroupVersionKind)
+	// conflictWith says why it cannot go beside those of them that are not Slipway's, or is empty.
+	conflictWith(foreign []*kube.Object) string
 }
 
 // All returns them in the order in which they run.
 func All() []Addon { return []Addon{Metrics(), LoadBalancer(), Ingress()} }
 
-// Metrics is metrics-server.
-func Metrics() Addon {
-	return Addon{
-		Name: clusterfile.MetricsAddon, Field: "metrics", Programs: []Program{metricsServer}, Sources: []Source{MetricsServerSource},
-		Marker: marker("apiregistration.k8s.io", "apiservices", "v1beta1.metrics.k8s.io"),
-	}
-}
-
-// LoadBalancer is MetalLB.
-func LoadBalancer() Addon {
-	const speakerHealthPort = 17472
-	return Addon{
-		Name: clusterfile.LoadBalancerAddon, Field: "loadBalancer", Programs: []Program{metalLBController, metalLBSpeaker}, Sources: []Source{MetalLBSource},
-		Ports: []uint16{install.SpeakerPort, speakerHealthPort}, Marker: marker("apiextensions.k8s.io", "customresourcedefinitions", "ipaddresspools.metallb.io"),
-	}
-}
-
-// Ingress is Traefik.
-func Ingress() Addon {
-	own := func(group, resource string) kube.Ref {
-		return kube.Ref{Key: kube.Key{Group: group, Resource: resource, Namespace: "traefik", Name: "traefik"}, Version: "v1"}
-	}
-	return Addon{
-		Name: clusterfile.IngressAddon, Field: "ingress", Programs: []Program{traefik}, Sources: []Source{TraefikSource, GatewayAPISource},
-		Ports: []uint16{80, 443}, Marker: marker("networking.k8s.io", "ingressclasses", "traefik"),
-		Takes: []kube.Ref{
-			own("", "services"), own("", "serviceaccounts"), own("apps", "daemonsets"), marker(gatewayGroup, "gatewayclasses", "traefik"),
-		},
-	}
-}
-
 func marker(group, resource, name string) kube.Ref {
 	return kube.Ref{Key: kube.Key{Group: group, Resource: resource, Name: name}, Version: "v1"}
 }
 
+func kindOf(group, resource, version string) kube.Ref {
+	return kube.Ref{Key: kube.Key{Group: group, Resource: resource}, Version: version}
+}
+
 // ManagedBy is the label with which the add-ons' objects name Slipway.
-const ManagedBy = "app.kubernetes.io/managed-by"
+const ManagedBy = kube.OwnerLabel
 
 // IsOurs tells an add-on's object from one of the same name that the user has installed.
-func IsOurs(object *kube.Object) bool { return object.GetLabels()[ManagedBy] == kube.OwnerName }
+func IsOurs(object *kube.Object) bool { return kube.IsOurs(object) }
 
 // Of returns the add-on that an application or its image is.
 func Of(image string) (Addon, bool) {
@@ -94,14 +93,7 @@ func (a Addon) IsOn(file *clusterfile.Clusterfile) bool {
 // At returns a Clusterfile in which the add-on is on, and has that version.
 func (a Addon) At(file *clusterfile.Clusterfile, version string) *clusterfile.Clusterfile {
 	result := *file
-	switch addons := &result.Spec.Addons; a.Name {
-	case clusterfile.IngressAddon:
-		addons.Ingress = &clusterfile.Addon{Version: version}
-	case clusterfile.MetricsAddon:
-		addons.Metrics = &clusterfile.Addon{Version: version}
-	default:
-		addons.LoadBalancer = &clusterfile.LoadBalancer{Addresses: listed(file), Version: version}
-	}
+	a.turnOn(&result.Spec.Addons, version)
 	return &result
 }
 
@@ -109,13 +101,12 @@ func (a Addon) At(file *clusterfile.Clusterfile, version string) *clusterfile.Cl
 func (a Addon) Off(file *clusterfile.Clusterfile) *clusterfile.Clusterfile {
 	result := *file
 	result.Configs = slices.DeleteFunc(slices.Clone(file.Configs), func(config clusterfile.Config) bool { return config.Spec.Match == a.Name })
-	switch addons := &result.Spec.Addons; a.Name {
-	case clusterfile.IngressAddon:
-		addons.Ingress = nil
-	case clusterfile.MetricsAddon:
-		addons.Metrics = nil
-	default:
-		addons.LoadBalancer = nil
-	}
+	a.turnOff(&result.Spec.Addons)
 	return &result
+}
+
+// asJSON is for a variable that is a list.
+func asJSON[T any](list []T) string {
+	text, _ := json.Marshal(list) // plain data always encodes
+	return string(text)
 }

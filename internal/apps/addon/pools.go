@@ -11,8 +11,8 @@ import (
 )
 
 // listed returns the load balancer's addresses as the Clusterfile has them.
-func listed(file *clusterfile.Clusterfile) []clusterfile.AddressRange {
-	if balancer := file.Spec.Addons.LoadBalancer; balancer != nil {
+func listed(addons clusterfile.Addons) []clusterfile.AddressRange {
+	if balancer := addons.LoadBalancer; balancer != nil {
 		return balancer.Addresses
 	}
 	return nil
@@ -23,7 +23,7 @@ func Addresses(file *clusterfile.Clusterfile, nodes []records.Node) (all []clust
 	if !LoadBalancer().IsOn(file) {
 		return nil
 	}
-	all = slices.Clone(listed(file))
+	all = slices.Clone(listed(file.Spec.Addons))
 	if first := slices.IndexFunc(nodes, func(n records.Node) bool { return len(n.Addresses) > 0 }); len(all) == 0 && first >= 0 {
 		for _, address := range nodes[first].Addresses {
 			all = append(all, endOf(address))
