@@ -25,10 +25,10 @@ type part struct{ file, kind, subject string }
 // parts has only Slipway's own units and pods. What others log is not known to be free of secrets.
 func parts() []part {
 	all := []part{{"system.txt", "system", ""}, {"links.txt", "links", ""}, {"routes.txt", "routes", ""}, {"packet-rules.txt", "rules", ""}}
-	for _, unit := range []string{"kubelet", "containerd", "docker", "cri-dockerd", "slipway-haproxy", "slipway-host", "slipway-keepalived", "slipway-registry"} {
+	for _, unit := range []string{"kubelet", "containerd", "docker", "cri-dockerd", "slipway-haproxy", "slipway-host", "slipway-keepalived", "slipway-registry", "slipway-snapshot"} {
 		all = append(all, part{"units/" + unit + ".log", "unit", unit + ".service"})
 	}
-	for _, pod := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns"} {
+	for _, pod := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "coredns", "network-policy"} {
 		all = append(all, part{"pods/" + pod + ".log", "pod", pod})
 	}
 	return all

@@ -11,7 +11,9 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -194,6 +196,18 @@ func TestTheKeyForSecretsIsInNoBundle(t *testing.T) {
 	for name, content := range unpack(t, &archive) {
 		if strings.Contains(content, string(key[8:24])) || strings.Contains(content, pki.EncryptionConfig) {
 			t.Errorf("%s:\n%s", name, content)
+		}
+	}
+}
+
+func TestEveryServiceThatANodeGetsHasItsLogCollected(t *testing.T) {
+	units, err := filepath.Glob("../../node/install/assets/*.service")
+	if err != nil || len(units) == 0 {
+		t.Fatalf("got %v (%v)", units, err)
+	}
+	for _, unit := range units {
+		if !slices.ContainsFunc(parts(), func(each part) bool { return each.subject == filepath.Base(unit) }) {
+			t.Errorf("a bundle lacks the log of %s", filepath.Base(unit))
 		}
 	}
 }
