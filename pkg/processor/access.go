@@ -53,7 +53,7 @@ func Grant(ctx context.Context, file *clusterfile.Clusterfile, wanted Access, op
 	if err != nil {
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
-	ctx, s, err := beginWithAPI(ctx, file, opts, destroying)
+	ctx, s, err := beginWithAPI(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +99,7 @@ func Revoke(ctx context.Context, file *clusterfile.Clusterfile, name string, opt
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	// It cannot wait for masters that are away.
-	ctx, s, err := beginWithAPI(ctx, file, opts, destroying)
+	ctx, s, err := beginWithAPI(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}

@@ -47,7 +47,7 @@ func RollBack(ctx context.Context, file *clusterfile.Clusterfile, application st
 	opts.Prune, opts.Offline = false, true
 	return apply(ctx, next, opts, func(request *plan.Request) {
 		request.Command, request.Basis, request.Awaited = command, now.record, inv.Name
-		request.Needs = func(string) bool { return false }
+		request.Needs = noNode
 	}, nil)
 }
 
@@ -95,7 +95,7 @@ func RemoveApplication(ctx context.Context, file *clusterfile.Clusterfile, appli
 	opts.Prune = false
 	return apply(ctx, next, opts, func(request *plan.Request) {
 		request.Basis, request.RemoveApps = now.record, []string{inv.Name}
-		request.Needs = func(string) bool { return false }
+		request.Needs = noNode
 	}, nil)
 }
 

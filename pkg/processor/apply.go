@@ -48,6 +48,9 @@ func apply(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask
 	return result, err
 }
 
+// noNode is the Needs of a command that can do without any node that is out of reach.
+func noNode(string) bool { return false }
+
 // applyNodes takes a second pass for what the first could not plan: nodes that go once a master is there to
 // take over, and a loss of data that showed late.
 func applyNodes(ctx context.Context, file *clusterfile.Clusterfile, opts Options, ask func(*plan.Request), later []string) (*Result, *run.State, error) {
@@ -119,8 +122,7 @@ func applyOnce(ctx context.Context, file *clusterfile.Clusterfile, opts Options,
 		}
 	}
 	defer func() {
-		// A restore has changed the cluster before it gets here.
-		if !opts.DryRun && !request.FollowsUp && strings.HasPrefix(command, "restore") {
+		if opts.restored && !request.FollowsUp {
 			state.Changed.Store(true)
 		}
 		s.journal(ctx, command, err, details...)

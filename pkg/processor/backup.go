@@ -45,7 +45,7 @@ func Backup(ctx context.Context, file *clusterfile.Clusterfile, path string, opt
 		return nil, &Error{Code: CodeInvalid, Err: err}
 	}
 	// The lock keeps a half-made change out of the backup, which is most wanted when masters are gone.
-	ctx, s, err := begin(ctx, file, opts, destroying)
+	ctx, s, err := begin(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}

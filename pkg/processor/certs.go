@@ -1,9 +1,7 @@
 package processor
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -69,7 +67,7 @@ func (s *session) listCerts(ctx context.Context) (*CertsResult, error) {
 	group.SetLimit(defaultConcurrency)
 	for i, member := range members {
 		if member.Facts == nil {
-			failures[i] = cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power))
+			failures[i] = whyUnusable(member)
 			continue
 		}
 		group.Go(func() error {

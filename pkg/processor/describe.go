@@ -1,7 +1,11 @@
 package processor
 
 import (
+	"cmp"
+	"fmt"
+
 	"github.com/slipway/slipway/internal/state/health"
+	"github.com/slipway/slipway/internal/state/observe"
 	"github.com/slipway/slipway/internal/state/snapshot"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -36,4 +40,9 @@ func roleNames(roles []clusterfile.Role) []string {
 		names[i] = string(role)
 	}
 	return names
+}
+
+// whyUnusable explains a machine that cannot be asked anything.
+func whyUnusable(machine *observe.Machine) error {
+	return cmp.Or(machine.Err, fmt.Errorf("the node is %s", machine.Power))
 }

@@ -1,7 +1,6 @@
 package processor
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +61,7 @@ func Exec(ctx context.Context, file *clusterfile.Clusterfile, chosen Selection, 
 	group.SetLimit(opts.concurrency())
 	for i, member := range members {
 		group.Go(func() error {
-			err := cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power))
+			err := whyUnusable(member)
 			if member.Connected {
 				err = member.Conn().Run(ctx, commands[i])
 			}

@@ -63,7 +63,7 @@ func knownClusters(ctx context.Context, opts Options) ([]string, error) {
 	if err != nil && len(noted) == 0 {
 		return nil, refusal(ctx, "", err)
 	} else if err != nil {
-		(&emitter{handle: opts.Events}).emit(Event{Kind: EventWarning, Message: "clusters of containers are left out: " + err.Error()})
+		opts.emit(Event{Kind: EventWarning, Message: "clusters of containers are left out: " + err.Error()})
 	}
 	names = append(names, noted...)
 	slices.Sort(names)

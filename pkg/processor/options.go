@@ -84,8 +84,9 @@ type Options struct {
 
 	// logins, if set, outlive one session.
 	logins *logins.Pool
-	// command names the call in the cluster's history.
-	command string
+	// command names the call in the cluster's history. restored says that it has changed the cluster before its apply.
+	command  string
+	restored bool
 	// twin seals new containers off, and lets a backup be of another name. store, if set, is the only source of images.
 	twin  bool
 	store string
@@ -95,6 +96,9 @@ type Options struct {
 	backups string
 	key     age.Identity
 }
+
+// emit is for an event outside any session.
+func (o Options) emit(event Event) { (&emitter{handle: o.Events}).emit(event) }
 
 func (o Options) storeDir() string { return cmp.Or(o.store, home.Find(o.Home).Images()) }
 

@@ -14,7 +14,7 @@ import (
 // nothing, and leaves SSH hosts alone. file need have only a name.
 func Start(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
 	// Starting masters is how a majority comes back, so it cannot need one.
-	ctx, s, err := begin(ctx, file, opts, destroying)
+	ctx, s, err := begin(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}
@@ -35,7 +35,7 @@ func Start(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*R
 // have only a name. The driver must be an [infradriver.Stopper].
 func Stop(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
 	// A majority cannot be asked for: the run itself takes the masters away.
-	ctx, s, err := begin(ctx, file, opts, destroying)
+	ctx, s, err := begin(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}

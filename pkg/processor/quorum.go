@@ -23,9 +23,9 @@ func RestoreFrom(ctx context.Context, file *clusterfile.Clusterfile, master stri
 	}
 	current, err := completed(rest, file, "its record")
 	var result *Result
-	if opts.Prune, opts.command = false, "restore --from "+master; err == nil {
+	if opts.Prune, opts.restored, opts.command = false, true, "restore --from "+master; err == nil {
 		result, err = apply(ctx, current, opts, func(asked *plan.Request) {
-			asked.Basis, asked.Command, asked.Needs = rest, rest.Request, func(string) bool { return false }
+			asked.Basis, asked.Command, asked.Needs = rest, rest.Request, noNode
 		}, nil)
 	}
 	if err != nil {
@@ -37,7 +37,7 @@ func RestoreFrom(ctx context.Context, file *clusterfile.Clusterfile, master stri
 
 // recoverQuorum returns the cluster's new record, or the result of a dry run.
 func recoverQuorum(ctx context.Context, file *clusterfile.Clusterfile, master string, opts Options) (*records.Record, *Result, error) {
-	ctx, s, err := begin(ctx, file, opts, destroying.orDryRun(opts))
+	ctx, s, err := begin(ctx, file, opts, withoutMajority.orDryRun(opts))
 	if err != nil {
 		return nil, nil, err
 	}

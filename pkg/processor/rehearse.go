@@ -46,6 +46,14 @@ type Verdict struct {
 	Kept        bool     `json:"kept"`
 }
 
+// The values of Verdict.FailedAt.
+const (
+	stageArchive = "archive"
+	stageRestore = "restore"
+	stageApply   = "apply"
+	stageCommand = "command"
+)
+
 // Rehearse applies a Clusterfile to a twin in containers that has no way out, and removes that. It contacts
 // none of the file's hosts. A rehearsal that fails is not an error; one that cannot be held, or is cancelled, is.
 func Rehearse(ctx context.Context, file *clusterfile.Clusterfile, trial Rehearsal, opts Options) (_ *Verdict, err error) {
@@ -72,7 +80,7 @@ func Rehearse(ctx context.Context, file *clusterfile.Clusterfile, trial Rehearsa
 	}
 	defer os.RemoveAll(scratch)
 	verdict.FailedAt, err = rehearse(ctx, file, before, after, trial, filepath.Join(scratch, "images"), opts)
-	if verdict.Passed, verdict.Kept = err == nil, trial.Keep && verdict.FailedAt != "archive"; err != nil {
+	if verdict.Passed, verdict.Kept = err == nil, trial.Keep && verdict.FailedAt != stageArchive; err != nil {
 		verdict.Failure = err.Error()
 	}
 	if !verdict.Kept {
@@ -148,27 +156,27 @@ func rehearse(ctx context.Context, file *clusterfile.Clusterfile, before, after 
 	applying := opts
 	for _, path := range trial.Archives {
 		applying.store = emptyStore
-		(&emitter{handle: opts.Events}).emit(Event{Kind: EventStep, Phase: "Archive", Message: "load " + path + " into an empty store"})
+		opts.emit(Event{Kind: EventStep, Phase: "Archive", Message: "load " + path + " into an empty store"})
 		if err := loadArchive(ctx, emptyStore, path); err != nil {
-			return "archive", fmt.Errorf("%s: %w", path, err)
+			return stageArchive, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 	if len(trial.Archives) > 0 {
 		if err := checkNodeImages(emptyStore, file); err != nil {
-			return "archive", err
+			return stageArchive, err
 		}
 	}
 	if opts.appsHaveRun = true; before != nil {
 		if _, err := Restore(ctx, before.File, trial.Backup, opts); err != nil {
-			return "restore", err
+			return stageRestore, err
 		}
 	}
 	if _, err := Apply(ctx, after.File, applying); err != nil {
-		return "apply", err
+		return stageApply, err
 	}
 	if trial.Check != nil {
 		if err := withTunnel(ctx, after.File, opts, trial.Check); err != nil {
-			return "command", err
+			return stageCommand, err
 		}
 	}
 	return "", nil

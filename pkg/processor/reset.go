@@ -16,7 +16,7 @@ import (
 // as from [Find]. On SSH hosts it leaves the volumes that are not known to go with their claims. Resetting
 // a cluster that does not exist is not an error.
 func Reset(ctx context.Context, file *clusterfile.Clusterfile, opts Options) (*Result, error) {
-	ctx, s, err := begin(ctx, file, opts, destroying)
+	ctx, s, err := begin(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}

@@ -75,6 +75,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 		return planned, err
 	}
 	opts.Prune, opts.Revert, opts.command = false, true, "restore the backup of "+archive.Created.UTC().Format(time.RFC3339)
+	opts.restored = true
 	// Applications may need volumes that are still to be put back.
 	lacking := plan.Uncovered(archive.PersistentVolumes, archive.Volumes)
 	result, err := apply(ctx, file, opts, func(request *plan.Request) {
@@ -92,7 +93,7 @@ func Restore(ctx context.Context, file *clusterfile.Clusterfile, path string, op
 
 // restoreData ends with the first master serving the backup's data. Only a dry run has a result.
 func restoreData(ctx context.Context, file *clusterfile.Clusterfile, archive *backupfile.Archive, opts Options) (*Result, error) {
-	ctx, s, err := begin(ctx, file, opts, destroying.orDryRun(opts))
+	ctx, s, err := begin(ctx, file, opts, withoutMajority.orDryRun(opts))
 	if err != nil {
 		return nil, err
 	}

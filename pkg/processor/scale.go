@@ -91,7 +91,7 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		if asked.Basis, asked.Logins, asked.Remove = record, current, request.Nodes; len(request.Nodes) > 0 {
 			asked.Command = request
 		}
-		asked.Needs = func(string) bool { return false }
+		asked.Needs = noNode
 	}, nil)
 }
 

@@ -29,8 +29,8 @@ const (
 	readOnly mode = iota
 	// changing needs the lock on a majority of the masters.
 	changing
-	// destroying must work when most masters are gone.
-	destroying
+	// withoutMajority locks the masters that can be reached, for a command that must work when most are gone.
+	withoutMajority
 )
 
 // session is one run, with its driver and locks.

@@ -71,7 +71,7 @@ func RestoreSnapshot(ctx context.Context, file *clusterfile.Clusterfile, name st
 func fetchSnapshot(ctx context.Context, file *clusterfile.Clusterfile, fetch *backup.Fetch, opts Options) (*records.Record, error) {
 	// A dry run checks the snapshot too.
 	opts.DryRun = false
-	ctx, s, err := begin(ctx, file, opts, destroying)
+	ctx, s, err := begin(ctx, file, opts, withoutMajority)
 	if err != nil {
 		return nil, err
 	}

@@ -27,7 +27,7 @@ func List(ctx context.Context, opts Options) ([]*Result, error) {
 			return nil, refusal(ctx, "", context.Cause(ctx))
 		} else if err != nil {
 			// One broken cluster must not hide the others.
-			(&emitter{handle: opts.Events}).emit(Event{Kind: EventWarning, Message: name + ": " + err.Error()})
+			opts.emit(Event{Kind: EventWarning, Message: name + ": " + err.Error()})
 			result = &Result{Name: name, Nodes: []Node{}}
 		}
 		results = append(results, result)

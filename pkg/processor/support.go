@@ -114,7 +114,7 @@ func (s *session) collect(ctx context.Context, bundle *support.Bundle) {
 	for _, member := range slices.Concat(masters, workers) {
 		switch folder := support.NodeFolder(member.NameOrLabel()); {
 		case !member.Connected:
-			bundle.Miss(folder, cmp.Or(member.Err, fmt.Errorf("the node is %s", member.Power)))
+			bundle.Miss(folder, whyUnusable(member))
 		case !member.Holds():
 			bundle.Miss(folder, errors.New("the host holds nothing of this cluster"))
 		default:
