@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"path"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -98,11 +97,11 @@ func (a *app) appChangeCommand(flags *applyFlags, change appChange, cmd *cobra.C
 		})
 	}
 	flags.addRunFlags(cmd)
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
 func writeApplications(w io.Writer, all []processor.Application) {
-	const shortDigest = len("sha256:") + 12
 	fmt.Fprintln(w, "APPLICATION\tVERSION\tDIGEST\tAPPLIED\tSTATUS\tROLLBACK")
 	for _, each := range all {
 		applied := "-"
@@ -112,21 +111,4 @@ func writeApplications(w io.Writer, all []processor.Application) {
 		tag := func(image string) string { return cmp.Or(strings.TrimPrefix(image, each.Name+":"), "-") }
 		fmt.Fprintf(w, "%s\t%s\t%.*s\t%s\t%s\t%s\n", each.Name, tag(each.Image), shortDigest, each.Digest, applied, each.Status, tag(each.Rollback))
 	}
-}
-
-func (a *app) confirmObjects(ctx context.Context, objects []processor.Object, yes bool) error {
-	for i, object := range objects {
-		if i == 0 || object.Application != objects[i-1].Application {
-			fmt.Fprintf(a.stderr, "These objects of %s will be removed:\n", object.Application)
-		}
-		if name := object.Kind + " " + path.Join(object.Namespace, object.Name); object.Stays == "" {
-			fmt.Fprintf(a.stderr, "  %s\n", name)
-		} else {
-			fmt.Fprintf(a.stderr, "  but not %s: %s\n", name, object.Stays)
-		}
-	}
-	if yes {
-		return nil
-	}
-	return a.ask(ctx, "Remove them?")
 }

@@ -69,6 +69,7 @@ Without a file, the cluster is called "default" unless --cluster names it.`,
 	for _, flag := range []string{"masters", "nodes", "image"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
 	}
+	a.addTraceFlag(cmd)
 	return cmd
 }
 

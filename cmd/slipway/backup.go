@@ -46,6 +46,7 @@ backup.recipients in the Clusterfile, or a passphrase, it is encrypted with age.
 	cmd.Flags().BoolVar(&options.NoVolumes, "no-volumes", false, "leave the volumes out")
 	cmd.Flags().StringVar(&options.PassphraseFile, "passphrase-file", "", "encrypt with the passphrase in this `file`, whatever the Clusterfile says")
 	cmd.AddCommand(a.backupListCommand())
+	a.addTraceFlag(cmd)
 	return cmd
 }
 

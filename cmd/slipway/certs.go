@@ -58,6 +58,7 @@ Your kubeconfig gets the new credentials.`,
 	chosen.addFlags(cmd)
 	cmd.Flags().StringSliceVar(&sans, "san", nil, "a DNS `name` or an address to add to the API server's certificate permanently")
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", "", "a `file` that gets the new credentials, besides those that apply wrote")
+	a.addTraceFlag(cmd)
 	return cmd
 }
 

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -63,18 +62,11 @@ func watch[T any](ctx context.Context, a *app, cluster, verb string, display *pr
 	return result, err
 }
 
-// addTraceFlags gives --trace to each command that changes a cluster.
-func (a *app) addTraceFlags(parent *cobra.Command) {
-	changing := []string{"apply", "scale-up", "scale-down", "upgrade", "backup", "restore", "reset", "start", "stop", "load-image", "renew", "reboot", "rehearse"}
-	for _, cmd := range parent.Commands() {
-		a.addTraceFlags(cmd)
-		if !slices.Contains(changing, cmd.Name()) {
-			continue
-		}
-		cmd.Flags().StringVar(&a.trace, "trace", "", "write a timeline of each node's phases and steps to this `file`, which Perfetto opens")
-		if cmd.Flags().Lookup("dry-run") != nil {
-			cmd.MarkFlagsMutuallyExclusive("trace", "dry-run")
-		}
+// addTraceFlag is for a command that calls watch, and comes after its other flags.
+func (a *app) addTraceFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&a.trace, "trace", "", "write a timeline of each node's phases and steps to this `file`, which Perfetto opens")
+	if cmd.Flags().Lookup("dry-run") != nil {
+		cmd.MarkFlagsMutuallyExclusive("trace", "dry-run")
 	}
 }
 

@@ -70,7 +70,7 @@ func (a *app) prune(ctx context.Context, store *image.Store, request pruneReques
 		if err := table.Flush(); err != nil {
 			return err
 		}
-		if err := a.ask(ctx, "Remove these images, and free "+humanize.IBytes(uint64(result.Size))+"?"); err != nil {
+		if err := a.ask(ctx, request.yes, "Remove these images, and free "+humanize.IBytes(uint64(result.Size))+"?"); err != nil {
 			return refused(err)
 		}
 	}

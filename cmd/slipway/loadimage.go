@@ -34,6 +34,7 @@ Running pods keep their image until they are made again.`,
 	}
 	chosen.addFlags(cmd)
 	cmd.Flags().StringArrayVar(&archives, "archive", nil, "a Docker or OCI archive `file`, which may be compressed")
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
@@ -77,7 +78,7 @@ func (a *app) loadImage(ctx context.Context, chosen *target, sources processor.I
 	return show(a, result, func(w io.Writer) {
 		fmt.Fprintln(w, "IMAGE\tPLATFORMS\tNODES\tDIGEST")
 		for _, img := range result.Images {
-			fmt.Fprintf(w, "%s\t%s\t%d\t%.19s\n", img.Name, strings.Join(img.Platforms, ","), len(img.Nodes), img.Digest)
+			fmt.Fprintf(w, "%s\t%s\t%d\t%.*s\n", img.Name, strings.Join(img.Platforms, ","), len(img.Nodes), shortDigest, img.Digest)
 		}
 		if !result.Changed {
 			fmt.Fprintf(w, "\nCluster %s has that already, and nothing changed.\n", result.Name)

@@ -218,7 +218,7 @@ func TestAnInterruptedRunExitsWith1(t *testing.T) {
 
 func TestAPipeCannotAnswerAPrompt(t *testing.T) {
 	a := &app{stdin: strings.NewReader("yes\n")}
-	if err := a.ask(t.Context(), "Remove them?"); err == nil || !strings.Contains(err.Error(), "--yes") {
+	if err := a.ask(t.Context(), false, "Remove them?"); err == nil || !strings.Contains(err.Error(), "--yes") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -231,7 +231,7 @@ func TestATraceIsWrittenEvenByARunThatIsRefused(t *testing.T) {
 		t.Errorf("got %s (%v)", trace, err)
 	}
 	u.fails(2, "--trace: ", "apply", "--masters", "1", "--offline", "--trace", filepath.Join(path, "below"))
-	for _, command := range []string{"scale-up", "scale-down", "reset", "start", "stop", "load-image", "certs renew", "restore"} {
+	for _, command := range []string{"scale-up", "scale-down", "reset", "start", "stop", "load-image", "certs renew", "restore", "app rollback", "app remove", "node drain", "node clean"} {
 		if help, _ := u.run(0, append(strings.Fields(command), "--help")...); !strings.Contains(help, "--trace") {
 			t.Errorf("%s has no --trace", command)
 		}

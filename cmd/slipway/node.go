@@ -64,6 +64,7 @@ func (a *app) nodesCommand(do nodesOperation, addFlags func(*applyFlags, *cobra.
 		return a.onNodes(cmd, flags, nodes, do, func(w io.Writer, result *processor.Result) { writeNodes(w, result.Nodes) })
 	}
 	cmd.ValidArgsFunction = flags.nodeNames(a, func(localNode) bool { return true }).one
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
@@ -109,17 +110,6 @@ func (a *app) onNodes(cmd *cobra.Command, flags applyFlags, nodes []string, do n
 	return show(a, result, func(w io.Writer) { write(w, result) })
 }
 
-func (a *app) confirmReboot(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
-	fmt.Fprintf(a.stderr, "These nodes of cluster %s will be drained and rebooted, in this order:\n", name)
-	for _, node := range nodes {
-		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
-	}
-	if yes {
-		return nil
-	}
-	return a.ask(ctx, "Reboot them?")
-}
-
 func (a *app) nodeCleanCommand() *cobra.Command {
 	flags := applyFlags{confirm: a.confirmRemoval}
 	cmd := &cobra.Command{
@@ -140,5 +130,6 @@ refuses a node of the cluster, and a host of another. The host keeps its volumes
 	}
 	flags.addNodeFlags(cmd)
 	flags.addDeleteVolumesFlag(cmd)
+	a.addTraceFlag(cmd)
 	return cmd
 }

@@ -44,6 +44,28 @@ func writeNodes(w io.Writer, nodes []processor.Node) {
 	}
 }
 
+func volumeName(volume processor.Volume) string {
+	switch {
+	case volume.Name == "" && volume.Claim != "":
+		return "the claim " + volume.Claim + ", in " + volume.Path
+	case volume.Name == "":
+		return "the volume in " + volume.Path
+	case volume.Claim == "":
+		return "the volume " + volume.Name
+	}
+	return "the volume " + volume.Name + " of the claim " + volume.Claim
+}
+
+func writeKeptVolumes(w io.Writer, nodes []processor.Node) {
+	for _, node := range nodes {
+		for _, volume := range node.Volumes {
+			if volume.Kept && volume.Path != "" {
+				fmt.Fprintf(w, "The data of %s stays on %s, in %s\n", cmp.Or(volume.Claim, "a volume"), node.Address, volume.Path)
+			}
+		}
+	}
+}
+
 // failure is the JSON form of an error.
 type failure struct {
 	Error struct {

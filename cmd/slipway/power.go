@@ -54,5 +54,6 @@ func (a *app) powerCommand(change operation, outcome string, cmd *cobra.Command)
 		})
 	})
 	chosen.addFlags(cmd)
+	a.addTraceFlag(cmd)
 	return cmd
 }

@@ -51,6 +51,7 @@ With --archive, it proves that nothing is missing from what you will take along.
 	set.BoolVar(&flags.options.Prune, "prune", false, "with --backup: remove the applications that the Clusterfile lacks, and leftovers")
 	set.BoolVar(&flags.options.Offline, "offline", false, "download nothing")
 	_ = cmd.MarkFlagRequired("file") // addFlags has made it
+	a.addTraceFlag(cmd)
 	return cmd
 }
 

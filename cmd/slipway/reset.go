@@ -1,8 +1,6 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -56,6 +54,7 @@ An SSH host keeps the data of volumes with reclaimPolicy Retain, and of all volu
 	cmd.Flags().BoolVar(&options.Forget, "forget", false, "give up the hosts that cannot be reached, and forget the cluster all the same")
 	cmd.Flags().BoolVar(&options.SkipHooks, "skip-hooks", false, "run none of the cluster's hooks")
 	cmd.Flags().StringVar(&options.Kubeconfig, "kubeconfig", "", "a `file` to take the cluster's context out of (default: your own)")
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
@@ -78,67 +77,4 @@ func (a *app) reset(ctx context.Context, chosen target, yes bool, options proces
 		forgetNames(name)
 	}
 	return result, err
-}
-
-func (a *app) confirmRemoval(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
-	fmt.Fprintf(a.stderr, "These nodes of cluster %s will be removed:\n", name)
-	for _, node := range nodes {
-		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, cmp.Or(node.Driver, "unrecorded"), node.Address)
-		for _, volume := range node.Volumes {
-			fate := "is deleted"
-			if volume.Kept {
-				fate = "stays on the host"
-			}
-			fmt.Fprintf(a.stderr, "    %s: its data %s\n", volumeName(volume), fate)
-		}
-	}
-	if yes {
-		return nil
-	}
-	return a.ask(ctx, "Remove them?")
-}
-
-func volumeName(volume processor.Volume) string {
-	switch {
-	case volume.Name == "" && volume.Claim != "":
-		return "the claim " + volume.Claim + ", in " + volume.Path
-	case volume.Name == "":
-		return "the volume in " + volume.Path
-	case volume.Claim == "":
-		return "the volume " + volume.Name
-	}
-	return "the volume " + volume.Name + " of the claim " + volume.Claim
-}
-
-func writeKeptVolumes(w io.Writer, nodes []processor.Node) {
-	for _, node := range nodes {
-		for _, volume := range node.Volumes {
-			if volume.Kept && volume.Path != "" {
-				fmt.Fprintf(w, "The data of %s stays on %s, in %s\n", cmp.Or(volume.Claim, "a volume"), node.Address, volume.Path)
-			}
-		}
-	}
-}
-
-// ask returns nil only if a person at a terminal agrees.
-func (a *app) ask(ctx context.Context, question string) error {
-	if _, ok := a.terminal(); !ok {
-		return errors.New("there is no terminal to ask on: pass --yes to go ahead")
-	}
-	fmt.Fprintf(a.stderr, "%s [y/N] ", question)
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(a.stdin).ReadString('\n') // the end of input is a no
-		answers <- strings.ToLower(strings.TrimSpace(line))
-	}()
-	select {
-	case <-ctx.Done():
-		fmt.Fprintln(a.stderr)
-		return context.Cause(ctx)
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errors.New("nothing was changed")
-		}
-		return nil
-	}
 }

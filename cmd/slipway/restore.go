@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +56,7 @@ If it is interrupted, run it again.`,
 	set.StringVar(&flags.snapshot, "snapshot", "", "restore the scheduled snapshot of this `name`")
 	set.StringVar(&flags.from, "from", "", "go on with the data of this `master`, by its name or address")
 	cmd.MarkFlagsMutuallyExclusive("snapshot", "from")
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
@@ -109,29 +109,4 @@ func (a *app) restoreTarget(ctx context.Context, chosen target, backup string, o
 		return nil, invalid(fmt.Errorf("%s is a backup of cluster %s, not of %s", backup, file.Metadata.Name, chosen.name))
 	}
 	return chosen.withLogin(file), nil
-}
-
-func (a *app) confirmReplacing(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
-	fmt.Fprintf(a.stderr, "These nodes hold cluster %s. Its pods will stop, and the backup will replace all its objects:\n", name)
-	for _, node := range nodes {
-		fmt.Fprintf(a.stderr, "  %s (%s, %s)\n", node.Name, node.Driver, node.Address)
-		for _, volume := range node.Volumes {
-			fmt.Fprintf(a.stderr, "    %s gets the backup's data; what it holds now is kept beside it\n", volumeName(volume))
-		}
-	}
-	if yes {
-		return nil
-	}
-	return a.ask(ctx, "Replace them?")
-}
-
-func (a *app) confirmGivingUp(ctx context.Context, name string, nodes []processor.Node, yes bool) error {
-	fmt.Fprintf(a.stderr, "Cluster %s will go on with the data of one master. Writes that only the others have are lost.\n", name)
-	for _, node := range nodes {
-		fmt.Fprintf(a.stderr, "  %s (%s) leaves the cluster. It must be down, and not merely out of reach from here.\n", node.Name, cmp.Or(node.Address, "no address"))
-	}
-	if yes {
-		return nil
-	}
-	return a.ask(ctx, "Go on?")
 }

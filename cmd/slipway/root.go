@@ -82,7 +82,6 @@ nothing changed.`,
 		a.imageCommand(), a.schemaCommand(), a.completionCommand(), a.versionCommand(), a.manCommand(),
 	)
 	refuseUnknownVerbs(root)
-	a.addTraceFlags(root)
 	addCompletions(root)
 	completeFlag(root, "output", words(outputFormats).one)
 	return root

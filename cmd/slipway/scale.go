@@ -57,5 +57,6 @@ func (a *app) scaleCommand(scale scaler, usage string, cmd *cobra.Command) *cobr
 		completeFlag(cmd, "masters", flags.nodeNames(a, func(node localNode) bool { return node.Master }).list)
 		completeFlag(cmd, "nodes", flags.nodeNames(a, func(node localNode) bool { return !node.Master }).list)
 	}
+	a.addTraceFlag(cmd)
 	return cmd
 }

@@ -39,6 +39,7 @@ The cluster keeps its other settings. Afterwards, name the new base in your Clus
 	flags.addRunFlags(cmd)
 	flags.addRemovalFlags(cmd)
 	flags.addBatchFlag(cmd)
+	a.addTraceFlag(cmd)
 	return cmd
 }
 
