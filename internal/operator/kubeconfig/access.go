@@ -15,8 +15,6 @@ import (
 type Access struct {
 	// Cluster is the name of the cluster, and Server the URL of its API.
 	Cluster, Server string
-	// TLSServerName is the name to expect in the certificate, if not the one in Server.
-	TLSServerName string
 	// CA, ClientCert and ClientKey are PEM.
 	CA, ClientCert, ClientKey []byte
 	// Namespace, if it is set, is the context's.
@@ -39,27 +37,6 @@ func Render(a Access) ([]byte, error) {
 	return encode(config)
 }
 
-// Credentials takes the CA and the client's certificate and key out of a kubeadm
-// admin.conf. The caller fills in the rest of the Access.
-func Credentials(adminConf []byte) (Access, error) {
-	config, err := decode(adminConf)
-	if err != nil {
-		return Access{}, fmt.Errorf("read admin.conf: %w", err)
-	}
-	current := config.Contexts[config.CurrentContext]
-	if current == nil {
-		return Access{}, errors.New("admin.conf has no current context")
-	}
-	cluster, user := config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
-	if cluster == nil || len(cluster.CertificateAuthorityData) == 0 {
-		return Access{}, errors.New("admin.conf has no embedded CA certificate")
-	}
-	if user == nil || len(user.ClientCertificateData) == 0 || len(user.ClientKeyData) == 0 {
-		return Access{}, errors.New("admin.conf has no embedded client certificate and key")
-	}
-	return Access{CA: cluster.CertificateAuthorityData, ClientCert: user.ClientCertificateData, ClientKey: user.ClientKeyData}, nil
-}
-
 func (a Access) validate() error {
 	if a.Cluster == "" || a.Server == "" || len(a.CA) == 0 || len(a.ClientCert) == 0 || len(a.ClientKey) == 0 {
 		return errors.New("a kubeconfig needs a cluster name, a server, a CA, and a client certificate and key")
@@ -73,7 +50,7 @@ func (a Access) putInto(config *api.Config) {
 	name := ContextName(a.Cluster)
 
 	cluster := entry(config.Clusters, name, api.NewCluster)
-	cluster.Server, cluster.TLSServerName = a.Server, a.TLSServerName
+	cluster.Server, cluster.TLSServerName = a.Server, ""
 	cluster.CertificateAuthorityData, cluster.CertificateAuthority, cluster.InsecureSkipTLSVerify = a.CA, "", false
 
 	user := entry(config.AuthInfos, name, api.NewAuthInfo)

@@ -3,7 +3,6 @@
 package kubeconfig
 
 import (
-	"bytes"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -47,7 +46,7 @@ extensions:
 
 func access(cluster string) Access {
 	return Access{
-		Cluster: cluster, Server: "https://127.0.0.1:6443", TLSServerName: "kubernetes",
+		Cluster: cluster, Server: "https://127.0.0.1:6443",
 		CA: []byte("ca"), ClientCert: []byte("cert"), ClientKey: []byte("key"),
 	}
 }
@@ -110,26 +109,18 @@ func wantEntries(t *testing.T, folder string, want int) {
 	}
 }
 
-func TestRenderAndCredentials(t *testing.T) {
+func TestRender(t *testing.T) {
 	data, err := Render(access("demo"))
 	must(t, err)
 	rest, err := clientcmd.RESTConfigFromKubeConfig(data)
 	must(t, err)
-	if rest.Host != "https://127.0.0.1:6443" || rest.ServerName != "kubernetes" {
-		t.Errorf("server is %s, named %s", rest.Host, rest.ServerName)
-	}
-	got, err := Credentials(data)
-	must(t, err)
-	if diff := cmp.Diff(Access{CA: []byte("ca"), ClientCert: []byte("cert"), ClientKey: []byte("key")}, got); diff != "" {
+	got := Access{Cluster: "demo", Server: rest.Host, CA: rest.CAData, ClientCert: rest.CertData, ClientKey: rest.KeyData}
+	if diff := cmp.Diff(access("demo"), got); diff != "" {
 		t.Error(diff)
 	}
+	got.Server = ""
 	if _, err := Render(got); err == nil {
 		t.Error("rendered an access with no server")
-	}
-	for _, bad := range []string{"", "{", usersOwn, string(bytes.ReplaceAll(data, []byte("client-key-data"), []byte("token")))} {
-		if _, err := Credentials([]byte(bad)); err == nil {
-			t.Errorf("found credentials in %q", bad)
-		}
 	}
 }
 
