@@ -27,9 +27,12 @@ func clusterMaker(name string, lab *lab, made cluster, create, remove []string) 
 	}
 }
 
+// slipway makes one cluster beforehand, since only a machine's second prepares the node image.
 func slipway(workers int) side {
-	return func(_ context.Context, lab *lab) (contender, error) {
-		return slipwayMaker(lab, lab.cluster("slipway", workers)), nil
+	return func(ctx context.Context, lab *lab) (contender, error) {
+		maker := slipwayMaker(lab, lab.cluster("slipway", workers))
+		_, err := maker.runOnce(ctx)
+		return maker, err
 	}
 }
 
@@ -67,7 +70,10 @@ func plainKubeadm(ctx context.Context, lab *lab) (contender, error) {
 func preparedKubeadm(ctx context.Context, lab *lab) (contender, error) {
 	var nodeImage string
 	made := lab.cluster("slipway", 2)
-	sample := slipwayMaker(lab, made)
+	sample, err := slipway(2)(ctx, lab)
+	if err != nil {
+		return contender{}, err
+	}
 	create := sample.work
 	sample.work = func(ctx context.Context) (err error) {
 		if err := create(ctx); err != nil {

@@ -13,7 +13,10 @@ const createsPerRound = 20 / defaultRounds
 // slowest compares the slowest create of one master and two workers with the median one.
 func slowest(ctx context.Context, lab *lab, rounds int) ([]result, error) {
 	var times samples
-	create := slipwayMaker(lab, lab.cluster("slipway", 2))
+	create, err := slipway(2)(ctx, lab)
+	if err != nil {
+		return nil, err
+	}
 	for run := range rounds*createsPerRound + 1 {
 		took, err := lab.runRound(ctx, create, run)
 		if err != nil {

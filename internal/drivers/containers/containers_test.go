@@ -176,3 +176,24 @@ func check(t *testing.T, err error) {
 		t.Fatal(err)
 	}
 }
+
+func TestWhenANodeImageIsPrepared(t *testing.T) {
+	for name, test := range map[string]struct {
+		demand
+		usedBefore, want bool
+	}{
+		"a machine's first small cluster": {demand{nodes: 3, newCluster: true}, false, false},
+		"its first large one":             {demand{nodes: manyNodes, newCluster: true}, false, true},
+		"its second":                      {demand{nodes: 1, newCluster: true}, true, true},
+		"one more node for the first":     {demand{nodes: 1}, true, false},
+		"many more":                       {demand{nodes: manyNodes}, true, true},
+	} {
+		if got := test.worthPreparing(test.usedBefore); got != test.want {
+			t.Errorf("%s: got %v", name, got)
+		}
+	}
+	driver := &Driver{opts: infra.Options{CacheDir: t.TempDir()}}
+	if uses := []bool{driver.noteUse("a"), driver.noteUse("b"), driver.noteUse("a")}; !slices.Equal(uses, []bool{false, false, true}) {
+		t.Errorf("used before: %v", uses)
+	}
+}

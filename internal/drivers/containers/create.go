@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,19 +59,18 @@ func (d *Driver) Create(ctx context.Context, machines []*infra.Machine, setup in
 }
 
 func (d *Driver) bringUp(ctx context.Context, machines []*infra.Machine, setup infra.Setup, found survey) (err error) {
-	images := map[string]string{}
-	var nodes *nodeNetwork
+	absent, images := map[string]int{}, map[string]string{}
 	for _, machine := range machines {
-		if machine.State != infra.Absent {
-			continue
-		}
-		spec := machine.Host.Container
-		if images[spec.Image] == "" {
-			if images[spec.Image], err = d.nodeImage(ctx, spec.Image, setup); err != nil {
-				return err
-			}
+		if machine.State == infra.Absent {
+			absent[machine.Host.Container.Image]++
 		}
 	}
+	for _, ref := range slices.Sorted(maps.Keys(absent)) {
+		if images[ref], err = d.nodeImage(ctx, ref, demand{nodes: absent[ref], newCluster: len(found.own) == 0}, setup); err != nil {
+			return err
+		}
+	}
+	var nodes *nodeNetwork
 	if i := slices.IndexFunc(machines, func(m *infra.Machine) bool { return m.State == infra.Absent }); i >= 0 {
 		if found, err = d.survey(ctx); err != nil {
 			return err

@@ -24,10 +24,23 @@ const (
 	cacheRepository = "slipway/node-cache"
 	// cachedImages is how many prepared images are kept; each is as large as a base.
 	cachedImages = 3
+	// manyNodes take as long to install one by one as an image takes to prepare.
+	manyNodes = 5
 )
 
-// nodeImage returns the image to create nodes from: ref, with the Template applied if allowed.
-func (d *Driver) nodeImage(ctx context.Context, ref string, setup infra.Setup) (string, error) {
+// demand is what a run wants of one node image.
+type demand struct {
+	nodes      int
+	newCluster bool
+}
+
+// worthPreparing lets a machine that makes just one small cluster, as in CI, do without a cache.
+func (w demand) worthPreparing(usedBefore bool) bool {
+	return w.nodes >= manyNodes || (w.newCluster && usedBefore)
+}
+
+// nodeImage returns the image to create nodes from: ref, with the Template applied if that is allowed and pays.
+func (d *Driver) nodeImage(ctx context.Context, ref string, wanted demand, setup infra.Setup) (string, error) {
 	settings := d.spec.Engine
 	ref = cmp.Or(ref, engine.DefaultNodeImage)
 	id, err := d.ensureImage(ctx, ref, setup.Progress)
@@ -38,6 +51,9 @@ func (d *Driver) nodeImage(ctx context.Context, ref string, setup infra.Setup) (
 	cached := cacheRepository + ":" + key
 	if _, found, err := d.engine.ImageID(ctx, cached); found || err != nil {
 		return cached, err
+	}
+	if !wanted.worthPreparing(d.noteUse(key)) {
+		return id, nil
 	}
 
 	setup.Progress.Await("preparing a node image, once for this base")
@@ -57,6 +73,15 @@ func (d *Driver) nodeImage(ctx context.Context, ref string, setup infra.Setup) (
 	}
 	d.pruneCache(ctx, setup.Progress)
 	return cached, nil
+}
+
+// noteUse reports whether an earlier run has wanted the prepared image with this key.
+func (d *Driver) noteUse(key string) (before bool) {
+	dir := filepath.Join(d.opts.CacheDir, "node-images")
+	if d.opts.CacheDir == "" || os.MkdirAll(dir, 0o700) != nil {
+		return false
+	}
+	return errors.Is(os.Mkdir(filepath.Join(dir, key), 0o700), os.ErrExist)
 }
 
 func (d *Driver) ensureImage(ctx context.Context, ref string, progress infra.Progress) (id string, err error) {
