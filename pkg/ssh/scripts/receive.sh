@@ -37,9 +37,11 @@ digest_of() {
 	} 2>/dev/null
 }
 
+is_small() { [ "$size" -lt 8000000 ]; }
+
 has_content() {
 	[ -f "$1" ] && [ ! -L "$1" ] && [ "$(wc -c <"$1")" -eq "$size" ] || return
-	if [ "$size" -lt 8000000 ]; then found=$(sha256sum <"$1"); else found=$(digest_of "$1"); fi
+	if is_small; then found=$(sha256sum <"$1"); else found=$(digest_of "$1"); fi
 	[ "${found%% *}" = "$sum" ]
 }
 
@@ -58,6 +60,7 @@ survey() {
 	fi
 	if ! has_content "$path"; then
 		wanted="$wanted $number"
+		case "$modes " in *" $mode "*) ;; *) modes="$modes $mode" ;; esac
 		make_folder "${folder%/}"
 	fi
 }
@@ -80,13 +83,19 @@ copy() {
 }
 
 verify() {
-	is_wanted || return 0
-	has_content "$staged" || fail "$path did not arrive with the expected size and checksum"
-	chown 0:0 "$staged"
-	chmod "$mode" "$staged"
-	# Its time is that of its installation, however long the other files took.
-	touch "$staged"
-	sync "$staged"
+	! is_wanted || has_content "$staged" || fail "$path did not arrive with the expected size and checksum"
+}
+verify_large() { is_small || verify; }
+print_checksum() { ! is_wanted || ! is_small || printf '%s  %s\n' "$sum" "$staged"; }
+
+# These feed xargs: to start a program for each file takes longer than to receive it.
+print_staged() { ! is_wanted || printf '%s\0' "$staged"; }
+print_with_mode() { [ "$mode" != "$chosen" ] || print_staged; }
+print_folder() {
+	if is_wanted && [ "$folder" != "$printed" ]; then
+		printf '%s\0' "$folder"
+		printed=$folder
+	fi
 }
 
 put_in_place() {
@@ -96,13 +105,6 @@ put_in_place() {
 	else
 		[ "$(stat -c '%u:%g %a' "$path")" = "0:0 $mode" ] || { chown 0:0 "$path" && chmod "$mode" "$path"; } || exit
 		[ -z "$replaced" ] || touch "$path"
-	fi
-}
-
-sync_folder() {
-	if is_wanted && [ "$folder" != "$synced" ]; then
-		sync "$folder"
-		synced=$folder
 	fi
 }
 
@@ -117,10 +119,10 @@ clean_up() {
 	printf %s "$made" | while IFS= read -r folder; do rmdir "$folder"; done 2>/dev/null
 }
 
-wanted='' made='' replaced='' synced='' full_blocks='' ways=plain
+wanted='' made='' replaced='' modes='' printed='' full_blocks='' ways=plain
 trap 'clean_up "$@"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-command -v sha256sum >/dev/null || fail "sha256sum is not installed"
+for program in sha256sum xargs; do command -v $program >/dev/null || fail "$program is not installed"; done
 each survey "$@"
 
 if dd iflag=fullblock count=1 </dev/null >/dev/null 2>&1; then
@@ -135,9 +137,14 @@ case $way in
 gzip) gzip -dc | each take "$@" ;;
 plain) (each take "$@") ;;
 esac
-each verify "$@"
+if each print_checksum "$@" | sha256sum -c >/dev/null 2>&1; then each verify_large "$@"; else each verify "$@"; fi
+each print_staged "$@" | xargs -0r chown 0:0
+for chosen in $modes; do each print_with_mode "$@" | xargs -0r chmod "$chosen"; done
+# A file's time is that of its installation, however long the others took.
+each print_staged "$@" | xargs -0r touch
+each print_staged "$@" | xargs -0r sync
 
 trap '' HUP INT PIPE TERM
 each put_in_place "$@"
-each sync_folder "$@"
+each print_folder "$@" | xargs -0r sync
 trap - EXIT

@@ -36,15 +36,14 @@ for key in vm/overcommit_memory vm/panic_on_oom kernel/panic kernel/panic_on_oop
 done
 mount -o remount,bind,ro /sys
 
-for unit in systemd-udevd.service systemd-udev-trigger.service systemd-binfmt.service \
+command -v systemctl >/dev/null || { echo "this image has no systemd" >&2 && exit 1; }
+systemctl --root=/ --runtime --force --quiet mask systemd-udevd.service systemd-udev-trigger.service systemd-binfmt.service \
 	proc-sys-fs-binfmt_misc.automount systemd-modules-load.service systemd-sysctl.service \
 	systemd-timesyncd.service systemd-random-seed.service systemd-pstore.service \
 	systemd-journald-audit.socket systemd-logind.service getty.target console-getty.service \
 	dev-hugepages.mount sys-kernel-debug.mount sys-kernel-tracing.mount sys-kernel-config.mount \
 	sys-fs-fuse-connections.mount fstrim.timer e2scrub_all.timer e2scrub_reap.service \
-	apt-daily.timer apt-daily-upgrade.timer; do
-	ln -sf /dev/null "/run/systemd/system/$unit"
-done
+	apt-daily.timer apt-daily-upgrade.timer
 
 # On a sealed network a node still needs a default route, or it cannot reach a Service. The neighbour
 # that this names does not exist, even if the engine has given its machine the gateway's address.

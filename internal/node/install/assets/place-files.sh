@@ -13,17 +13,20 @@ each() {
 }
 stage() {
 	[ ! -d "$path" ] || { echo "$path is a folder" >&2 && exit 1; }
-	mkdir -p "${path%/*}"
-	rm -f "$staged"
+	[ -d "${path%/*}" ] || mkdir -p "${path%/*}"
+	if [ -e "$staged" ] || [ -L "$staged" ]; then rm -f "$staged"; fi
 	# Only the first use of a copy may share its mode.
 	if [ "$(stat -c %h "$copy")" != 1 ] || ! ln "$copy" "$staged" 2>/dev/null; then
 		cp "$copy" "$staged"
 	fi
 	chmod "$mode" "$staged"
 }
-flush() { sync "$staged"; }
+print_staged() { printf '%s\0' "$staged"; }
 put_in_place() { mv -f "$staged" "$path"; }
-flush_folder() { sync "${path%/*}"; }
+print_folder() { printf '%s\0' "${path%/*}"; }
 
 umask 022
-for action in stage flush put_in_place flush_folder; do each "$action" "$@"; done
+each stage "$@"
+each print_staged "$@" | xargs -0r sync
+each put_in_place "$@"
+each print_folder "$@" | xargs -0r sync

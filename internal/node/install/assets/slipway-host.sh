@@ -31,8 +31,11 @@ restore() {
 
 # note FILE KEY VALUE keeps the first value that KEY had.
 note() {
-	mkdir -p $undo
-	cut -d' ' -f1 "$undo/$1" 2>/dev/null | grep -qxF "$2" || printf '%s %s\n' "$2" "$3" >>"$undo/$1"
+	[ -d $undo ] || mkdir -p $undo
+	[ ! -e "$undo/$1" ] || while read -r noted _; do
+		[ "$noted" != "$2" ] || return 0
+	done <"$undo/$1"
+	printf '%s %s\n' "$2" "$3" >>"$undo/$1"
 }
 
 while read -r module; do
