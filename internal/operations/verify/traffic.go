@@ -17,7 +17,7 @@ import (
 
 const (
 	// attempt is how long one probe keeps trying.
-	attempt = 10 * time.Second
+	attempt = 16 * time.Second
 	// settling is how long traffic may fail although CoreDNS is ready. By then nothing is still starting.
 	settling = 90 * time.Second
 )

@@ -25,7 +25,9 @@ const (
 	// A lost packet costs tryTimeout. hostTimeout is shorter, since in a closed network every run waits it out.
 	tryTimeout  = time.Second
 	hostTimeout = 400 * time.Millisecond
-	retryPause  = 100 * time.Millisecond
+	// quickTimeout is for asking again and again, while a new node's pods start.
+	quickTimeout = 150 * time.Millisecond
+	retryPause   = 100 * time.Millisecond
 )
 
 // TrafficTest sends traffic from a pod's network, node by node. Its calls may run side by side.
@@ -64,15 +66,16 @@ func (c trial) failure(outcome podprobe.Outcome) string {
 // sending is the test of one node.
 type sending struct {
 	snapshot.Traffic
-	probe    *podprobe.Probe
-	deadline time.Time
+	probe *podprobe.Probe
+	// Until halfway, what has failed is tried quickly.
+	halfway, deadline time.Time
 	// retried says that the cluster may have changed since the first try.
 	retried bool
 }
 
 // From tests one node. It repeats what fails for as long as patience lasts.
 func (t TrafficTest) From(ctx context.Context, report Reporter, machine *Machine, patience time.Duration) *snapshot.Traffic {
-	s := &sending{deadline: time.Now().Add(patience)}
+	s := &sending{halfway: time.Now().Add(patience / 2), deadline: time.Now().Add(patience)}
 	s.Err = t.send(ctx, report, machine, s)
 	s.Unable = errors.Is(s.Err, podprobe.ErrUnable)
 	return &s.Traffic
@@ -165,14 +168,30 @@ func (s *sending) repeat(ctx context.Context, trials []trial, extra []podprobe.T
 		if trials = failed; len(failed) == 0 || time.Now().After(s.deadline) {
 			break
 		}
-		select {
-		case <-ctx.Done():
-			return nil, context.Cause(ctx)
-		case <-time.After(retryPause):
-			s.retried = true
+		if err := s.await(ctx, failed[0]); err != nil {
+			return nil, err
 		}
+		s.retried = true
 	}
 	return ofExtra, nil
+}
+
+// await pauses until a trial may pass. It decides nothing, since a slow link fails every quick try.
+func (s *sending) await(ctx context.Context, failed trial) error {
+	failed.Timeout = quickTimeout
+	for {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(retryPause):
+		}
+		if time.Now().After(s.halfway) {
+			return nil
+		}
+		if outcomes, err := s.probe.Send([]podprobe.Try{failed.Try}); err != nil || failed.failure(outcomes[0]) == "" {
+			return err
+		}
+	}
 }
 
 func apiName(network *kube.PodNetwork) string {
