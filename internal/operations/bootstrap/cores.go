@@ -19,19 +19,19 @@ func awaitCores(ctx context.Context, task *run.Task, installation *install.Plan)
 	nodes, cores := int64(len(state.Members())), member.Facts.Capacity.MilliCPUs/1000
 	// All arrive at about once, so a short lag puts them in order.
 	const lag = 200 * time.Millisecond
-	behind, atOnce := time.Duration(0), int64(1)
+	var behind time.Duration
 	switch large := installation.IsLarge(); {
 	case !member.Facts.SharedKernel || nodes <= cores:
 		return func() {}, nil
 	case member.Started() && member != state.Leader && !large:
-		atOnce = cores // most often a route to a new node, which should not have to queue behind these
+		// Most often a route to a new node, which should not have to queue behind these.
 	case member.Started() || !large:
 		return func() {}, nil
 	case member == state.Leader:
 	case member.Host.IsMaster():
 		behind = lag
 	default:
-		behind, atOnce = 2*lag, cores // any more would starve the control plane
+		behind = 2 * lag
 	}
 	if behind > 0 {
 		task.Await("wait for a turn on this machine's cores")
@@ -39,7 +39,8 @@ func awaitCores(ctx context.Context, task *run.Task, installation *install.Plan)
 	if err := run.Pause(ctx, behind); err != nil {
 		return nil, err
 	}
-	return run.Shared[turns](task).take(ctx, atOnce)
+	// An installation keeps about one core busy. Any more at once would starve the control plane.
+	return run.Shared[turns](task).take(ctx, cores)
 }
 
 // turns lets tasks go in the order in which they ask, a few at a time. The zero value works.
