@@ -19,6 +19,7 @@ type kubeletDropIn struct {
 	Kind           string            `json:"kind"`
 	FailSwapOn     *bool             `json:"failSwapOn,omitempty"`
 	FailCgroupV1   *bool             `json:"failCgroupV1,omitempty"`
+	OOMScoreAdj    *int              `json:"oomScoreAdj,omitempty"`
 	ImageGCPercent int               `json:"imageGCHighThresholdPercent,omitempty"`
 	EvictionHard   map[string]string `json:"evictionHard,omitempty"`
 	SystemReserved map[string]string `json:"systemReserved,omitempty"`
@@ -40,6 +41,10 @@ func kubeletSettings(config *kubeadm.Config, kubernetes string, keepSwap bool, k
 				"nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%", "imagefs.inodesFree": "0%",
 			}
 		}
+	}
+	// kubelet would pause at each start, to try again for a protection that it cannot have.
+	if known.SharedKernel && !known.CanProtectFromOOM && !config.KubeletSets("oomScoreAdj") {
+		settings.OOMScoreAdj = new(0)
 	}
 	refusesCgroupV1 := version.MustParseGeneric(kubernetes).AtLeast(version.MajorMinor(1, 35))
 	if !known.CgroupV2 && refusesCgroupV1 && !config.KubeletSets("failCgroupV1") {

@@ -28,7 +28,10 @@ func TestKubeletIsFittedToTheNode(t *testing.T) {
 			kubeletDropIn{SystemReserved: map[string]string{"cpu": "100m", "memory": "6656Mi"}},
 		},
 		"a container, with some settings by the user": {
-			facts.Facts{SharedKernel: true}, "v1.34.3", "evictionHard: {memory.available: 1Gi}", kubeletDropIn{FailSwapOn: &no, ImageGCPercent: 100},
+			facts.Facts{SharedKernel: true, CanProtectFromOOM: true}, "v1.34.3", "evictionHard: {memory.available: 1Gi}", kubeletDropIn{FailSwapOn: &no, ImageGCPercent: 100},
+		},
+		"one that may not lower an OOM score": {
+			facts.Facts{SharedKernel: true}, "v1.34.3", "evictionHard: {}", kubeletDropIn{FailSwapOn: &no, ImageGCPercent: 100, OOMScoreAdj: new(0)},
 		},
 		"cgroup v1 where it is refused": {facts.Facts{}, "v1.35.0", "", kubeletDropIn{FailCgroupV1: &no}},
 		"cgroup v2 there":               {facts.Facts{CgroupV2: true}, "v1.35.0", "", kubeletDropIn{}},

@@ -70,6 +70,9 @@ func configureCluster(ctx context.Context, task *run.Task) error {
 	if err := call.run(ctx, task); err != nil {
 		return err
 	}
+	if err := task.State().API.LetNodesReadAhead(ctx); err != nil {
+		return err
+	}
 	return verify.AwaitAPI(ctx, task)
 }
 

@@ -25,20 +25,26 @@ func Start(ctx context.Context, task *run.Task) error {
 	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(snapshot.KubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
-	pods, err := startFirstKubelet(ctx, task, config)
+	pods, founded, err := startFirstKubelet(ctx, task, config)
 	if err != nil {
 		return err
 	}
+	var withEtcd []infradriver.File
 	if change := pods.Pod(staticpod.Etcd); change.Next != nil {
-		if err := task.Node().WriteFiles(ctx, revision.Forward(change)...); err != nil {
-			return err
-		}
+		withEtcd = revision.Forward(change)
+	}
+	afterEtcd := append(revision.Forward(pods.Pod(staticpod.APIServer), pods.Pod(staticpod.ControllerManager)), revisionFile(task))
+	// An empty etcd listens sooner than an API server dials.
+	if founded {
+		withEtcd, afterEtcd = append(withEtcd, afterEtcd...), nil
+	}
+	if err := task.Node().WriteFiles(ctx, withEtcd...); err != nil {
+		return err
 	}
 	if err := awaitOwnEtcd(ctx, task); err != nil {
 		return err
 	}
-	first := revision.Forward(pods.Pod(staticpod.APIServer), pods.Pod(staticpod.ControllerManager))
-	if err := task.Node().WriteFiles(ctx, append(first, revisionFile(task))...); err != nil {
+	if err := task.Node().WriteFiles(ctx, afterEtcd...); err != nil {
 		return err
 	}
 	task.Await("wait for the API server")
@@ -53,18 +59,18 @@ func Start(ctx context.Context, task *run.Task) error {
 }
 
 // startFirstKubelet also founds etcd, and returns the static pods, which are still to be written.
-func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods *revision.Rendering, err error) {
+func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods *revision.Rendering, founded bool, err error) {
 	member := task.Member()
 	founds := task.State().Kubeadm.ExternalEtcd() == nil && member.MayFound()
 	// The etcd of an earlier attempt's manifest must not start on an empty folder.
 	if founds && (member.Started() || member.Has(staticpod.Etcd.Manifest())) {
 		if err := FoundEtcd(ctx, task, ""); err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		founds = false
 	}
 	if err := replaceLeftoverPods(ctx, task); err != nil {
-		return nil, err
+		return nil, false, err
 	}
 	var founding etcd.Founding
 	group, groupCtx := errgroup.WithContext(ctx)
@@ -81,10 +87,10 @@ func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods
 		return err
 	})
 	if err := group.Wait(); err != nil || !founds {
-		return pods, err
+		return pods, false, err
 	}
 	// Only now, since a master may get another address until its kubelet has started.
-	return pods, founding.Place(ctx, task.Node())
+	return pods, true, founding.Place(ctx, task.Node())
 }
 
 func awaitOwnEtcd(ctx context.Context, task *run.Task) error {
