@@ -75,7 +75,7 @@ func (a *app) appRemoveCommand() *cobra.Command {
 		Use:   "remove APP",
 		Short: "Delete what an application has made",
 		Long: `Remove lists the objects that an application has made, asks, and deletes them. Its claims stay unless
---delete-volumes, which a later call can still give. So does a namespace or a CRD that holds anything else.
+you pass --delete-volumes, now or in a later call. A namespace or a CRD stays if it holds other objects.
 Afterwards, take the image out of your Clusterfile.`,
 		Example: "  slipway app remove example/shop --dry-run\n  slipway app remove example/shop --delete-volumes",
 	})

@@ -42,9 +42,10 @@ It can be interrupted at any moment and run again. A second run changes nothing.
 
 It succeeds only when the cluster is usable: every node is Ready, its pods reach other pods,
 Services and DNS, all that the applications have made is ready, and no volume has lost its data.
-With "cni: none" and no application it waits
-only until each kubelet has reported, and with DNS or kube-proxy disabled it does not ask DNS.
-As soon as the API is up, it merges the context slipway-NAME into your kubeconfig; a new one
+With "cni: none" and no application, it waits only until each node has registered. With DNS or
+kube-proxy disabled, it does not test DNS.
+
+As soon as the API is up, it adds the context slipway-NAME to your kubeconfig. A new context
 becomes the current one.
 
 Without a file, the cluster is called "default" unless --cluster names it.`,
@@ -91,7 +92,7 @@ func (f *applyFlags) addRemovalFlags(cmd *cobra.Command) {
 }
 
 func (f *applyFlags) addDeleteVolumesFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.options.DeleteVolumes, "delete-volumes", false, "lose the data in the volumes of what is removed")
+	cmd.Flags().BoolVar(&f.options.DeleteVolumes, "delete-volumes", false, "delete the volumes of the nodes or applications that are removed, with their data")
 }
 
 func (f *applyFlags) addNoWaitFlag(cmd *cobra.Command) {

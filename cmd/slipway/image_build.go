@@ -31,8 +31,8 @@ func (a *app) imageBuildCommand() *cobra.Command {
 		Use:   "build -t NAME [CONTEXT]",
 		Short: "Build an application or patch image from a Kubefile",
 		Long: `Build follows the Kubefile in the folder CONTEXT (default: this one), and puts the image in the
-store. It embeds the container images that manifests/, charts/ and images/shim/ name, so that
-a cluster needs no registry. docs/building.md describes the Kubefile and the search.`,
+store. It embeds the container images that its commands, manifests/, charts/ and images/shim/ name,
+so that a cluster needs no registry. docs/building.md describes the Kubefile and the search.`,
 		Example: `  slipway image build -t example/shop:1.0
   slipway image build -t example/shop:1.0 --platform linux/amd64,linux/arm64 --build-arg VERSION=1.0 ./shop
   slipway image build -t example/shop:1.0 --mirror docker.io=https://mirror.example`,

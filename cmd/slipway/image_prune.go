@@ -27,7 +27,7 @@ func (a *app) imagePruneCommand() *cobra.Command {
 	var request pruneRequest
 	cmd := &cobra.Command{
 		Use:   "prune",
-		Short: "Remove the images that clusters have moved past",
+		Short: "Remove the images that no cluster needs any more",
 		Long: `Prune lists the images that a cluster has used and that none needs any more, asks, and removes
 them. A cluster needs its current images, and the versions that "slipway app rollback" returns to.
 

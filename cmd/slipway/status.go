@@ -21,9 +21,9 @@ func (a *app) statusCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show a cluster's nodes, and all that is wrong with it",
-		Long: `Status shows a cluster's nodes, their versions and the members of etcd, and lists each
-problem: lost or damaged data, a node that is not Ready, a part of the control plane that is down,
-pods that cannot reach each other or DNS, an expired certificate, or drift that apply would repair.
+		Long: `Status shows a cluster's nodes, the members of etcd and the applications, and lists each problem:
+lost or damaged data, a node or an application that is not ready, a part of the control plane that is
+down, pods that cannot reach each other or DNS, an expired certificate, or drift that apply would repair.
 It exits with 1 if there is any, and changes nothing.
 
 With -o clusterfile it prints the Clusterfile that was last applied, without secrets.`,
