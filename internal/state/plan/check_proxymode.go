@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/state/desired"
@@ -67,13 +68,25 @@ func proxyModeNeeds(p *planner, known *facts.Facts, mode string) string {
 	return ""
 }
 
+// newNFTCure offers a base from a folder no newer Kubernetes, since its kube-proxy runs the folder's nft.
+func newNFTCure(p *planner) string {
+	const fixed = "Kubernetes 1.35.12, 1.36.8, 1.37.3 or later"
+	switch {
+	case base.IsUpstream(p.Base):
+		return "use " + fixed
+	case p.established() || slices.Contains(p.Base.ProxyModes, "iptables"):
+		return "remove that nft and its rules, or use a base of " + fixed + " that is made without --from"
+	}
+	return "remove that nft and its rules, or give the base iptables mode with lib/xtables in its --from folder"
+}
+
 func checkProxyMode(p *planner, node *Node) []error {
 	known := node.Facts
 	mode := string(p.Kubeadm.Proxy.Mode)
 	needs := proxyModeNeeds(p, known, mode)
 	if mode == "nftables" && !p.Kubeadm.Cluster.Proxy.Disabled && !node.Installed() && hasNewNFT(known) && !p.Base.ProxyReadsNewRules() {
-		return []error{fmt.Errorf("the kube-proxy of %s crashes in nftables mode on rules that the host's nft %s has written: "+
-			"use Kubernetes 1.35.12, 1.36.8, 1.37.3 or later", p.BaseImage.Name, known.NFTVersion)}
+		return []error{fmt.Errorf("the kube-proxy of %s crashes in nftables mode on rules that the host's nft %s has written: %s",
+			p.BaseImage.Name, known.NFTVersion, newNFTCure(p))}
 	}
 	if needs == "" || p.Kubeadm.Cluster.Proxy.Disabled {
 		return checkHostPorts(p, node)

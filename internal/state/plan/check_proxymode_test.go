@@ -46,5 +46,8 @@ func TestHostPortsNeedOneOfTheirBackends(t *testing.T) {
 func TestANodeOnWhichKubeProxyWouldCrashIsRefused(t *testing.T) {
 	c := fake.New(t).Bare(fake.TwoHosts, "")
 	c.Nodes[1].Facts.NFTVersion = "1.1.3"
-	fake.WantError(t, "with only nftables mode", c.Refusal(), "crashes in nftables mode")
+	c.Wanted.Base.Repository = "registry.k8s.io"
+	fake.WantError(t, "with upstream's base", c.Refusal(), "has written: use Kubernetes 1.35.12")
+	c.Wanted.Base.Repository = "slipway.local"
+	fake.WantError(t, "with a base from a folder", c.Refusal(), "give the base iptables mode")
 }
