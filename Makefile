@@ -1,5 +1,6 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 KUBERNETES := 1.37.2
+UPGRADES := 1.35.4 1.36.3 $(KUBERNETES)
 include hack/lib/go-settings.sh
 
 # One setting for all targets, so that they share the build cache.
@@ -7,7 +8,7 @@ export CGO_ENABLED := 0
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: build dist demo test test-full test-unit compile-unit test-e2e test-e2e-full test-latest test-vm test-install fuzz chaos conformance bench bench-memory lint cross modules help
+.PHONY: build dist demo test test-full test-unit compile-unit test-e2e test-e2e-full test-latest test-upgrades test-debian13 test-iptables test-docker test-vm test-install fuzz chaos conformance bench bench-memory lint cross modules help
 
 build: ## Build bin/slipway
 	go build -ldflags '-X main.version=$(VERSION)' -o bin/slipway ./cmd/slipway
@@ -46,10 +47,27 @@ test-latest: modules ## Test the newest Kubernetes, or KUBERNETES=1.x.y (a long 
 	parts=$$(hack/parts $(KUBERNETES)) && \
 		hack/lab env LATEST_PARTS="$$parts" go test -tags e2e,latest -count=1 -timeout 20m -v -run '^TestLatest$$' ./test/e2e
 
-test-vm: ## Test both kinds of node on a real kernel with cgroup v2, in an emulated machine (slow; not in CI)
+OTHER_MACHINES = go test -tags e2e,full,latest -count=1 -timeout 60m -v ./test/e2e -run
+
+test-upgrades: modules ## Upgrade an application's cluster through each minor version, or UPGRADES="..." (long builds at first; not in CI)
+	parts=$$(for version in $(UPGRADES); do hack/parts $$version || exit; done) && \
+		hack/lab env UPGRADE_PARTS="$$parts" $(OTHER_MACHINES) '^TestUpgradesToTheNewest$$'
+
+test-debian13: modules ## Test Debian 13 hosts, alone and beside Debian 12 (not in CI)
+	parts=$$(hack/parts --proxy-modes) && LAB_DEBIAN=13 hack/lab env PROXY_PARTS="$$parts" \
+		$(OTHER_MACHINES) '^Test(Debian13.*|SSH|SSHWithTheUsersOwnSetup|HostSettings)$$'
+
+test-iptables: modules ## Test kube-proxy's iptables mode (not in CI)
+	parts=$$(hack/parts --proxy-modes) && hack/lab env PROXY_PARTS="$$parts" $(OTHER_MACHINES) '^TestIPTablesMode'
+
+test-docker: modules ## Test a current Docker Engine with the containerd image store (a long build at first; not in CI)
+	release=$$(hack/release) && LAB_DOCKER=current hack/lab env LAB_RELEASE="$$release" \
+		$(OTHER_MACHINES) '^Test(WalkThroughOnALaptop|PortsChange.*|NodeImage.*|OneArchiveBringsUp.*)$$'
+
+test-vm: ## Test both kinds of node on a real kernel with cgroup v2, ipvs and nft_queue, in an emulated machine (slow; not in CI)
 	hack/vm test
 
-test-install: ## Create clusters in the lab with the .deb that make dist built, and after go install (not in CI)
+test-install: modules ## Follow the walk-throughs with the .deb that make dist built, and after go install (not in CI)
 	hack/test-install
 
 fuzz: ## Fuzz each parser for FUZZTIME=30s, or only those that match FUZZ=PATTERN (not in CI)
@@ -84,4 +102,4 @@ modules:
 	@go list -deps -test -tags e2e,full ./... >/dev/null
 
 help: ## List the targets
-	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' 'NF == 2 && /^[a-z]/ { printf "  %-14s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)

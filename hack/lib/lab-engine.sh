@@ -35,9 +35,14 @@ engine_failed() {
 }
 
 start_engine() {
+	local programs='' docker containerd runc
+	if [[ -n ${LAB_DOCKER:-} ]]; then
+		docker=$(recipe docker) containerd=$(recipe containerd) runc=$(recipe runc)
+		programs=$docker/bin:$containerd/bin:$runc/bin
+	fi
 	say "Starting the lab"
 	remove_cgroups
-	as_root "$HACK/lib/lab-start.sh" "$LAB_ID" "$LAB_RUN" "$LAB_DATA" "$(id -g)"
+	as_root "$HACK/lib/lab-start.sh" "$LAB_ID" "$LAB_RUN" "$LAB_DATA" "$(id -g)" "$programs"
 }
 
 # remove_engine stops the engine and removes all that it held.

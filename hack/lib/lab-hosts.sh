@@ -4,7 +4,7 @@
 source "$(dirname "$0")/../lib/common.sh"
 source "$HACK/lib/lab-engine.sh"
 
-HOST_IMAGE=slipway/lab-host:1
+HOST_IMAGE=slipway/lab-host:debian-$LAB_DEBIAN
 HOST_LABEL=io.slipway.lab-host
 BOOTED=lab-host-is-up
 FIRST=100 LAST=254
@@ -20,11 +20,11 @@ bad_usage() {
 
 ensure_image() {
 	local made_from=${1##*/}
-	[[ $(docker image inspect --format '{{.Comment}}' $HOST_IMAGE 2>/dev/null) != "$made_from" ]] || return 0
+	[[ $(docker image inspect --format '{{.Comment}}' "$HOST_IMAGE" 2>/dev/null) != "$made_from" ]] || return 0
 	say "Importing $HOST_IMAGE"
 	docker import --message "$made_from" \
 		--change 'ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin' \
-		- $HOST_IMAGE <"$1/root.tar" >/dev/null
+		- "$HOST_IMAGE" <"$1/root.tar" >/dev/null
 }
 
 ensure_networks() {
@@ -110,7 +110,7 @@ create_hosts() {
 			--network "${NETWORKS[number - 1]}" --ip "10.77.$number.$byte" --ip6 "fd77:$number::$byte" \
 			--env container=docker --tty --stop-signal SIGRTMIN+3 --cgroupns private --init=false \
 			--log-driver json-file --log-opt max-size=10m \
-			--tmpfs /run:exec --tmpfs /tmp:exec --volume /var "${granted[@]}" $HOST_IMAGE \
+			--tmpfs /run:exec --tmpfs /tmp:exec --volume /var "${granted[@]}" "$HOST_IMAGE" \
 			sh -c "$(<"$HACK/lib/lab-host-boot.sh")" lab-host-boot "$(<"$LAB_SSH_KEY.pub")" \
 			sh -c "$(<"$CHECKOUT/internal/drivers/containers/scripts/boot.sh")" slipway-boot $BOOTED >/dev/null
 		echo "10.77.$number.$byte"

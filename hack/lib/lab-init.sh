@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# lab-init.sh NAME RUN_DIR DATA_DIR GROUP_ID is the first process in the lab's
-# own network, mount and PID namespaces. When it ends, the kernel ends every
+# lab-init.sh NAME RUN_DIR DATA_DIR GROUP_ID PROGRAMS is the first process in the
+# lab's own network, mount and PID namespaces. When it ends, the kernel ends every
 # container and drops every mount and interface, so nothing stale outlives it.
+# PROGRAMS is empty, or the PATH of a newer engine than the machine's.
 set -euo pipefail
 
-name=$1 run=$2 data=$3 group=$4
+name=$1 run=$2 data=$3 group=$4 programs=$5
 
 ip link set lo up
 
@@ -21,9 +22,14 @@ for limit in root_maxkeys root_maxbytes; do
 	mount --bind /run/docker/$limit /proc/sys/kernel/keys/$limit
 done
 
-# Old engines ask for a negative OOM score, which not every root may set.
 options=()
-[[ $(dockerd --help) != *--oom-score-adjust* ]] || options=(--oom-score-adjust 0)
+if [[ -n $programs ]]; then
+	PATH=$programs:$PATH
+	options=(--feature containerd-snapshotter=true)
+elif [[ $(dockerd --help) == *--oom-score-adjust* ]]; then
+	# Old engines ask for a negative OOM score, which not every root may set.
+	options=(--oom-score-adjust 0)
+fi
 
 # The cgroup parent is relative, to keep containers under the caller's limits.
 # The machine's systemd cannot manage cgroups for another PID namespace.

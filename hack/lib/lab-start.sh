@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# lab-start.sh NAME RUN_DIR DATA_DIR GROUP_ID starts lab-init.sh in new
+# lab-start.sh NAME RUN_DIR DATA_DIR GROUP_ID PROGRAMS starts lab-init.sh in new
 # namespaces, detached from its caller, and notes the process that holds them.
 set -euo pipefail
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Makes the guest's disks. Emulation is slow, so all that can be done here is.
-source "$HACK/lib/parts.sh"
+source "$HACK/lib/varied-parts.sh"
 source "$HACK/lib/slipway.sh"
 source "$HACK/lib/images.sh"
 source "$HACK/lib/debian.sh"
@@ -82,10 +82,11 @@ add_node_image() (
 )
 
 # store_disk SLIPWAY prints the folder that holds disk.img: a $SLIPWAY_HOME with
-# the base image, already unpacked.
+# a base image that has all modes of kube-proxy, already unpacked.
 store_disk() {
 	local parts key
 	parts=$(parts "$DEFAULT_KUBERNETES")
+	parts=$(with_proxy_modes "$parts")
 	key=$(key_of make_store_disk make_disk <<<"${parts##*/} $(source_digest internal/image test/vm/unpack)")
 	cached vm-store "$key" make_store_disk "$1" "$parts"
 }

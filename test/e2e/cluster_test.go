@@ -147,7 +147,7 @@ kind: Pod
 metadata: {name: %[1]s, labels: {app: %[1]s}}
 spec:
   nodeSelector: {kubernetes.io/hostname: %[2]s}
-  tolerations: [{key: dedicated, operator: Exists}]
+  tolerations: [{key: dedicated, operator: Exists}, {key: node-role.kubernetes.io/control-plane, operator: Exists}]
   terminationGracePeriodSeconds: 0
   containers:
     - name: web

@@ -9,6 +9,8 @@ cd "$CHECKOUT/test/vm"
 source scripts/policy-checks.sh
 node=vm-master-1
 
+on_node() { guest docker exec $node "$@"; }
+
 # dns_answer asks cluster DNS, at its Service address, for the API's address.
 dns_answer() {
 	guest docker exec -i $node unshare --mount sh -s <scripts/ask-dns.sh | awk '{ print $1 }'
@@ -37,7 +39,8 @@ check "cluster DNS answers" prints 10.96.0.1 dns_answer
 check "allocatable CPU is the limit" prints 1750m node_field $node '{.status.allocatable.cpu}'
 check "allocatable memory is the limit, less kubelet's 100Mi" prints 1948Mi node_field $node '{.status.allocatable.memory}'
 check "the guest's sysctls and module parameters are unchanged" prints "" changed_settings
-check_policy $node
+check "kube-proxy is in nftables mode" prints nftables proxy_mode
+check_policy containers.yaml
 check 'a second apply reports "changed": false' prints false apply_changes <containers.yaml
 # A reset would remove what explains a failure.
 ((failures == 0)) || save_guest_logs

@@ -13,3 +13,13 @@ spec:
   podSelector: {}
   policyTypes: [Ingress, Egress]
   ingress: [{from: [{namespaceSelector: {}, podSelector: {matchLabels: {run: friend}}}]}]
+---
+apiVersion: v1
+kind: Service
+metadata: {name: db, namespace: vault}
+spec: {type: NodePort, selector: {run: db}, ports: [{port: 8080, nodePort: 30081}]}
+---
+apiVersion: v1
+kind: Service
+metadata: {name: friend}
+spec: {type: NodePort, selector: {run: friend}, ports: [{port: 8080, nodePort: 30080}]}
