@@ -129,6 +129,12 @@ func (d *Driver) Open(ctx context.Context, hosts []clusterfile.Host) ([]*infra.M
 	if err != nil {
 		return nil, err
 	}
+	// A rehearsal resets its twin unasked, so it must never get hold of a real cluster of that name.
+	for _, name := range slices.Sorted(maps.Keys(found.own)) {
+		if own := found.own[name]; d.opts.Sealed && own.Name != "" && !own.Sealed {
+			return nil, fmt.Errorf("container %s is a node of a real cluster named %s, not of a rehearsal: reset that cluster, or rename the other", name, d.cluster)
+		}
+	}
 	var machines []*infra.Machine
 	for _, host := range hosts {
 		if host.IsMaster() && d.firstMaster == "" {

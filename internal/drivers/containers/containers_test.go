@@ -129,6 +129,21 @@ func TestOpenChecksTheContainerOfEachHost(t *testing.T) {
 	}
 }
 
+func TestARehearsalOpensNoRealCluster(t *testing.T) {
+	for _, sealed := range []bool{false, true} {
+		node := made(t, "demo", "demo-master-1", container.StateExited)
+		labels, err := nodeLabel{Container: node.ID, Name: node.ID, Settings: settingsOf(t, ""), Sealed: sealed}.labels("demo")
+		check(t, err)
+		node.Labels = labels
+		driver, _, err := (&fakeEngine{containers: []container.Summary{node}}).open(t, load(t, ""))
+		check(t, err)
+		driver.opts.Sealed = true
+		if machines, err := driver.Open(t.Context(), nil); (err == nil) != sealed || (len(machines) == 1) != sealed {
+			t.Errorf("a node that is sealed (%v) gave %d machines and %v", sealed, len(machines), err)
+		}
+	}
+}
+
 func TestAContainerOfANewerSlipwayIsRefused(t *testing.T) {
 	newer := made(t, "demo", "demo-master-1", container.StateExited)
 	newer.Labels[labelNode] = `{"format": 2, "container": "demo-master-1"}`

@@ -57,7 +57,7 @@ func (d *Driver) findNetwork(ctx context.Context, named string) (*nodeNetwork, b
 		}
 	}
 	if d.opts.Sealed && !found.sealed {
-		return nil, false, fmt.Errorf("network %s has a way out: remove it", name)
+		return nil, false, fmt.Errorf("network %s is connected to the outside, which a rehearsal's must not be: remove it", name)
 	}
 	if !found.subnet.IsValid() {
 		return nil, false, fmt.Errorf("network %s has no IPv4 subnet: make it with `docker network create --subnet`", name)
