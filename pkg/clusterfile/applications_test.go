@@ -54,6 +54,12 @@ func TestDocumentsComeInAnyOrder(t *testing.T) {
 	same(t, "a", c.Plugins[0].Metadata.Name)
 }
 
+func TestAConfigMatchesAnImageWithoutItsTag(t *testing.T) {
+	for _, name := range []string{"kubernetes", "docker.io/library/kubernetes"} {
+		same(t, "kubernetes:v1.34.3", mustLoad(t, withConfig("path: a, data: b, match: "+name)).Configs[0].Spec.Match)
+	}
+}
+
 func TestConfigDigest(t *testing.T) {
 	c := mustLoad(t, withConfig("path: a, data: abc"))
 	const want = "sha256:ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad"

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/distribution/reference"
 	"go.yaml.in/yaml/v3"
 )
 
@@ -83,6 +84,15 @@ func (s *ConfigSpec) validateMatch(images []string, at string, r *report) {
 			s.Match = image
 			return
 		}
+	}
+	// Without its tag, a name goes on matching from one version to the next.
+	named := slices.DeleteFunc(slices.Clone(images), func(image string) bool {
+		name, err := reference.ParseNormalizedNamed(image)
+		return err != nil || (reference.FamiliarName(name) != s.Match && name.Name() != s.Match)
+	})
+	if len(named) == 1 {
+		s.Match = named[0]
+		return
 	}
 	r.add(at, "must be in spec.image: %v", unknown("image", s.Match, images))
 }

@@ -247,8 +247,8 @@ type API struct {
 	// outside the pod and service subnets. Default: 10.103.97.2, or another if a
 	// subnet holds that or the first is IPv6; none if there is an endpoint.
 	VIP netip.Addr `yaml:"vip"`
-	// Endpoint is an outside load balancer to use instead of the VIP, as host or
-	// host:port. The default port is 6443.
+	// Endpoint is a load balancer of your own, as host or host:port, through which
+	// all nodes reach the API. The default port is 6443.
 	Endpoint string `yaml:"endpoint"`
 	// FloatingIP is an unused address of a network that all masters share. A master whose API
 	// is ready holds it, and the kubeconfig names it. It is not for masters in containers.

@@ -20,7 +20,7 @@ type Addon struct {
 // LoadBalancer holds the settings of that add-on.
 type LoadBalancer struct {
 	// Addresses lists unused addresses on the nodes' own network, each as an address, a range first-last
-	// or a subnet. It is required unless all nodes are containers. Default: the last 32 of their network.
+	// or a subnet. It is required unless all nodes are containers. Default: the last 32 addresses of the containers' network.
 	Addresses []AddressRange `yaml:"addresses" form:"single"`
 	// Version is the tag of the add-on's image. Default: the newest in the image store, or else the one
 	// that this Slipway makes.

@@ -92,7 +92,7 @@ type DocumentMetadata struct {
 type ConfigSpec struct {
 	// Path is the file, relative to the image's root. A missing one counts as empty.
 	Path string `yaml:"path" form:"required"`
-	// Match is the one image to change, as spec.image names it. Default: every image.
+	// Match is the one image to change, as spec.image names it or without its tag. Default: every image.
 	Match string `yaml:"match"`
 	// Strategy is override, merge (into each YAML document), insert (before) or
 	// append (after). Default: override.
