@@ -71,7 +71,7 @@ func appOf(seen readiness.Seen) App {
 	case seen.Removed:
 		app.Status = AppRemoved
 	case !seen.Complete:
-		app.Status, app.Faults = AppUnfinished, append(app.Faults, "its commands have not ended well; `slipway apply` runs them again")
+		app.Status, app.Faults = AppUnfinished, append(app.Faults, "its commands have failed or were cut off; `slipway apply` runs them again")
 	case len(app.Faults) > 0:
 	case seen.Partial:
 		app.Status = AppUnknown

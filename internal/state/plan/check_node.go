@@ -22,7 +22,7 @@ const containerdSocket = "/run/containerd/containerd.sock"
 
 // requiredPrograms are those that Slipway's scripts and kubelet call and that no base brings.
 func requiredPrograms() []string {
-	return []string{"awk", "bridge", "flock", "getent", "ip", "journalctl", "mount", "ss", "systemctl", "unshare"}
+	return []string{"awk", "bridge", "find", "flock", "getent", "ip", "journalctl", "mount", "ss", "systemctl", "unshare", "xargs"}
 }
 
 // foreignPrograms show a runtime or a cluster, on a node that Slipway has not installed.
@@ -30,7 +30,13 @@ func foreignPrograms() []string {
 	return []string{"containerd", "cri-dockerd", "crio", "dockerd", "k0s", "k3s", "kubelet", "rke2"}
 }
 
-func checkSystem(_ *planner, node *Node) []error { return CheckSystem(node.Facts) }
+func checkSystem(_ *planner, node *Node) []error {
+	problems := CheckSystem(node.Facts)
+	if node.Host.IsMaster() && !node.Facts.Programs["bash"] {
+		problems = append(problems, errors.New("a master needs bash, through which Slipway reaches its etcd: install it"))
+	}
+	return problems
+}
 
 // CheckSystem finds what a node lacks that no base brings.
 func CheckSystem(known *facts.Facts) []error {
@@ -39,7 +45,7 @@ func CheckSystem(known *facts.Facts) []error {
 		problems = append(problems, errors.New("the node does not run systemd: use a system that does"))
 	}
 	if missing := slices.DeleteFunc(requiredPrograms(), func(name string) bool { return known.Programs[name] }); len(missing) > 0 {
-		problems = append(problems, fmt.Errorf("the node lacks %s: install iproute2 and util-linux", strings.Join(missing, ", ")))
+		problems = append(problems, fmt.Errorf("the node lacks %s: install findutils, iproute2 and util-linux", strings.Join(missing, ", ")))
 	}
 	return problems
 }

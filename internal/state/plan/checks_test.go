@@ -106,6 +106,8 @@ func TestWhichNodesAreRefused(t *testing.T) {
 		"a low limit":           {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Limit.MemoryBytes = 128 << 20 }, "128 MiB of memory"},
 		"someone's cluster":     {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Files[snapshot.KubeletConf] = facts.File{} }, "cluster that Slipway did not install"},
 		"someone's runtime":     {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Files[socket] = facts.File{} }, "containerd that Slipway did not install"},
+		"a master without bash": {func(c *fake.Cluster, _ *snapshot.Node) { c.Nodes[0].Facts.Programs["bash"] = false }, "a master needs bash"},
+		"a worker without bash": {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Programs["bash"] = false }, ""},
 		"Docker":                {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Programs["dockerd"] = true }, "dockerd that Slipway did not install"},
 		"a Docker off the PATH": {func(_ *fake.Cluster, m *snapshot.Node) { m.Facts.Files[install.DockerSocket] = facts.File{} }, "dockerd that Slipway did not install"},
 		"leftover data": {func(_ *fake.Cluster, m *snapshot.Node) {

@@ -25,7 +25,7 @@ func (p *planner) nextHistory() (history.History, error) {
 	if err != nil && trusted {
 		return previous.History, nil
 	} else if err != nil {
-		return nil, fmt.Errorf("%w\nwithout it, a Clusterfile that is out of date cannot be told: if yours is current, pass --revert", err)
+		return nil, fmt.Errorf("%w\nwithout it, Slipway cannot tell whether your Clusterfile is out of date: if it is current, pass --revert", err)
 	}
 	// A node that has been forgotten, or is half removed, is gone whatever the file says.
 	gone := func(host clusterfile.Host) bool {

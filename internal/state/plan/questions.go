@@ -31,7 +31,7 @@ func Questions(wanted *desired.Cluster) facts.Questions {
 	if own := wanted.OwnEncryption(); own != "" {
 		asked.Contents = append(asked.Contents, own)
 	}
-	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"ethtool"})
+	asked.Programs = slices.Concat(asked.Programs, requiredPrograms(), foreignPrograms(), []string{"bash", "ethtool"})
 	asked.Names = outsideNames(wanted)
 	asked.Disks = slices.Sorted(maps.Keys(spaceNeeded(wanted)))
 	for _, host := range wanted.File.Hosts() {

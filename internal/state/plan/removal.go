@@ -41,7 +41,7 @@ func checkRemovals(p *planner) (problems problem.List) {
 			problems.Addf(node.Label(), "the node cannot run its hook %s: bring it back, or pass --force", pending[0].Hook)
 		}
 		if p.mustBeDead(node) && node.MayStillRun() {
-			problems.Add(node.Label(), errors.Join(node.Err, errors.New("the node still runs, and cannot be cleaned from here: repair the way to it, switch it off, or pass --force")))
+			problems.Add(node.Label(), errors.Join(node.Err, errors.New("the node still runs, and cannot be cleaned from here: make it reachable, switch it off, or pass --force")))
 		}
 	}
 	problems.Add("", p.checkQuorum(leavingEtcd))

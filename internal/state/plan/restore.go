@@ -94,7 +94,7 @@ func checkRestore(p *planner) (problems problem.List) {
 
 // Uncleaned is the warning about a machine that leaves the cluster with its credentials.
 func Uncleaned(why string, master bool) string {
-	warning := why + ", so it keeps what was installed. Wipe it before it comes back"
+	warning := why + ", so it keeps what was installed. Wipe it, or run `slipway node clean`, before it comes back into use"
 	if master {
 		warning += ". As a master, it still holds the CA's key and a copy of every Secret: whoever has its disk can sign in as an administrator"
 	}

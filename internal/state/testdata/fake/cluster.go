@@ -101,7 +101,7 @@ func bare(host clusterfile.Host, number int) *snapshot.Node {
 	for _, module := range install.NeededModules() {
 		known.Modules[module.Name] = true
 	}
-	for program := range strings.FieldsSeq("awk bridge flock getent ip journalctl mount ss systemctl unshare") {
+	for program := range strings.FieldsSeq("awk bash bridge find flock getent ip journalctl mount ss systemctl unshare xargs") {
 		known.Programs[program] = true
 	}
 	return &snapshot.Node{
