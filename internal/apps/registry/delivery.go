@@ -1,13 +1,12 @@
 package registry
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/slipway/slipway/internal/apps/embedded"
 	"github.com/slipway/slipway/internal/node/install"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
@@ -62,13 +61,9 @@ func AddressOf(file *clusterfile.Clusterfile, master records.Node) netip.AddrPor
 
 // Names lists a few of the images, for a message.
 func Names(images []embedded.Image) string {
-	const shown = 3
 	var names []string
-	for _, img := range images[:min(len(images), shown)] {
+	for _, img := range images {
 		names = append(names, img.Name())
 	}
-	if len(images) > shown {
-		names = append(names, fmt.Sprintf("%d more", len(images)-shown))
-	}
-	return strings.Join(names, ", ")
+	return lines.Few(names)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path"
 	"time"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -134,16 +133,11 @@ func (n *containerNode) WriteFiles(ctx context.Context, files ...infra.File) err
 	return n.series.Change(ctx, n.run, cmd)
 }
 
-// stagingPath is hidden, because kubelet and containerd load whatever else appears in their folders.
-func stagingPath(target string) string {
-	return path.Join(path.Dir(target), "."+path.Base(target)+".slipway-new")
-}
-
 func writeStaged(w io.Writer, files []infra.File) error {
 	archive := tar.NewWriter(w)
 	buffer := make([]byte, 1<<20)
 	for _, file := range files {
-		header := &tar.Header{Name: stagingPath(file.Path)[1:], Mode: int64(file.Mode.Perm()), Size: file.Size}
+		header := &tar.Header{Name: infra.StagedPath(file)[1:], Mode: int64(file.Mode.Perm()), Size: file.Size}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}

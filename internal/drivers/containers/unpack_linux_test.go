@@ -47,7 +47,7 @@ func TestFilesArriveWholeOrNotAtAll(t *testing.T) {
 		check(t, err)
 		info, err := os.Stat(file.Path)
 		check(t, err)
-		if _, err := os.Stat(stagingPath(file.Path)); err == nil || !bytes.Equal(got, content) || info.Mode() != file.Mode {
+		if _, err := os.Stat(infra.StagedPath(file)); err == nil || !bytes.Equal(got, content) || info.Mode() != file.Mode {
 			t.Errorf("%s: mode %s, %d bytes, staged copy: %v", file.Path, info.Mode(), len(got), err)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"path"
 	"slices"
 	"strings"
 
@@ -89,4 +90,10 @@ func NewFile(path string, mode fs.FileMode, data []byte) File {
 		Path: path, Mode: mode, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:]),
 		Open: func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(data)), nil },
 	}
+}
+
+// StagedPath is where a file waits until it is whole. It is hidden, because kubelet and containerd load
+// whatever else appears in their folders.
+func StagedPath(file File) string {
+	return path.Join(path.Dir(file.Path), "."+path.Base(file.Path)+".slipway-new")
 }

@@ -20,22 +20,17 @@ func (n node) WriteFiles(ctx context.Context, files ...infra.File) error {
 		return err
 	}
 	for _, file := range files {
-		defer os.Remove(stagedPath(file))
+		defer os.Remove(infra.StagedPath(file))
 		if err := cmp.Or(context.Cause(ctx), stage(file)); err != nil {
 			return fmt.Errorf("write %s: %w", file.Path, err)
 		}
 	}
 	for _, file := range files {
-		if err := os.Rename(stagedPath(file), file.Path); err != nil {
+		if err := os.Rename(infra.StagedPath(file), file.Path); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-// stagedPath is the name that the other drivers use too, and that a reset knows.
-func stagedPath(file infra.File) string {
-	return path.Join(path.Dir(file.Path), "."+path.Base(file.Path)+".slipway-new")
 }
 
 func stage(file infra.File) error {
@@ -47,8 +42,8 @@ func stage(file infra.File) error {
 	if err := makeFolder(path.Dir(file.Path)); err != nil {
 		return err
 	}
-	_ = os.Remove(stagedPath(file)) // if it stays, making it fails
-	staged, err := os.OpenFile(stagedPath(file), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	_ = os.Remove(infra.StagedPath(file)) // if it stays, making it fails
+	staged, err := os.OpenFile(infra.StagedPath(file), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package controlplane
 
 import (
 	"context"
-	"time"
 
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/revision"
@@ -34,10 +33,8 @@ func replaceLeftoverPods(ctx context.Context, task *run.Task) error {
 		return err
 	}
 	// The manifests go last, since they tell a later run that this is still to do.
-	for _, pod := range ending {
-		if err := pod.Stop(ctx, task.Node(), GraceOutOfService(pod)); err != nil {
-			return err
-		}
+	if err := StopPods(ctx, task.Node(), ending...); err != nil {
+		return err
 	}
 	return task.Node().WriteFiles(ctx, revision.Forward(changes...)...)
 }
@@ -45,7 +42,7 @@ func replaceLeftoverPods(ctx context.Context, task *run.Task) error {
 // leftoverPods returns the manifests to replace and the pods to end. It ends no etcd that may be
 // part of another master's quorum.
 func leftoverPods(manifest func(staticpod.Pod) revision.Change, established, founder bool) (changes []revision.Change, ending []staticpod.Pod) {
-	for _, pod := range []staticpod.Pod{staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer, staticpod.Etcd} {
+	for _, pod := range StopOrder() {
 		change := manifest(pod)
 		if change.Now == nil || !change.Differs() || (pod == staticpod.Etcd && established) {
 			continue
@@ -56,12 +53,4 @@ func leftoverPods(manifest func(staticpod.Pod) revision.Change, established, fou
 		}
 	}
 	return changes, ending
-}
-
-// GraceOutOfService is the time that a pod gets to end on a master that serves nobody.
-func GraceOutOfService(pod staticpod.Pod) time.Duration {
-	if pod == staticpod.Etcd {
-		return staticpod.Grace
-	}
-	return 2 * time.Second
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/node/install"
-	"github.com/slipway/slipway/internal/node/staticpod"
 	"github.com/slipway/slipway/internal/operations/controlplane"
 	"github.com/slipway/slipway/internal/operations/verify"
 	"github.com/slipway/slipway/internal/run"
@@ -180,13 +179,7 @@ func leaveService(ctx context.Context, task *run.Task) error {
 			return err
 		}
 	}
-	for _, pod := range []staticpod.Pod{staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer, staticpod.Etcd} {
-		// An etcd that leads passes that on as it ends.
-		if err := pod.Stop(ctx, task.Node(), controlplane.GraceOutOfService(pod)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return controlplane.StopPods(ctx, task.Node(), controlplane.StopOrder()...)
 }
 
 func (r *Reboot) restart(ctx context.Context, task *run.Task) error {

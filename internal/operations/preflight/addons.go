@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/slipway/slipway/internal/apps/addon"
 	"github.com/slipway/slipway/internal/cluster/kube"
@@ -14,6 +13,7 @@ import (
 	"github.com/slipway/slipway/internal/image/remote"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/reach"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/problem"
 	"github.com/slipway/slipway/pkg/clusterfile"
@@ -80,7 +80,7 @@ func probeAddresses(ctx context.Context, task *run.Task, addresses clusterfile.A
 			taken = append(taken, address.String()+" ("+found[address]+")")
 		}
 		if len(taken) > 0 {
-			return fmt.Errorf("addons.loadBalancer: another machine answers for %s: set addresses to unused ones", firstFew(taken))
+			return fmt.Errorf("addons.loadBalancer: another machine answers for %s: set addresses to unused ones", lines.Few(taken))
 		}
 		break
 	}
@@ -118,16 +118,8 @@ func probeRivals(ctx context.Context, state *run.State, a addon.Addon) error {
 		if err != nil {
 			return err
 		} else if len(pods) > 0 {
-			return state.Request.Waivable("ports", fmt.Errorf("addons.%s needs port %d of every node, which is a host port of %s: remove that first, or leave the add-on off", a.Field, port, firstFew(pods)))
+			return state.Request.Waivable("ports", fmt.Errorf("addons.%s needs port %d of every node, which is a host port of %s: remove that first, or leave the add-on off", a.Field, port, lines.Few(pods)))
 		}
 	}
 	return nil
-}
-
-func firstFew(names []string) string {
-	const shown = 5
-	if len(names) > shown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
 }

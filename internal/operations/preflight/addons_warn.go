@@ -12,6 +12,7 @@ import (
 	"github.com/slipway/slipway/internal/apps/app"
 	"github.com/slipway/slipway/internal/cluster/kube"
 	"github.com/slipway/slipway/internal/image/build/scan"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/plan"
@@ -34,7 +35,7 @@ func warnOfAddons(ctx context.Context, task *run.Task) {
 			continue
 		}
 		if names := clientsOf(ctx, task, a, a.Serves); len(names) > 0 {
-			task.Warn(fmt.Sprintf("without addons.%s, these stay but no longer work: %s", a.Field, firstFew(names)))
+			task.Warn(fmt.Sprintf("without addons.%s, these stay but no longer work: %s", a.Field, lines.Few(names)))
 		}
 	}
 	before, after := state.Plan.Announced, addon.Addresses(state.File, state.StayingNodes(state.Plan.Record))
@@ -43,7 +44,7 @@ func warnOfAddons(ctx context.Context, task *run.Task) {
 			return slices.ContainsFunc(addressesOf(service), func(address netip.Addr) bool { return has(before, address) && !has(after, address) })
 		}
 		if names := clientsOf(ctx, task, addon.LoadBalancer(), moves); len(names) > 0 {
-			task.Warn("addons.loadBalancer no longer has the addresses of these, which get others: " + firstFew(names))
+			task.Warn("addons.loadBalancer no longer has the addresses of these, which get others: " + lines.Few(names))
 		}
 	}
 }

@@ -137,10 +137,8 @@ func (r *Recovery) isolateMember(ctx context.Context, task *run.Task) (err error
 	defer func() {
 		err = errors.Join(err, task.Systemctl(context.WithoutCancel(ctx), "start", install.KubeletUnit))
 	}()
-	for _, pod := range []staticpod.Pod{staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer, staticpod.Etcd} {
-		if err := pod.Stop(ctx, node, controlplane.GraceOutOfService(pod)); err != nil {
-			return err
-		}
+	if err := controlplane.StopPods(ctx, node, controlplane.StopOrder()...); err != nil {
+		return err
 	}
 	var alone etcd.Founding
 	if err := task.Watch(ctx, "etcd to go on alone", nil, func(ctx context.Context) (err error) {

@@ -60,10 +60,8 @@ func retireMember(ctx context.Context, task *run.Task, master *run.Member) error
 		return err
 	}
 	// What these have cached may be of the wrong data.
-	for _, pod := range []staticpod.Pod{staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer} {
-		if err := pod.Stop(ctx, node, controlplane.GraceOutOfService(pod)); err != nil {
-			return err
-		}
+	if err := controlplane.StopPods(ctx, node, staticpod.Scheduler, staticpod.ControllerManager, staticpod.APIServer); err != nil {
+		return err
 	}
 	if err := guard.RemoveEtcdMember(ctx, task, master); err != nil {
 		return err
