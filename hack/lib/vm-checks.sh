@@ -32,9 +32,9 @@ eventually() {
 	"$@"
 }
 
-# apply_changes applies the Clusterfile on its input, and prints whether that changed anything.
+# apply_changes [FLAG...] applies the Clusterfile on its input, and prints whether that changed anything.
 apply_changes() {
-	guest slipway apply --offline --keep-on-failure --timeout 40m -o json -f - |
+	guest slipway apply --offline --keep-on-failure --timeout 40m -o json -f - "$@" |
 		jq -c 'if has("error") then .error else .changed end'
 }
 

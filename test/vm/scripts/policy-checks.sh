@@ -35,6 +35,7 @@ is_unwatched() {
 start_vault() {
 	busybox=$(on_node ctr -n k8s.io images ls -q | grep /busybox:) &&
 		k apply -f - <scripts/policy.yaml >/dev/null &&
+		eventually k get --namespace vault serviceaccount default >/dev/null &&
 		start_pod vault db true && start_pod default friend true && start_pod default stranger true &&
 		k run --namespace vault on-host --image "$busybox" --overrides '{"spec": {"hostNetwork": true}}' --command -- busybox sleep 86400 >/dev/null &&
 		k wait --for condition=Ready --timeout 5m --namespace vault pod/db pod/on-host >/dev/null &&
@@ -80,6 +81,6 @@ check_policy() {
 
 	check "it can be turned off" prints true apply_changes < <(sed 's/^spec:/&\n  network: {policy: off}/' "$1")
 	check "the stranger then reaches the database" eventually prints db fetch stranger "$db"
-	check "and on again" prints true apply_changes <"$1"
+	check "and on again" prints true apply_changes --revert <"$1"
 	check "the stranger is shut out again" prints blocked fetch stranger "$db"
 }

@@ -2,10 +2,6 @@ apiVersion: v1
 kind: Namespace
 metadata: {name: vault}
 ---
-apiVersion: v1
-kind: ServiceAccount
-metadata: {name: default, namespace: vault}
----
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: friends-only, namespace: vault}
