@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/slipway/slipway/internal/node/podprobe"
@@ -15,6 +16,8 @@ import (
 type HubServer struct {
 	mutex   sync.Mutex
 	current *sharedProbe
+	// tests counts those under way, with or without a probe here.
+	tests atomic.Int32
 }
 
 type sharedProbe struct {

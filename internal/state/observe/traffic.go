@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
@@ -69,13 +70,17 @@ type sending struct {
 	probe *podprobe.Probe
 	// Until halfway, what has failed is tried quickly.
 	halfway, deadline time.Time
+	// tests counts those under way, on all nodes.
+	tests *atomic.Int32
 	// retried says that the cluster may have changed since the first try.
 	retried bool
 }
 
 // From tests one node. It repeats what fails for as long as patience lasts.
 func (t TrafficTest) From(ctx context.Context, report Reporter, machine *Machine, patience time.Duration) *snapshot.Traffic {
-	s := &sending{halfway: time.Now().Add(patience / 2), deadline: time.Now().Add(patience)}
+	s := &sending{halfway: time.Now().Add(patience / 2), deadline: time.Now().Add(patience), tests: &t.Server.tests}
+	s.tests.Add(1)
+	defer s.tests.Add(-1)
 	s.Err = t.send(ctx, report, machine, s)
 	s.Unable = errors.Is(s.Err, podprobe.ErrUnable)
 	return &s.Traffic
@@ -183,7 +188,7 @@ func (s *sending) await(ctx context.Context, failed trial) error {
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(retryPause):
+		case <-time.After(pauseAmong(s.tests.Load())):
 		}
 		if time.Now().After(s.halfway) {
 			return nil
@@ -192,6 +197,13 @@ func (s *sending) await(ctx context.Context, failed trial) error {
 			return err
 		}
 	}
+}
+
+// pauseAmong grows with the tests under way. Twenty nodes on one machine would otherwise take the processors
+// from the very control plane that they are waiting for.
+func pauseAmong(tests int32) time.Duration {
+	const brisk = 3
+	return retryPause * time.Duration(max(1, tests-brisk+1))
 }
 
 func apiName(network *kube.PodNetwork) string {
