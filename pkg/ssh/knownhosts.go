@@ -1,17 +1,20 @@
 package ssh
 
 import (
+	"bytes"
 	"context"
 	"crypto/ed25519"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"net"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"al.essio.dev/pkg/shellescape"
@@ -30,6 +33,36 @@ type knownHosts struct {
 	mu sync.Mutex
 	// accepted has the new keys that were not written down.
 	accepted map[string]gossh.PublicKey
+	latest   atomic.Pointer[parsedFiles]
+}
+
+// parsedFiles serve all hosts for as long as the files stay the same.
+type parsedFiles struct {
+	// contents are by the files' names.
+	contents map[string][]byte
+	callback gossh.HostKeyCallback
+}
+
+// parse takes too long to repeat for each of a thousand hosts.
+func (k *knownHosts) parse(names []string) (_ *parsedFiles, err error) {
+	var files []string
+	parsed := &parsedFiles{contents: map[string][]byte{}}
+	for _, name := range names {
+		if content, err := os.ReadFile(name); name != "" && !errors.Is(err, fs.ErrNotExist) {
+			if err != nil {
+				return nil, err
+			}
+			files, parsed.contents[name] = append(files, name), content
+		}
+	}
+	if latest := k.latest.Load(); latest != nil && maps.EqualFunc(latest.contents, parsed.contents, bytes.Equal) {
+		return latest, nil
+	}
+	if parsed.callback, err = knownhosts.New(files...); err != nil {
+		return nil, err
+	}
+	k.latest.Store(parsed)
+	return parsed, nil
 }
 
 // records is what the files say about one host.
@@ -40,17 +73,11 @@ type records struct {
 }
 
 func (k *knownHosts) read(h *hop) (*records, error) {
-	var files []string
-	for _, file := range append([]string{k.file}, h.knownHosts...) {
-		if _, err := os.Stat(file); file != "" && !errors.Is(err, fs.ErrNotExist) {
-			files = append(files, file)
-		}
-	}
-	callback, err := knownhosts.New(files...)
+	parsed, err := k.parse(append([]string{k.file}, h.knownHosts...))
 	if err != nil {
 		return nil, fmt.Errorf("%w: read the known hosts: %w", ErrHostKey, err)
 	}
-	r := &records{verify: func(key gossh.PublicKey) error { return callback(h.knownAs, &net.TCPAddr{}, key) }}
+	r := &records{verify: func(key gossh.PublicKey) error { return parsed.callback(h.knownAs, &net.TCPAddr{}, key) }}
 
 	// The library lists a host's keys only in answer to a wrong one.
 	wrong, err := gossh.NewPublicKey(make(ed25519.PublicKey, ed25519.PublicKeySize))

@@ -28,6 +28,9 @@ const (
 	IPTablesModule = "xt_comment"
 )
 
+// manyNodes is the size from which a cluster needs more than the kernel's usual limits.
+const manyNodes = 256
+
 func moduleQuestions(users []string) []facts.Module {
 	modules := append(NeededModules(), QueueModule, NFTQueueModule, IPTablesQueueModule, facts.Module{Name: BridgeFilterModule, Option: "BRIDGE_NETFILTER"},
 		facts.Module{Name: IPTablesModule, Option: "NETFILTER_XT_MATCH_COMMENT"})
@@ -122,6 +125,17 @@ func (s Spec) sysctls(known *facts.Facts, dns resolver) string {
 		// Root's containers share these with kubelet and containerd, and distributions size them for a desktop.
 		set("fs/inotify/max_user_instances", "at-least-8192")
 		set("fs/inotify/max_user_watches", "at-least-524288")
+		// A node speaks to every other, and the kernel's table of neighbours holds 1,024, with the pods among them.
+		if len(s.Network.Nodes) > manyNodes {
+			for _, address := range s.Self.Addresses {
+				table := "net/ipv4/neigh/default/"
+				if address.Addr().Is6() {
+					table = "net/ipv6/neigh/default/"
+				}
+				set(table+"gc_thresh3", "at-least-16384")
+				set(table+"gc_thresh2", "at-least-8192")
+			}
+		}
 		for _, key := range []string{"vm/overcommit_memory", "vm/panic_on_oom", "kernel/panic", "kernel/panic_on_oops", "net/netfilter/nf_conntrack_max"} {
 			set(key, "-")
 		}

@@ -34,12 +34,18 @@ connect() {
 	*) echo "failed $1 $2 ${heard##*: }" ;;
 	esac
 }
-connections=''
+connections='' count=0
+await() {
+	# shellcheck disable=SC2086
+	[ -z "$connections" ] || wait $connections
+	connections=''
+}
 while read -r address port expected && [ -n "$address" ]; do
 	connect "$address" "$port" "$expected" </dev/null &
 	connections="$connections $!"
+	# A master that called a thousand nodes at once would be too busy to hear them in time.
+	[ $(((count += 1) % 128)) != 0 ] || await
 done
-# shellcheck disable=SC2086
-[ -z "$connections" ] || wait $connections
+await
 echo "done"
 cat >/dev/null

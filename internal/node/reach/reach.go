@@ -10,17 +10,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 //go:embed probe.sh
 var script string
+
+const (
+	// atOnce bounds the nodes that begin a stage together, so that no master is called by all at one moment.
+	atOnce = 128
+	// patience is less than the two minutes for which a listener lasts.
+	patience = 110 * time.Second
+)
 
 // ErrUnable is the Err of a node that lacks the programs for the test.
 var ErrUnable = errors.New("it lacks bash or systemd-socket-activate")
@@ -52,27 +62,31 @@ func (p *Path) place() netip.AddrPort { return netip.AddrPortFrom(p.To.Address, 
 
 // Test tries every path, and returns once its listeners are gone.
 func Test(ctx context.Context, paths []*Path) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	listens := map[*Node][]string{}
+	listens, calls := map[*Node][]string{}, map[*Node][]*Path{}
 	for _, path := range paths {
+		calls[path.From] = append(calls[path.From], path)
 		listens[path.From] = append(listens[path.From], nil...)
 		listens[path.To] = append(listens[path.To], nil...)
 		if place := path.place().String(); !slices.Contains(path.To.Taken, path.Port) && !slices.Contains(listens[path.To], place) {
 			listens[path.To] = append(listens[path.To], place)
 		}
 	}
-	var commands, stage sync.WaitGroup
+	var commands sync.WaitGroup
+	var stage errgroup.Group
+	stage.SetLimit(atOnce)
 	for node, places := range listens {
-		stage.Go(func() { node.listen(ctx, places, &commands) })
+		stage.Go(func() error { node.listen(ctx, places, &commands); return nil })
 	}
-	stage.Wait()
-	for node := range listens {
+	_ = stage.Wait() // each node and each path has its own failure
+	// The masters have the most to do, and so go first.
+	for _, node := range slices.SortedFunc(maps.Keys(calls), func(a, b *Node) int { return len(calls[b]) - len(calls[a]) }) {
 		if node.Err == nil {
-			stage.Go(func() { node.connect(paths) })
+			stage.Go(func() error { node.connect(calls[node]); return nil })
 		}
 	}
-	stage.Wait()
+	_ = stage.Wait()
 	for node := range listens {
 		_ = node.input.Close() // a pipe's Close cannot fail
 	}
@@ -99,7 +113,7 @@ func (n *Node) connect(paths []*Path) {
 	own := map[string]*Path{}
 	var request strings.Builder
 	for _, path := range paths {
-		if path.From != n || path.To.Err != nil {
+		if path.To.Err != nil {
 			continue
 		}
 		word := path.To.word

@@ -32,8 +32,14 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 	registryPort := state.File.Spec.ClusterRegistry.Port
 	serves := registry.DeliveryOf(state.File) == registry.FromMasters && (len(state.Embedded) > 0 || slices.ContainsFunc(members, (*run.Member).RunsRegistry))
 	running := func(m *run.Member) bool { return m.Started() && m.Intent != plan.Restore }
+	masters, unit := slices.DeleteFunc(slices.Clone(members), func(m *run.Member) bool { return !m.Host.IsMaster() }), registry.Unit(registryPort)
 	for _, from := range members {
-		for _, to := range members {
+		// Workers do not call each other, so the work grows with the nodes and not with their pairs.
+		called := masters
+		if from.Host.IsMaster() {
+			called = members
+		}
+		for _, to := range called {
 			opened := to.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen
 			if from == to || opened || (from.Disposable && to.Disposable) {
 				continue
@@ -47,7 +53,7 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 				}
 			}
 			// Every node pulls from every master. A registry that is restarting must find its port free.
-			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(registry.Unit(registryPort))
+			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(unit)
 			if to.Host.IsMaster() && (!installed || (listens && !running(from))) && serves {
 				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: registryPort})
 			}

@@ -28,11 +28,12 @@ func (c *Cluster) SharedSpec() install.Spec {
 func (c *Cluster) Spec(node *snapshot.Node, record *records.Record) install.Spec {
 	spec, host := c.SharedSpec(), node.Host
 	spec.Base, spec.Extra = c.BaseFor(node.Facts.Arch), c.CopiesFor(node)
-	spec.Owner, spec.Record = install.Owner{Cluster: record.Name, UID: record.UID}, record.Encode()
+	spec.Owner = install.Owner{Cluster: record.Name, UID: record.UID}
 	spec.Host.Sysctls, spec.Host.KubeletArgs, spec.Host.Env, spec.Host.GPU = c.sysctlsOf(host), host.KubeletArgs, host.Env, host.GPU
 	spec.Network = c.Network(record)
 	spec.Self = spec.Network.Nodes[slices.IndexFunc(spec.Network.Nodes, func(p install.Peer) bool { return p.Name == node.Name })]
 	if spec.Self.Master {
+		spec.Record = record.Encode()
 		for _, file := range c.Kubeadm.ServerFiles() {
 			spec.Extra = append(spec.Extra, infradriver.NewFile(file.Path, 0o644, file.Content))
 		}

@@ -102,5 +102,5 @@ func (p *planner) checkNode(node *Node) error {
 
 // checkRecord has the checks that need the plan's record.
 func (p *planner) checkRecord() problem.List {
-	return slices.Concat(checkBalancerAddresses(p), checkTunnels(p), checkCopies(p), checkSameNodes(p))
+	return slices.Concat(checkBalancerAddresses(p), checkTunnels(p), checkCopies(p), checkSameNodes(p), checkRecordSize(p))
 }

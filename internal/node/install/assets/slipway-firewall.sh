@@ -14,8 +14,8 @@ mode=${1:?usage: slipway-firewall apply|check|remove}
 
 missing_rules() {
 	[ -s $wanted ] || return 0
-	present=$(ufw show added | sed -e 's/^ufw //' -e 's/ comment .*//')
-	grep -vxF -e "$present" $wanted
+	# The rules for a thousand nodes may be too long for an argument.
+	ufw show added | sed -e 's/^ufw //' -e 's/ comment .*//' | grep -vxFf - $wanted
 }
 
 if [ "$mode" = check ]; then
