@@ -78,6 +78,8 @@ type Facts struct {
 	// Restrictions has what each path of Writable and Executable forbids.
 	Restrictions map[string][]Restriction
 
+	// Brief says that the node has left out Images and Drift, as the Questions let it.
+	Brief bool
 	// Images has the digest of each pinned image in containerd, by name.
 	Images map[string]string
 	// DockerImages has the ID of each image in Docker, by the short name that Docker shows.
@@ -175,8 +177,10 @@ type Questions struct {
 	// Patterns are those of the shell. Writable and Executable are paths, which need not exist yet.
 	Patterns, Writable, Executable []string
 	Modules                        []Module
-	// DockerImages and NVIDIA ask for the Facts of those names.
-	DockerImages, NVIDIA bool
+	// These ask for the Facts of the same names, which are the slow ones.
+	Images, DockerImages, NVIDIA, Drift, EnforcesPolicy bool
+	// Brief spares a node that has joined a cluster the questions of Images and Drift.
+	Brief bool
 }
 
 // Gather asks the node.
@@ -203,12 +207,17 @@ func Gather(ctx context.Context, node infradriver.Node, questions Questions) (*F
 	for _, module := range questions.Modules {
 		args = append(args, "module:"+module.Name+"="+module.Option)
 	}
-	if questions.DockerImages {
-		args = append(args, "docker-images:")
+	askIf := func(kind string, wanted bool) {
+		if wanted {
+			args = append(args, kind+":")
+		}
 	}
-	if questions.NVIDIA {
-		args = append(args, "nvidia:")
-	}
+	askIf("images", questions.Images)
+	askIf("docker-images", questions.DockerImages)
+	askIf("nvidia", questions.NVIDIA)
+	askIf("drift", questions.Drift)
+	askIf("policy", questions.EnforcesPolicy)
+	askIf("brief", questions.Brief)
 
 	asked := time.Now()
 	output, err := command.Output(ctx, node, infradriver.Script("gather-facts", script, args...))

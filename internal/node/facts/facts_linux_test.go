@@ -31,11 +31,12 @@ func newNode(t *testing.T) rootedNode {
 		"proc/self/status":       "CapBnd:\t000001ffffffffff\n",
 		"run/systemd/system/a":   "",
 		"sys/class/net/eth0/mtu": "1450\n",
-		"bin/uname":              "#!/bin/sh\ncase $1 in -n) echo web ;; -m) echo x86_64 ;; -r) echo 6.1.0 ;; esac\n",
+		"bin/uname":              "#!/bin/sh\necho web 6.1.0 x86_64\n",
 		"bin/ip":                 "#!/bin/sh\n[ $2 != address ] || echo '2: eth0    inet 192.0.2.5/24 brd 192.0.2.255 scope global eth0'\n",
 		"bin/ss":                 "#!/bin/sh\necho 'tcp LISTEN 0 128 0.0.0.0:22 0.0.0.0:* users:((\"sshd\",pid=7,fd=3))'\n",
 		"etc/machine-id":         "0123\n",
-		"proc/self/cgroup":       "2:cpu:/\n1:memory:/\n",
+		"proc/self/cgroup":       "2:cpu:/\n1:memory:/a:b\n0::/\n",
+		"proc/swaps":             "Filename\tType\n",
 		"bin/systemctl":          "#!/bin/sh\n[ $1 = show ] || exec echo https_proxy=http://units.test\nshift 3\nprintf 'Id=%s\\nActiveState=active\\nUnitFileState=enabled\\n\\n' \"$@\"\n",
 	} {
 		node.write(name, content)
@@ -51,7 +52,7 @@ func (n rootedNode) write(name, content string) infradriver.File {
 }
 
 func (n rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	cmd.Argv[2] = regexp.MustCompile(`([ "=])/(proc|sys|run|opt|usr|etc|boot|lib)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
+	cmd.Argv[2] = regexp.MustCompile(`([ "=(])/(proc|sys|run|opt|usr|etc|boot|lib)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
 	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
 	shell.Dir, shell.Stdout = n.root, cmd.Stdout
 	shell.Env = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
@@ -210,4 +211,53 @@ func TestAModuleThatIsTurnedOffIsMissing(t *testing.T) {
 	node.write("bin/modprobe", "#!/bin/sh\n[ $2 = veth ] && echo insmod veth.ko || echo 'install /bin/true '\n")
 	node.write("lib/modules/6.1.0/modules.builtin", "")
 	same(t, map[string]bool{"veth": true}, node.gather(Questions{Modules: []Module{{"veth", "VETH"}, {"overlay", "OVERLAY_FS"}}}).Modules)
+}
+
+func TestGatherReadsTheHostsSettings(t *testing.T) {
+	node := newNode(t)
+	for name, content := range map[string]string{
+		"proc/swaps":                             "Filename\tType\n/swap file\n",
+		"proc/sys/fs/inotify/max_user_instances": "128\n",
+		"proc/sys/fs/inotify/max_user_watches":   "8192\n",
+		"etc/environment":                        "export NO_PROXY=\"a, b\"\nOTHER=1\n",
+		"usr/sbin/nft":                           "#!/bin/sh\necho 'nftables v1.0.6 (Lester Gooch #5)'",
+		"bin/ip": "#!/bin/sh\n[ $2 = address ] || exit\n" +
+			"echo '2: eth0    inet6 2001:db8::5/64 scope global deprecated dynamic'\necho '2: eth0    inet6 2001:db8::6/64 scope global temporary dynamic'\n",
+	} {
+		node.write(name, content)
+	}
+	known := node.gather(Questions{})
+	same(t, Facts{Swap: true, Inotify: Inotify{128, 8192}, NFTVersion: "1.0.6", Deprecated: []netip.Addr{netip.MustParseAddr("2001:db8::5")}},
+		Facts{Swap: known.Swap, Inotify: known.Inotify, NFTVersion: known.NFTVersion, Deprecated: known.Deprecated, Addresses: known.Addresses})
+	same(t, "a, b", known.Proxy["NO_PROXY"])
+}
+
+func TestEachFolderGetsItsOwnDiskAndItsEntries(t *testing.T) {
+	node := newNode(t)
+	node.write("bin/stat", "#!/bin/sh\nshift 3\nfor place; do case $place in *small) echo \"512 4 1 $place\" ;; *large) echo \"512 8 2 $place\" ;; esac; done")
+	small, large := filepath.Dir(node.write("a small/deep/file", "").Path), node.write("large/file", "").Path
+	top := filepath.Dir(small)
+	known := node.gather(Questions{
+		Disks:   []string{node.root + "/fails", top + "/new/folder", node.root + "/large", top},
+		ListTop: []string{node.root + "/absent", top}, ListAll: []string{node.root + "/large", node.root + "/absent"},
+	})
+	same(t, map[string]Disk{top + "/new/folder": {2048, 512}, top: {2048, 512}, node.root + "/large": {4096, 1024}}, known.Disks)
+	same(t, []string{top, small, node.root + "/large", large}, known.Entries)
+}
+
+func TestOnlyANodeThatHasJoinedIsBrief(t *testing.T) {
+	node := newNode(t)
+	node.write("opt/slipway/bin/slipway-host", "#!/bin/sh\necho routes; echo packet rules")
+	node.write("opt/slipway/bin/slipway-policy", "#!/bin/sh\necho enforces")
+	want := func(asked Questions, want Facts) {
+		t.Helper()
+		known := node.gather(asked)
+		same(t, want, Facts{Brief: known.Brief, Drift: known.Drift, EnforcesPolicy: known.EnforcesPolicy})
+	}
+	whole := Facts{Drift: []string{"routes", "packet rules"}, EnforcesPolicy: true}
+	want(Questions{}, Facts{})
+	want(Questions{Drift: true, EnforcesPolicy: true, Brief: true}, whole)
+	node.write("etc/kubernetes/kubelet.conf", "")
+	want(Questions{Drift: true, EnforcesPolicy: true}, whole)
+	want(Questions{Drift: true, EnforcesPolicy: true, Brief: true}, Facts{Brief: true, EnforcesPolicy: true})
 }

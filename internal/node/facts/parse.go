@@ -72,7 +72,9 @@ func (p *parser) take(key, value string) (understood bool) {
 		name, version, _ := strings.Cut(value, " ")
 		p.Firewall, p.FirewallVersion = Firewall(name), version
 	case "controllers":
-		p.Controllers = strings.Fields(value)
+		p.Controllers = append(p.Controllers, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+	case "brief":
+		p.Brief = true
 	case "route":
 		p.takeRoute(strings.Fields(value))
 	case "resolved":
@@ -190,9 +192,15 @@ func number(text string) int64 {
 	return max(n, 0)
 }
 
+// takeSocket reads a line of `ss`, which has the first program that holds the socket in quotes.
 func (p *parser) takeSocket(value string) {
-	protocol, rest, _ := strings.Cut(value, " ")
-	address, program, _ := strings.Cut(rest, " ")
+	fields := strings.Fields(value)
+	if len(fields) < 5 {
+		return
+	}
+	protocol, address := fields[0], fields[4]
+	_, program, _ := strings.Cut(value, `"`)
+	program, _, _ = strings.Cut(program, `"`)
 	port, err := strconv.ParseUint(address[strings.LastIndex(address, ":")+1:], 10, 16)
 	if err != nil {
 		return

@@ -51,9 +51,9 @@ route 198.51.100.9 dev tun0 scope link
 route blackhole 203.0.113.0/24
 resolved 192.0.2.8 proxy.test
 nft 1.1.3
-socket tcp [::]:22 sshd
-socket tcp 127.0.0.53%lo:53
-socket udp 0.0.0.0:8472
+socket tcp LISTEN 0  128 [::]:22 [::]:* users:(("sshd",pid=7,fd=3),("systemd",pid=1,fd=9))
+socket tcp LISTEN 0 4096 127.0.0.53%lo:53 0.0.0.0:*
+socket udp UNCONN 0    0 0.0.0.0:8472 0.0.0.0:*
 inotify-instances 128
 inotify-watches 8192
 firewall firewalld 1.3.4

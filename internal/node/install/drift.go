@@ -14,6 +14,7 @@ func (i Inventory) DriftQuestions() facts.Questions {
 		Files:    append(slices.Clone(i.Files), KubeletConfig),
 		Contents: []string{checksumsPath, routesPath, haproxyPath, keepalivedConfigPath, snapshotFailure},
 		Units:    slices.Concat(units(), dockerUnits(), []string{RegistryUnit, KeepalivedUnit}),
+		Drift:    true,
 	}
 }
 

@@ -149,6 +149,8 @@ func Questions(spec Spec) facts.Questions {
 		Writable:   append(spec.writtenFolders(true), modulesDir, trustDir, hostsPath, flexVolumeDir),
 		Executable: append(ProgramFolders(), StateDir),
 
+		Images: true, Drift: true, EnforcesPolicy: true,
+
 		DockerImages: spec.Runtime.Docker(),
 		NVIDIA:       len(spec.Base.Under(nvidiaFolder)) > 0,
 	}

@@ -157,6 +157,10 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 	plan.restart = slices.Compact(plan.restart)
 	plan.stopped = slices.DeleteFunc(slices.Clone(running), func(unit string) bool { return known.Units[unit].Active })
 
+	// Brief facts tell of no images. Those of a node that needs nothing but routes are left to the next apply.
+	if known.Brief && plan.OnlyRoutes() {
+		return plan, nil
+	}
 	// With other settings the runtime may have another store.
 	plan.images = want.images
 	if plan.imagesUnknown = !want.store.answered(known) || slices.Contains(plan.restart, want.store.unit()); !plan.imagesUnknown {
@@ -193,6 +197,14 @@ func withChecksums(files []wanted, known *facts.Facts) []wanted {
 		missing = append(missing, text(checksumsPath, 0o644, list.Bytes()))
 	}
 	return missing
+}
+
+// OnlyRoutes reports whether the node needs, at most, to learn of other nodes' pods.
+func (p *Plan) OnlyRoutes() bool {
+	ofRoutes := []string{routesPath, hostDir + "/peers", hostDir + "/rules.nft"}
+	return p.inventory == nil && p.driver == nil && len(p.stopped)+len(p.drift)+len(p.images) == 0 &&
+		!slices.ContainsFunc(p.restart, func(unit string) bool { return unit != hostUnit }) &&
+		!slices.ContainsFunc(p.files, func(file infradriver.File) bool { return !slices.Contains(ofRoutes, file.Path) })
 }
 
 // Left describes the plan. It is empty when the node is as it should be.

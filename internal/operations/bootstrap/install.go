@@ -42,6 +42,9 @@ func Install(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
 			return err
 		}
 		defer end()
+		if !installation.OnlyRoutes() {
+			member.Disturb()
+		}
 		joinSpread(task, installation)
 		if err = installation.Apply(ctx, task.Node(), task); err == nil {
 			member.MarkInstalled()

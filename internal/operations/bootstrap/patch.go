@@ -28,6 +28,7 @@ func Patch(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 }
 
 func applyPatch(ctx context.Context, task *run.Task, payload *image.Payload, inputs app.Inputs) error {
+	task.Member().Disturb()
 	bundle, err := app.Prepare(payload, inputs)
 	if err != nil {
 		return err

@@ -79,6 +79,7 @@ func (p *preflight) observe(ctx context.Context) (*snapshot.Snapshot, error) {
 		}
 		return snap, err
 	}
+	scope.Bystander = plan.Bystanders(p.wanted, p.request)
 	scope.Unlisted = func(snap *snapshot.Snapshot) ([]snapshot.Unlisted, error) {
 		return plan.Unlisted(p.wanted, snap, p.request)
 	}

@@ -16,6 +16,10 @@ import (
 // Steps wait until the task's node is usable.
 func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 	member := task.Member()
+	// Its tests would send nothing by its new routes.
+	if member.IsBystander() {
+		return nil, nil
+	}
 	steps := run.Steps{
 		{Kind: plan.Wait, Needed: checkLateAPI},
 		{What: "wait for the controller manager", Kind: plan.Wait, Needed: run.IfAPIAnswers(controllersLeft), Do: awaitControllers},

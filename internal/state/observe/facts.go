@@ -61,6 +61,8 @@ func (o *Observer) gather(ctx context.Context, report Reporter, machines []*Mach
 		if machine.Host.IsMaster() {
 			asked = ofMasters
 		}
+		// A machine that is asked again has been changed.
+		asked.Brief = o.scope.Bystander != nil && machine.Facts == nil && o.scope.Bystander(machine.Host)
 		known, err := facts.Gather(ctx, machine.Logged(report), asked)
 		if err != nil {
 			machine.markUnreachable(err)
@@ -84,6 +86,8 @@ func (o *Observer) questions(master bool) facts.Questions {
 	asked := install.InventoryQuestions()
 	if o.scope.Questions != nil {
 		asked = *o.scope.Questions
+	} else if !o.scope.MastersOnly {
+		asked.Images, asked.EnforcesPolicy = true, true
 	}
 	asked.Files = slices.Concat(asked.Files, []string{snapshot.JoiningMark, install.KubeletConfig, snapshot.KubeletConf, staticpod.APIServer.Manifest()})
 	asked.Contents = append(slices.Clone(asked.Contents), pki.KubeletCertPath)

@@ -38,6 +38,8 @@ type Machine struct {
 	fresher *facts.Facts
 	// installed is InstalledSince, for tasks that run side by side.
 	installed atomic.Bool
+	// disturbed says that the run has done more to the node than give it routes.
+	disturbed atomic.Bool
 }
 
 // NewMachine wraps what a driver has opened.
@@ -73,6 +75,14 @@ func (m *Machine) SetErr(err error) { m.opened.Err, m.Err = err, err }
 
 // Alter notes that Facts may no longer hold. Only the machine's own tasks may call it.
 func (m *Machine) Alter() { m.altered, m.fresher = true, nil }
+
+// Disturb notes that the run does more to the node than give it routes.
+func (m *Machine) Disturb() { m.disturbed.Store(true) }
+
+// IsBystander reports whether the node was at work, is not what the command is about, and has got nothing but routes.
+func (m *Machine) IsBystander() bool {
+	return m.Facts != nil && m.Facts.Brief && kube.Ready(m.Object) && !m.altered && !m.disturbed.Load()
+}
 
 // MarkRestarted notes that the run has restarted the machine, which the next Observe then asks and connects anew.
 func (m *Machine) MarkRestarted() {

@@ -39,6 +39,8 @@ type Observer struct {
 type Scope struct {
 	// Questions are asked of each node in the place of that, and must include those for the inventory.
 	Questions *facts.Questions
+	// Bystander, if it is not nil, chooses the hosts that may give brief facts.
+	Bystander func(clusterfile.Host) bool
 	// Kubeadm has the settings of a run that may issue certificates.
 	Kubeadm *kubeadm.Config
 	// MastersOnly leaves the workers alone, and the machines that only the record names.

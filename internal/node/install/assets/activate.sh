@@ -42,6 +42,9 @@ for unit; do
 		later="$later $unit"
 	fi
 done
+# To start even a kubelet that runs would repeat slipway-host, which it wants.
+# shellcheck disable=SC2086 # a list of names
+[ -z "$later" ] || [ "$(systemctl is-active $later)" != "$(printf 'active\n%.0s' $later)" ] || later=''
 # One call for all is much quicker, but does not say which failed.
 # shellcheck disable=SC2086 # a list of names
 [ -z "$later" ] || systemctl start $later 2>/dev/null || for unit in $later; do run start "$unit"; done

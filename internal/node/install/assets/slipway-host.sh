@@ -29,13 +29,18 @@ restore() {
 	fi
 }
 
+# noted FILE KEY
+noted() {
+	[ -e "$undo/$1" ] && while read -r earlier _; do
+		[ "$earlier" != "$2" ] || return 0
+	done <"$undo/$1"
+	return 1
+}
+
 # note FILE KEY VALUE keeps the first value that KEY had.
 note() {
 	[ -d $undo ] || mkdir -p $undo
-	[ ! -e "$undo/$1" ] || while read -r noted _; do
-		[ "$noted" != "$2" ] || return 0
-	done <"$undo/$1"
-	printf '%s %s\n' "$2" "$3" >>"$undo/$1"
+	noted "$1" "$2" || printf '%s %s\n' "$2" "$3" >>"$undo/$1"
 }
 
 while read -r module; do
@@ -59,14 +64,15 @@ write_hosts() {
 
 write_sysctl() { note sysctls "$1" "$current" && printf '%s\n' "$2" >"/proc/sys/$1"; }
 while read -r key value; do
+	# kubelet sets these itself, so they are only noted.
+	[ "$value" != - ] || { [ "$mode" != check ] && ! noted sysctls "$key"; } || continue
 	# The kernel parts the words of a value with tabs.
 	# shellcheck disable=SC2046
 	set -- $(cat "/proc/sys/$key")
 	current=$*
 	case $value in
 	"$current") ;;
-	# kubelet sets these itself.
-	-) [ "$mode" = check ] || note sysctls "$key" "$current" ;;
+	-) note sysctls "$key" "$current" ;;
 	# Forwarding makes the kernel ignore router advertisements, unless this is 2.
 	keep-advertisements) [ "$current" != 1 ] || restore "sysctl $key" write_sysctl "$key" 2 ;;
 	# A node works without this one, so a kernel that lacks it is no failure.
@@ -83,13 +89,14 @@ while read -r address; do
 		restore "address $address" ip address replace "$address" dev lo scope host preferred_lft 0
 done <$settings/addresses
 
-# The link's alias shows which settings it was made from, and its peers follow in place.
-link_stamp=$(cksum <$settings/tunnel | cut -d' ' -f1)
 write_tunnel() {
 	ip link delete "$tunnel" 2>/dev/null
 	[ ! -s "$settings"/tunnel ] || { ip -batch "$settings"/tunnel && ip link set "$tunnel" alias "$link_stamp"; }
 }
 if [ -s $settings/tunnel ]; then
+	# The link's alias shows which settings it was made from, and its peers follow in place.
+	link_stamp=$(cksum <$settings/tunnel)
+	link_stamp=${link_stamp% *}
 	case $(ip -o link show $tunnel 2>/dev/null) in
 	*[\<,]UP[,\>]*"alias $link_stamp") ;;
 	*) restore "link $tunnel" write_tunnel ;;
@@ -137,17 +144,19 @@ rules=$(
 	cat $settings/rules.nft
 )
 # A chain named after the rules shows which ones are loaded.
-stamp=loaded_$(echo "$rules" | cksum | cut -d' ' -f1)
+stamp=loaded_$(echo "$rules" | cksum)
+stamp=${stamp% *}
 write_rules() {
 	[ -e "$undo"/tables ] || { mkdir -p "$undo" && nft list tables >"$undo"/tables; }
 	printf '%s\nadd chain inet slipway %s\nadd rule inet slipway %s return\n' "$rules" "$stamp" "$stamp" | nft -f -
 }
-nft list chain inet slipway "$stamp" 2>/dev/null | grep -q return || restore "packet rules" write_rules
+case $(nft list chain inet slipway "$stamp" 2>/dev/null) in *return*) ;; *) restore "packet rules" write_rules ;; esac
 [ "$mode" = check ] || slipway-policy apply || status=1
 
 # No other table can overrule a chain that drops by default, as Docker leaves FORWARD. Ours go last in
 # it, so the user's own rules still come first. ufw's policy is the user's choice, and has its own setting.
-grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf || while read -r family match; do
+{ [ -e /etc/ufw/ufw.conf ] && grep -qs '^ENABLED=yes' /etc/ufw/ufw.conf; } || while read -r family match; do
+	command -v "${family}tables-nft" >/dev/null || command -v "${family}tables" >/dev/null || continue
 	tools=${family}tables-nft
 	# To ask for a legacy table would create it.
 	! grep -qsx filter "/proc/net/${family}_tables_names" || tools="$tools ${family}tables-legacy"
@@ -182,7 +191,9 @@ proxy_has_written() {
 		grep -qE "^kubeproxy_sync_proxy_rules_last_timestamp_seconds(\{ip_family=\"$label\"\})? [1-9]"
 }
 while read -r family proxy_mode port; do
-	# It is asked twice, since it may have written its first rules meanwhile.
+	# nftables can be asked without the search for kube-proxy, which is slow.
+	[ "$proxy_mode" != nftables ] || proxy_lacks_rules || continue
+	# It is asked again, since it may have written its first rules meanwhile.
 	if find_proxy && proxy_lacks_rules && proxy_has_written && proxy_lacks_rules; then
 		restore "kube-proxy's packet rules" kill "$process"
 		break

@@ -19,7 +19,7 @@ mark=0x1000
 
 listens() { grep -qs "^ *$queue " /proc/net/netfilter/nfnetlink_queue; }
 setting() { sed -n "s/^# $1: //p" $rules; }
-uses() { grep -qsx "$1" $method; }
+uses() { [ -e $method ] && read -r used <$method && [ "$used" = "$1" ]; }
 
 # For a kernel whose nftables has no queue statement, our rules set a mark, and iptables queues what has it.
 # mangle ACTION FAMILY CHAIN
@@ -34,9 +34,9 @@ each_chain() {
 has_mangle() { mangle -C "$@" 2>/dev/null; }
 add_mangle() { has_mangle "$@" || mangle -I "$@"; }
 
-stamp() { echo "loaded_$(cksum <$rules | cut -d' ' -f1)"; }
+stamp() { sum=$(cksum <$rules) && echo "loaded_${sum% *}"; }
 loaded() {
-	nft "list chain $table $(stamp)" 2>/dev/null | grep -q return && { uses nftables || each_chain has_mangle; }
+	case $(nft "list chain $table $(stamp)" 2>/dev/null) in *return*) uses nftables || each_chain has_mangle ;; *) return 1 ;; esac
 }
 
 # The pods of a running node must not wait for an enforcer that is yet to be installed.

@@ -1,0 +1,23 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/slipway/slipway/internal/state/desired"
+	"github.com/slipway/slipway/internal/state/records"
+	"github.com/slipway/slipway/pkg/clusterfile"
+)
+
+// Bystanders returns a test for the workers that need only a route to the nodes that a command adds. There are
+// none while an earlier change is unfinished, or in a run that answers for the whole cluster.
+func Bystanders(wanted *desired.Cluster, request Request) func(clusterfile.Host) bool {
+	basis := request.Basis
+	adds := basis != nil && request.Needs != nil && len(wanted.File.Hosts()) > len(basis.Nodes)
+	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil {
+		return func(clusterfile.Host) bool { return false }
+	}
+	return func(host clusterfile.Host) bool {
+		i := slices.IndexFunc(basis.Nodes, func(node records.Node) bool { return node.Is(host) })
+		return i >= 0 && !host.IsMaster() && !request.Needs(basis.Nodes[i].Name)
+	}
+}
