@@ -41,13 +41,11 @@ func coldSlipway(ctx context.Context, lab *lab) (contender, error) {
 	}
 	// save also puts the node image into the store that it reads, so it gets a copy of the lab's base.
 	program := []string{"env", "SLIPWAY_HOME=" + home, "slipway"}
-	for _, argv := range [][]string{
+	if err := commandsInTurn(ctx,
 		slices.Concat(program, []string{"image", "base", "--from", os.Getenv("LAB_PARTS")}),
 		slices.Concat(program, []string{"image", "save", "--offline", "-f", file, "--to", archive}),
-	} {
-		if _, err := command(ctx, nil, argv...); err != nil {
-			return contender{}, err
-		}
+	); err != nil {
+		return contender{}, err
 	}
 
 	which := []string{"-f", file, "--kubeconfig", made.kubeconfig}

@@ -23,6 +23,23 @@ func command(ctx context.Context, stdin []byte, argv ...string) (string, error) 
 	return printed, err
 }
 
+// commandsInTurn stops at the first that fails.
+func commandsInTurn(ctx context.Context, commands ...[]string) error {
+	for _, argv := range commands {
+		if _, err := command(ctx, nil, argv...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func asRoot(argv ...string) []string {
+	if os.Geteuid() == 0 {
+		return argv
+	}
+	return append([]string{"sudo"}, argv...)
+}
+
 func commandWithState(ctx context.Context, stdin []byte, argv ...string) (string, *os.ProcessState, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)

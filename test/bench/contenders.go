@@ -89,7 +89,7 @@ func preparedKubeadm(ctx context.Context, lab *lab) (contender, error) {
 }
 
 func kubeadmOn(ctx context.Context, lab *lab, nodeImage string) (contender, error) {
-	parts, _, err := lab.unpackParts(ctx)
+	parts, _, err := lab.unpackParts(ctx, labBase)
 	if err != nil {
 		return contender{}, err
 	}

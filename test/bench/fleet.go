@@ -58,23 +58,34 @@ func (f *fleet) cluster() cluster {
 	return cluster{name: f.lab.name("ssh"), kubeconfig: filepath.Join(string(f.home()), "kubeconfig"), nodes: len(f.addresses), probe: f.last()}
 }
 
-// applyArgs is `slipway apply` for some addresses, with none of the user's own SSH settings.
-func (f *fleet) applyArgs(masters, workers []string) []string {
+// slipway is a command for the hosts' cluster, with none of the user's own SSH settings.
+func (f *fleet) slipway(words ...string) []string {
 	made := f.cluster()
-	return []string{
-		"env", "SLIPWAY_HOME=" + string(f.home()), "HOME=" + string(f.home()), "SSH_AUTH_SOCK=",
-		"slipway", "apply", "--offline", "-o", "json", "--cluster", made.name, "--kubeconfig", made.kubeconfig,
-		"--ssh-key", os.Getenv("LAB_SSH_KEY"), "--masters", strings.Join(masters, ","), "--nodes", strings.Join(workers, ","),
-	}
+	return slices.Concat([]string{"env", "SLIPWAY_HOME=" + string(f.home()), "HOME=" + string(f.home()), "SSH_AUTH_SOCK=", "slipway"}, words,
+		[]string{"--offline", "-o", "json", "--cluster", made.name, "--kubeconfig", made.kubeconfig, "--ssh-key", os.Getenv("LAB_SSH_KEY")})
+}
+
+// applyArgs is `slipway apply` for some addresses.
+func (f *fleet) applyArgs(masters, workers []string) []string {
+	return f.slipway("apply", "--masters", strings.Join(masters, ","), "--nodes", strings.Join(workers, ","))
+}
+
+func (f *fleet) applyAll() []string {
+	return f.applyArgs(f.addresses[:f.masters], f.addresses[f.masters:])
 }
 
 func (f *fleet) apply(ctx context.Context) (processor.Result, error) {
-	return slipwayResult(ctx, f.applyArgs(f.addresses[:f.masters], f.addresses[f.masters:])...)
+	return slipwayResult(ctx, f.applyAll()...)
 }
 
 // install has Slipway make a usable cluster of the hosts.
 func (f *fleet) install(ctx context.Context) error {
-	return f.lab.untilUsable(ctx, f.cluster(), f.applyArgs(f.addresses[:f.masters], f.addresses[f.masters:])...)
+	return f.lab.untilUsable(ctx, f.cluster(), f.applyAll()...)
+}
+
+// kubeadm is a script of plain kubeadm steps for the hosts.
+func (f *fleet) kubeadm(script, parts string) []string {
+	return append([]string{f.lab.file("kubeadm/" + script), parts, f.cluster().kubeconfig, strconv.Itoa(f.masters)}, f.addresses...)
 }
 
 // contender times work on new hosts.

@@ -5,7 +5,6 @@ package main
 import (
 	"context"
 	"errors"
-	"strconv"
 	"time"
 )
 
@@ -63,11 +62,9 @@ func slipwayOverSSH(repeats *samples) side {
 }
 
 func kubeadmOverSSH(ctx context.Context, lab *lab) (contender, error) {
-	parts, _, err := lab.unpackParts(ctx)
+	parts, _, err := lab.unpackParts(ctx, labBase)
 	hosts := haFleet(lab)
 	return hosts.contender("kubeadm", func(ctx context.Context) error {
-		made := hosts.cluster()
-		argv := []string{lab.file("kubeadm/ssh.sh"), parts, made.kubeconfig, strconv.Itoa(hosts.masters)}
-		return lab.untilUsable(ctx, made, append(argv, hosts.addresses...)...)
+		return lab.untilUsable(ctx, hosts.cluster(), hosts.kubeadm("ssh.sh", parts)...)
 	}), err
 }

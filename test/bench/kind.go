@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"syscall"
 	"text/template"
 )
@@ -28,7 +27,7 @@ func kindMaker(ctx context.Context, lab *lab, workers int) (contender, error) {
 	if recipe == "" {
 		return contender{}, errors.New("kind is not built: use `make bench`")
 	}
-	parts, release, err := lab.unpackParts(ctx)
+	parts, release, err := lab.unpackParts(ctx, labBase)
 	if err != nil {
 		return contender{}, err
 	}
@@ -44,18 +43,26 @@ func kindMaker(ctx context.Context, lab *lab, workers int) (contender, error) {
 	}
 	syscall.Sync() // or the writing would fall into a timed run
 
-	made := lab.cluster("kind", workers)
+	made := lab.kindCluster(workers)
+	return clusterMaker("kind", lab, made,
+		lab.kind("create", "cluster", "--config", config, "--image", lab.kindImage(), "--name", made.name, "--kubeconfig", made.kubeconfig),
+		lab.kind("delete", "cluster", "--name", made.name, "--kubeconfig", made.kubeconfig)), nil
+}
+
+func (l *lab) kindCluster(workers int) cluster {
+	made := l.cluster("kind", workers)
 	if made.probe = containerNode(made.name + "-worker"); workers == 0 {
 		made.probe = containerNode(made.name + "-control-plane")
 	}
-	program := []string{
-		"env", "PATH=" + filepath.Join(files, "bin") + ":" + os.Getenv("PATH"),
-		"KIND_EXPERIMENTAL_DOCKER_NETWORK=" + lab.kindNetwork(), filepath.Join(recipe, "bin/kind"),
-	}
-	which := []string{"--name", made.name, "--kubeconfig", made.kubeconfig}
-	return clusterMaker("kind", lab, made,
-		slices.Concat(program, []string{"create", "cluster", "--config", config, "--image", lab.kindImage()}, which),
-		slices.Concat(program, []string{"delete", "cluster"}, which)), nil
+	return made
+}
+
+// kind is a command of that program.
+func (l *lab) kind(words ...string) []string {
+	return append([]string{
+		"env", "PATH=" + l.file("kind/bin") + ":" + os.Getenv("PATH"),
+		"KIND_EXPERIMENTAL_DOCKER_NETWORK=" + l.kindNetwork(), filepath.Join(os.Getenv("BENCH_KIND"), "bin/kind"),
+	}, words...)
 }
 
 func writeKindConfig(file, templateFile string, from release, workers int) error {

@@ -19,7 +19,7 @@ type lab struct {
 	// scratch is a temporary folder.
 	scratch    string
 	probeImage []byte
-	removals   [][]string
+	removals   []func(context.Context) error
 }
 
 func openLab(ctx context.Context, row string) (*lab, error) {
@@ -45,14 +45,19 @@ func openLab(ctx context.Context, row string) (*lab, error) {
 	return &lab{row: row, checkout: filepath.Dir(module), scratch: scratch, probeImage: archive}, nil
 }
 
-// removeLater has close run a command, the latest first. It may fail, as when its object was never made.
-func (l *lab) removeLater(argv ...string) { l.removals = append(l.removals, argv) }
+// later has close remove something, the latest first. That may fail, as when it was never made.
+func (l *lab) later(remove func(context.Context) error) { l.removals = append(l.removals, remove) }
+
+// removeLater is later for a command.
+func (l *lab) removeLater(argv ...string) {
+	l.later(func(ctx context.Context) error { return commandsInTurn(ctx, argv) })
+}
 
 func (l *lab) close() {
 	ctx, cancel := context.WithTimeout(context.Background(), teardownTimeout)
 	defer cancel()
-	for _, argv := range slices.Backward(l.removals) {
-		_, _ = command(ctx, nil, argv...)
+	for _, remove := range slices.Backward(l.removals) {
+		_ = remove(ctx)
 	}
 	_ = os.RemoveAll(l.scratch)
 }

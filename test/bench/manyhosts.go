@@ -6,8 +6,8 @@ import (
 	"context"
 	_ "embed"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
 	"strconv"
 	"syscall"
@@ -18,37 +18,53 @@ import (
 //go:embed namespace-hosts.sh
 var namespaceHostsScript []byte
 
-const (
-	manyCount, fewCount = 250, 25
-	memoryTargetMiB     = 200
-	// The hosts are manyPrefix.1 and on. Docker numbers the carrier from the subnet's other half.
-	manySubnet, manyPrefix = "10.78.0.0/23", "10.78.1"
-)
+// manySubnet holds the hosts, from its first address on.
+func manySubnet() netip.Prefix { return netip.MustParsePrefix("10.78.0.0/21") }
 
-// manyHosts times a dry run, which connects and goes through Preflight, and notes its peak of memory.
+func manyAddresses(count int) (addresses []string) {
+	for address := manySubnet().Addr().Next(); len(addresses) < count; address = address.Next() {
+		addresses = append(addresses, address.String())
+	}
+	return addresses
+}
+
+func manyHosts(ctx context.Context, lab *lab, rounds int) ([]result, error) {
+	const many, few, memoryTargetMiB = 250, 25, 200
+	return compareDryRuns(ctx, lab, rounds, many, few, memoryTargetMiB)
+}
+
+// thousand also fails unless the network of so many nodes can be loaded.
+func thousand(ctx context.Context, lab *lab, rounds int) ([]result, error) {
+	const many, few, memoryTargetMiB = 1000, 250, 400
+	if err := loadNetworks(ctx, lab, many); err != nil {
+		return nil, err
+	}
+	return compareDryRuns(ctx, lab, rounds, many, few, memoryTargetMiB)
+}
+
+// compareDryRuns times a dry run, which connects and goes through Preflight, and notes its peak of memory.
 // The hosts are namespaces in one host of the lab, their carrier.
-func manyHosts(ctx context.Context, lab *lab, rounds int) (_ []result, err error) {
-	carrier, network := &fleet{lab: lab, workers: 1}, lab.name("many")
-	defer func() { err = errors.Join(err, carrier.remove(context.WithoutCancel(ctx))) }()
+func compareDryRuns(ctx context.Context, lab *lab, rounds, many, few int, memoryTargetMiB float64) ([]result, error) {
+	carrier := &fleet{lab: lab, workers: 1}
+	lab.later(carrier.remove)
 	if err := carrier.start(ctx); err != nil {
 		return nil, err
 	}
-	lab.removeLater("docker", "network", "rm", network)
-	for _, argv := range [][]string{
-		{"docker", "network", "create", "--subnet", manySubnet, network},
-		{"docker", "network", "connect", network, carrier.last().container},
-	} {
-		if _, err := command(ctx, nil, argv...); err != nil {
-			return nil, err
-		}
+	// With one route, the lab needs no neighbour for each host.
+	route := func(verb string) []string {
+		return asRoot("ip", "route", verb, manySubnet().String(), "via", carrier.addresses[0])
 	}
-	if _, err := command(ctx, namespaceHostsScript, "docker", "exec", "--interactive", carrier.last().container,
-		"timeout", "5m", "sh", "-s", manyPrefix, strconv.Itoa(manyCount)); err != nil {
+	lab.removeLater(route("delete")...)
+	if _, err := command(ctx, nil, route("replace")...); err != nil {
+		return nil, err
+	}
+	start := []string{"docker", "exec", "--interactive", carrier.last().container, "timeout", "5m", "sh", "-s", strconv.Itoa(manySubnet().Bits())}
+	if _, err := command(ctx, namespaceHostsScript, append(start, manyAddresses(many)...)...); err != nil {
 		return nil, err
 	}
 
 	var peaks samples
-	times, err := interleave(ctx, lab, dryRun(carrier, manyCount, &peaks), dryRun(carrier, fewCount, new(samples)), rounds)
+	times, err := interleave(ctx, lab, dryRun(carrier, many, &peaks), dryRun(carrier, few, new(samples)), rounds)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +73,8 @@ func manyHosts(ctx context.Context, lab *lab, rounds int) (_ []result, err error
 
 // dryRun adds each run's peak of resident memory to peaks.
 func dryRun(carrier *fleet, hosts int, peaks *samples) side {
-	argv := append(carrier.applyArgs([]string{manyPrefix + ".1"}, []string{fmt.Sprintf("%[1]s.2-%[1]s.%d", manyPrefix, hosts)}), "--dry-run")
+	addresses := manyAddresses(hosts)
+	argv := append(carrier.applyArgs(addresses[:1], []string{addresses[1] + "-" + addresses[hosts-1]}), "--dry-run")
 	work := func(ctx context.Context) error {
 		printed, state, err := commandWithState(ctx, nil, argv...)
 		if err != nil {

@@ -46,18 +46,25 @@ func interleave(ctx context.Context, lab *lab, subject, baseline side, rounds in
 			return result{}, err
 		}
 	}
+	return lab.takeTurns(ctx, sides, 0, rounds)
+}
+
+// takeTurns runs the rounds from first to last. Round 0 does not count.
+func (l *lab) takeTurns(ctx context.Context, sides [2]contender, first, last int) (result, error) {
 	var times [2]samples
-	for round := range rounds + 1 {
+	for round := first; round <= last; round++ {
 		// The sides take turns to go first, so that a drift in the machine's load favours neither.
 		for _, side := range []int{round % 2, 1 - round%2} {
-			took, err := lab.runRound(ctx, sides[side], round)
+			took, err := l.runRound(ctx, sides[side], round)
 			if err != nil {
 				return result{}, err
 			}
-			times[side] = append(times[side], took)
+			if round > 0 {
+				times[side] = append(times[side], took)
+			}
 		}
 	}
-	return result{name: lab.row, unit: seconds, subject: times[0][1:], baseline: times[1][1:]}, nil
+	return result{name: l.row, unit: seconds, subject: times[0], baseline: times[1]}, nil
 }
 
 // runRound runs a contender once, and reports and returns the seconds. Round 0 warms the caches.

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"text/template"
 
 	"github.com/slipway/slipway/internal/image"
@@ -24,27 +25,27 @@ type release struct{ Repository, Kubernetes, EtcdTag, CoreDNSTag, Pause string }
 
 func labStore() (*image.Store, error) { return image.Open(home.Find("").Images()) }
 
-// openPayload returns the files of the lab's base image.
-func openPayload(ctx context.Context) (*image.Payload, error) {
+// openPayload returns the files of a base image in the lab's store.
+func openPayload(ctx context.Context, name string) (*image.Payload, error) {
 	store, err := labStore()
 	if err != nil {
 		return nil, err
 	}
-	return store.Payload(ctx, labBase, runtime.GOARCH, nil)
+	return store.Payload(ctx, name, runtime.GOARCH, nil)
 }
 
 // unpackParts returns a folder with what the baselines install: the files of the base image that
 // Slipway uses, their versions, Slipway's own units, and a containerd configuration.
-func (l *lab) unpackParts(ctx context.Context) (dir string, from release, err error) {
-	dir = filepath.Join(l.scratch, "parts")
-	if from, err = fillParts(ctx, l.checkout, dir); err != nil {
+func (l *lab) unpackParts(ctx context.Context, baseName string) (dir string, from release, err error) {
+	dir = filepath.Join(l.scratch, "parts-"+strings.ReplaceAll(baseName, ":", "-"))
+	if from, err = fillParts(ctx, baseName, l.checkout, dir); err != nil {
 		return "", release{}, fmt.Errorf("unpack the base image: %w", err)
 	}
 	return dir, from, nil
 }
 
-func fillParts(ctx context.Context, checkout, dir string) (release, error) {
-	payload, err := openPayload(ctx)
+func fillParts(ctx context.Context, baseName, checkout, dir string) (release, error) {
+	payload, err := openPayload(ctx, baseName)
 	if err != nil {
 		return release{}, err
 	}

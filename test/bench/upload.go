@@ -33,7 +33,7 @@ type distantHost struct {
 
 // upload times logging in and copying every file of the base image.
 func upload(ctx context.Context, lab *lab, rounds int) (_ []result, err error) {
-	payload, err := openPayload(ctx)
+	payload, err := openPayload(ctx, labBase)
 	if err != nil {
 		return nil, err
 	}

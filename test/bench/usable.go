@@ -100,6 +100,15 @@ func checkStillUsable(ctx context.Context, made cluster) error {
 	return nil
 }
 
+// removeProbe ends the pod of a test that has passed.
+func removeProbe(ctx context.Context, made cluster) error {
+	api, err := made.connect()
+	if err != nil {
+		return err
+	}
+	return api.Pods(metav1.NamespaceDefault).Delete(ctx, probePod(made.probe.name).Name, metav1.DeleteOptions{})
+}
+
 func (c cluster) connect() (*corev1client.CoreV1Client, error) {
 	config, err := clientcmd.BuildConfigFromFlags("", c.kubeconfig)
 	if err != nil {
