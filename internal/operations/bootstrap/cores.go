@@ -10,6 +10,7 @@ import (
 
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
+	"github.com/slipway/slipway/internal/state/plan"
 )
 
 // awaitCores orders the work of nodes that are containers, and more than their machine has cores.
@@ -20,6 +21,7 @@ func awaitCores(ctx context.Context, task *run.Task, installation *install.Plan)
 	// All arrive at about once, so a short lag puts them in order.
 	const lag = 200 * time.Millisecond
 	var behind time.Duration
+	afterMasters := false
 	switch large := installation.IsLarge(); {
 	case !member.Facts.SharedKernel || nodes <= cores:
 		return func() {}, nil
@@ -31,13 +33,20 @@ func awaitCores(ctx context.Context, task *run.Task, installation *install.Plan)
 	case member.Host.IsMaster():
 		behind = lag
 	default:
-		behind = 2 * lag
+		// Several masters take long to join, and leave the cores idle meanwhile.
+		behind, afterMasters = 2*lag, len(state.Those(func(m *run.Member) bool { return m.Host.IsMaster() && m.Intent == plan.Add })) > 1
 	}
 	if behind > 0 {
 		task.Await("wait for a turn on this machine's cores")
 	}
 	if err := run.Pause(ctx, behind); err != nil {
 		return nil, err
+	}
+	if afterMasters {
+		if end, err = run.Shared[turns](task).take(ctx, 1); err != nil {
+			return nil, err
+		}
+		end()
 	}
 	// An installation keeps about one core busy. Any more at once would starve the control plane.
 	return run.Shared[turns](task).take(ctx, cores)

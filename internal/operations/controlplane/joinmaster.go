@@ -130,7 +130,7 @@ func addEtcdMember(ctx context.Context, task *run.Task) error {
 	if state.Record().VIP.IsValid() {
 		call.via = state.Leader.Addrs()[0]
 	}
-	return call.run(ctx, task)
+	return untilItVotes(ctx, task, call.run)
 }
 
 func handoverLeft(_ context.Context, task *run.Task) (bool, error) { //nolint:unparam // the shape of a step's test
