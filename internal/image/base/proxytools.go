@@ -48,7 +48,9 @@ func (f *folder) modeFiles() []string {
 }
 
 // imageExtensionsDir is where Debian's iptables looks by itself, which slipway-host relies on when it runs the image's.
-func (f *folder) imageExtensionsDir() string { return path.Join(libraryDir, triplet(f.arch), "xtables") }
+func (f *folder) imageExtensionsDir() string {
+	return path.Join(libraryDir, triplet(f.arch), "xtables")
+}
 
 // proxyLayer holds the programs that kube-proxy runs.
 func (f *folder) proxyLayer(shared archive) archive {
