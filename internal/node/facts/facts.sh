@@ -255,5 +255,5 @@ fi
 for keeper in /opt/slipway/bin/slipway-host /opt/slipway/bin/slipway-firewall; do
 	[ -n "$drift" ] && [ -x $keeper ] && say drift "$($keeper check 2>/dev/null)"
 done
-[ -n "$policy" ] && [ -x /opt/slipway/bin/slipway-policy ] && /opt/slipway/bin/slipway-policy check 2>/dev/null
+[ -n "$policy$drift" ] && [ -x /opt/slipway/bin/slipway-policy ] && /opt/slipway/bin/slipway-policy check 2>/dev/null
 echo "end"

@@ -256,6 +256,7 @@ func TestOnlyANodeThatHasJoinedIsBrief(t *testing.T) {
 	}
 	whole := Facts{Drift: []string{"routes", "packet rules"}, EnforcesPolicy: true}
 	want(Questions{}, Facts{})
+	want(Questions{Drift: true}, whole) // the same check tells of the policy's rules
 	want(Questions{Drift: true, EnforcesPolicy: true, Brief: true}, whole)
 	node.write("etc/kubernetes/kubelet.conf", "")
 	want(Questions{Drift: true, EnforcesPolicy: true}, whole)

@@ -34,8 +34,8 @@ func Start(ctx context.Context, task *run.Task) error {
 		withEtcd = revision.Forward(change)
 	}
 	afterEtcd := append(revision.Forward(pods.Pod(staticpod.APIServer), pods.Pod(staticpod.ControllerManager)), revisionFile(task))
-	// An empty etcd listens sooner than an API server dials.
-	if founded {
+	// An empty etcd listens sooner than an API server dials. A restored one may not.
+	if founded && !task.State().Record().Restoring {
 		withEtcd, afterEtcd = append(withEtcd, afterEtcd...), nil
 	}
 	if err := task.Node().WriteFiles(ctx, withEtcd...); err != nil {
