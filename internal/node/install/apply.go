@@ -19,6 +19,9 @@ type Progress interface {
 
 // Apply carries the plan out. It can be cut off anywhere: a new plan finds what is left.
 func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progress) error {
+	if p.brief {
+		return p.loadRoutes(ctx, node, progress)
+	}
 	defer func() {
 		if p.delivery != nil {
 			p.delivery.Close()
@@ -42,6 +45,15 @@ func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progre
 		}
 	}
 	return p.ImportImages(ctx, node, progress)
+}
+
+// loadRoutes needs no mark: after a run that is cut off, the timer loads them.
+func (p *Plan) loadRoutes(ctx context.Context, node infradriver.Node, progress Progress) error {
+	progress.Step("loading routes")
+	if err := node.WriteFiles(ctx, p.files...); err != nil {
+		return err
+	}
+	return node.Run(ctx, infradriver.Command{Argv: []string{hostProgram, "routes"}})
 }
 
 // RestartMark is the file that asks for a unit's restart. Apply heeds one that another command left.

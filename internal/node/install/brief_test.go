@@ -22,6 +22,11 @@ func TestBriefFactsServeOnlyANodeThatNeedsNothingButRoutes(t *testing.T) {
 	if got := plan(); !got.OnlyRoutes() || !slices.Equal(got.Left(), []string{"write " + routesPath, "reload " + hostUnit}) {
 		t.Errorf("got %q", got.Left())
 	}
+	node.history = nil
+	check(t, plan().Apply(t.Context(), node, silent{}))
+	if !slices.Equal(node.history, []string{"write " + routesPath, "run " + hostProgram}) || len(plan().Left()) > 0 {
+		t.Errorf("%q is left after %q", plan().Left(), node.history)
+	}
 	node.units[ContainerdUnit] = facts.Unit{Enabled: true}
 	if got := plan(); got.OnlyRoutes() || !got.imagesUnknown || len(got.images) == 0 {
 		t.Errorf("with the runtime down, got %q", got.Left())

@@ -166,6 +166,7 @@ func (n *fakeNode) Run(_ context.Context, cmd infradriver.Command) error {
 		}
 	case programDir + "/docker":
 		return n.docker(cmd)
+	case hostProgram:
 	case "stop-keepalived":
 		delete(n.units, KeepalivedUnit)
 	case "nvidia-driver":

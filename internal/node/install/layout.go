@@ -36,6 +36,7 @@ const (
 	cniDir         = "/opt/cni/bin"
 	unitDir        = "/etc/systemd/system"
 	hostDir        = ConfigDir + "/host"
+	hostProgram    = privateDir + "/bin/slipway-host"
 	restartDir     = "/run/slipway-restart"
 	originalsDir   = ConfigDir + "/originals"
 	inventoryPath  = ConfigDir + "/inventory.json"

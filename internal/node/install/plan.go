@@ -44,6 +44,8 @@ type Plan struct {
 	store          imageStore
 	// imagesUnknown says that the store was not there to ask.
 	imagesUnknown bool
+	// brief says that slipway-host can load the files by itself, and need see to nothing else.
+	brief bool
 	// driver is nil unless the GPU's driver is to be installed.
 	driver *nvidiaDriver
 }
@@ -159,6 +161,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 
 	// Brief facts tell of no images. Those of a node that needs nothing but routes are left to the next apply.
 	if known.Brief && plan.OnlyRoutes() {
+		plan.brief = len(plan.files) > 0 && !known.Has(path.Join(restartDir, hostUnit))
 		return plan, nil
 	}
 	// With other settings the runtime may have another store.

@@ -90,7 +90,7 @@ func sharedFiles(from *base.Base, known *facts.Facts, master bool) []wanted {
 		files = append(files, text(path.Join(unitDir, unit), 0o644, asset(unit), systemdItself, unit))
 	}
 	return append(files,
-		text(privateDir+"/bin/slipway-host", 0o755, asset("slipway-host.sh"), hostUnit),
+		text(hostProgram, 0o755, asset("slipway-host.sh"), hostUnit),
 		text(policyProgram, 0o755, asset("slipway-policy.sh"), hostUnit),
 		text(privateDir+"/bin/slipway-firewall", 0o755, asset("slipway-firewall.sh")),
 		text(snapshotProgram, 0o755, asset("slipway-snapshot.sh")),

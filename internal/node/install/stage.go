@@ -51,7 +51,7 @@ func (p *Plan) AddKubeletFiles(files ...infradriver.File) {
 	if len(files) == 0 {
 		return
 	}
-	p.files = append(p.files, files...)
+	p.files, p.brief = append(p.files, files...), false
 	if !slices.Contains(p.restart, KubeletUnit) {
 		p.restart = append(p.restart, KubeletUnit)
 	}

@@ -27,6 +27,10 @@ func trafficStep() run.Step {
 }
 
 func trafficLeft(ctx context.Context, task *run.Task) (bool, error) { //nolint:unparam // the shape of a step's test
+	// The pass before has tested it, and this one is about applications, none of which is the pod network.
+	if state := task.State(); state.Request.FollowsUp && state.HasPodNetwork() && task.Member().Started() {
+		return false, nil
+	}
 	return !task.Member().Started() || checkTraffic(task, sendTraffic(ctx, task, 0)) != nil, nil
 }
 

@@ -202,8 +202,8 @@ func (s *sending) await(ctx context.Context, failed trial) error {
 // pauseAmong grows with the tests under way. Twenty nodes on one machine would otherwise take the processors
 // from the very control plane that they are waiting for.
 func pauseAmong(tests int32) time.Duration {
-	const brisk = 3
-	return retryPause * time.Duration(max(1, tests-brisk+1))
+	const brisk, longest = 3, 2 * time.Second
+	return min(longest, retryPause*time.Duration(max(1, tests-brisk+1)))
 }
 
 func apiName(network *kube.PodNetwork) string {

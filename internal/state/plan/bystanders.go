@@ -8,9 +8,12 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// Bystanders returns a test for the workers that need only a route to the nodes that a command adds. There are
-// none while an earlier change is unfinished, or in a run that answers for the whole cluster.
+// Bystanders returns a test for the workers that need no close look: those that an earlier pass has just had one of,
+// and those that need only a route to the nodes that a command adds, unless an earlier change is unfinished.
 func Bystanders(wanted *desired.Cluster, request Request) func(clusterfile.Host) bool {
+	if request.FollowsUp && request.Agreed == nil {
+		return func(host clusterfile.Host) bool { return !host.IsMaster() }
+	}
 	basis := request.Basis
 	adds := basis != nil && request.Needs != nil && len(wanted.File.Hosts()) > len(basis.Nodes)
 	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil {

@@ -8,7 +8,7 @@ import (
 	"github.com/slipway/slipway/internal/state/testdata/fake"
 )
 
-func TestOnlyTheWorkersThatAScaleUpIsNotAboutAreBystanders(t *testing.T) {
+func TestWhichWorkersAreBystanders(t *testing.T) {
 	w := fake.New(t)
 	for name, test := range map[string]struct {
 		change func(*fake.Cluster)
@@ -17,6 +17,7 @@ func TestOnlyTheWorkersThatAScaleUpIsNotAboutAreBystanders(t *testing.T) {
 		"scale-up":                {func(*fake.Cluster) {}, "-xx-"},
 		"a node that it names":    {func(c *fake.Cluster) { c.Request.Needs = func(name string) bool { return name != "host1" } }, "-x--"},
 		"apply":                   {func(c *fake.Cluster) { c.Request.Basis, c.Request.Needs = nil, nil }, "----"},
+		"a further pass of apply": {func(c *fake.Cluster) { c.Request = plan.Request{FollowsUp: true} }, "-xxx"},
 		"no new node":             {func(c *fake.Cluster) { c.Edit(hosts("0", "12"), "") }, "---"},
 		"an unfinished command":   {func(c *fake.Cluster) { c.Record.Request = &records.Request{} }, "----"},
 		"an unfinished upgrade":   {func(c *fake.Cluster) { c.Record.Rollout = &records.Rollout{} }, "----"},

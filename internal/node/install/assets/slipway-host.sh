@@ -1,13 +1,13 @@
 #!/bin/sh
 # Restores the settings that a reboot or a network restart loses, from the files in
-# /etc/slipway/host. `slipway-host check` only names those that do not hold. What it changes on
-# the host's own side is noted first, for reset to undo.
+# /etc/slipway/host. `slipway-host check` only names those that do not hold, and `routes` ends
+# once the other nodes can be reached. What it changes on the host's own side is noted first, for reset to undo.
 # shellcheck disable=SC2317,SC2329 # functions are called through restore
 set -uf
 PATH=/opt/slipway/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 settings=/etc/slipway/host
 undo=/etc/slipway/undo
-mode=${1:?usage: slipway-host apply|check}
+mode=${1:?usage: slipway-host apply|check|routes}
 # Marks our routes, so that they can be told from everyone else's.
 protocol=171
 tunnel=slipway0
@@ -151,6 +151,7 @@ write_rules() {
 	printf '%s\nadd chain inet slipway %s\nadd rule inet slipway %s return\n' "$rules" "$stamp" "$stamp" | nft -f -
 }
 case $(nft list chain inet slipway "$stamp" 2>/dev/null) in *return*) ;; *) restore "packet rules" write_rules ;; esac
+[ "$mode" != routes ] || exit $status
 [ "$mode" = check ] || slipway-policy apply || status=1
 
 # No other table can overrule a chain that drops by default, as Docker leaves FORWARD. Ours go last in
