@@ -20,7 +20,7 @@ func (o *Observer) readApplications(ctx context.Context) {
 	for _, inv := range all {
 		apps.All = append(apps.All, readiness.Look(ctx, api, inv))
 	}
-	if slices.ContainsFunc(all, func(inv inventory.Inventory) bool { return len(inv.Spent) > 0 }) {
+	if slices.ContainsFunc(all, func(inv inventory.Inventory) bool { return len(inv.Spent) > 0 || inv.Rollback != nil }) {
 		apps.InUse, err = api.ImagesInUse(ctx)
 	}
 	apps.Listed, apps.Err = err == nil, err

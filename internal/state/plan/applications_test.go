@@ -103,6 +103,20 @@ func TestTheRegistryKeepsWhatMayRun(t *testing.T) {
 	}
 }
 
+func TestAnUpdateFreesTheImagesOfTheVersionThatItDisplaces(t *testing.T) {
+	const old = "docker.io/library/old:1"
+	// A version that never became ready is no way back, so the one before it stays.
+	for ready, stays := range map[bool]bool{true: false, false: true} {
+		c := withShop(t)
+		inv := &c.Applications.All[0].Inventory
+		inv.Current.Digest, inv.Current.Ready, inv.Rollback = "sha256:before", ready, &inventory.Version{Carries: []string{old}}
+		c.Record.Served = []records.ServedImage{{Name: old, Digest: "sha256:1"}}
+		if got := c.MustPlan().Record.Served; (len(got) == 1) != stays {
+			t.Errorf("after a version that was ready (%t): got %v", ready, got)
+		}
+	}
+}
+
 func TestOnlyANewImageIsRefusedForItsCommands(t *testing.T) {
 	c := withShop(t)
 	c.Wanted.Images[0].Unfit = errors.New("calls sealos")

@@ -27,11 +27,18 @@ func (p *planner) served() []records.ServedImage {
 	return nil
 }
 
-// spentImages are those that no application's current or rollback version carries any more.
+// spentImages are those that no application's current or rollback version carries, once the run has begun
+// the new versions. To foresee that spares an update a second pass.
 func (p *planner) spentImages() (spent []string) {
 	needed := registry.RecordNames(p.Embedded)
 	for _, seen := range p.snap.Applications.All {
-		spent, needed = append(spent, seen.Spent...), append(needed, inventory.Carried(seen.Versions())...)
+		inv := seen.Inventory
+		for _, each := range p.Applications() {
+			if p.NameOf(each) == inv.Name && each.Digest != inv.Current.Digest {
+				inv = inv.Begin(inventory.Version{Digest: each.Digest}, inventory.Run{})
+			}
+		}
+		spent, needed = append(spent, inv.Spent...), append(needed, inventory.Carried(inv.Versions())...)
 	}
 	return slices.DeleteFunc(spent, func(name string) bool { return !p.snap.Applications.Listed || slices.Contains(needed, name) })
 }

@@ -72,7 +72,7 @@ type Applications struct {
 	Listed bool
 	All    []readiness.Seen
 	Err    error
-	// InUse are the container images of all pods. They are listed only if an application has spent any.
+	// InUse are the container images of all pods. They are listed only if an application has spent any, or may.
 	InUse []string
 	// Surveys are those that were asked for, by the application's name.
 	Surveys map[string]removal.Survey
