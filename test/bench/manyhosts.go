@@ -64,7 +64,12 @@ func compareDryRuns(ctx context.Context, lab *lab, rounds, many, few int, memory
 	}
 
 	var peaks samples
-	times, err := interleave(ctx, lab, dryRun(carrier, many, &peaks), dryRun(carrier, few, new(samples)), rounds)
+	sides := [2]contender{dryRun(carrier, many, &peaks), dryRun(carrier, few, new(samples))}
+	// The hosts share their files, so the few warm all.
+	if _, err := lab.runRound(ctx, sides[1], 0); err != nil {
+		return nil, err
+	}
+	times, err := lab.takeTurns(ctx, sides, 1, rounds)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +77,7 @@ func compareDryRuns(ctx context.Context, lab *lab, rounds, many, few int, memory
 }
 
 // dryRun adds each run's peak of resident memory to peaks.
-func dryRun(carrier *fleet, hosts int, peaks *samples) side {
+func dryRun(carrier *fleet, hosts int, peaks *samples) contender {
 	addresses := manyAddresses(hosts)
 	argv := append(carrier.applyArgs(addresses[:1], []string{addresses[1] + "-" + addresses[hosts-1]}), "--dry-run")
 	work := func(ctx context.Context) error {
@@ -90,7 +95,5 @@ func dryRun(carrier *fleet, hosts int, peaks *samples) side {
 		}
 		return nil
 	}
-	return func(context.Context, *lab) (contender, error) {
-		return contender{name: fmt.Sprint(hosts, " hosts"), work: work}, nil
-	}
+	return contender{name: fmt.Sprint(hosts, " hosts"), work: work}
 }
