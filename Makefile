@@ -61,8 +61,7 @@ test-iptables: modules ## Test kube-proxy's iptables mode (not in CI)
 	parts=$$(hack/parts --proxy-modes) && hack/lab env PROXY_PARTS="$$parts" $(OTHER_MACHINES) '^TestIPTablesMode'
 
 test-docker: modules ## Test a current Docker Engine with the containerd image store (a long build at first; not in CI)
-	release=$$(hack/release) && LAB_DOCKER=current hack/lab env LAB_RELEASE="$$release" \
-		$(OTHER_MACHINES) '^Test(WalkThroughOnALaptop|PortsChange.*|NodeImage.*|OneArchiveBringsUp.*)$$'
+	LAB_DOCKER=current hack/lab $(OTHER_MACHINES) '^Test(WalkThroughOnALaptop|APreparedNodeImage|NodeImage.*|OneArchiveBringsUp.*)$$'
 
 test-vm: ## Test both kinds of node on a real kernel with cgroup v2, ipvs and nft_queue, in an emulated machine (slow; not in CI)
 	hack/vm test

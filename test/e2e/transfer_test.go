@@ -85,7 +85,10 @@ func TestOneArchiveBringsUpContainerNodes(t *testing.T) {
 	const nodeImage = "e2e-transfer/node:1"
 	laptop := shell{}
 	scratch := laptop.must(t, "docker", "create", "slipway/node:1")
-	id := laptop.must(t, "docker", "commit", scratch, nodeImage)
+	laptop.must(t, "docker", "commit", scratch, nodeImage)
+	// Not its ID, which in the containerd image store depends on how the layers are compressed.
+	describe := []string{"docker", "image", "inspect", "--format", "{{.RootFS.Layers}} {{json .Config.Cmd}} {{json .Config.Env}}", nodeImage}
+	original := laptop.must(t, describe...)
 	laptop.must(t, "docker", "rm", scratch)
 	t.Cleanup(func() {
 		laptop.try(t, "docker", "rmi", nodeImage)
@@ -118,5 +121,5 @@ func TestOneArchiveBringsUpContainerNodes(t *testing.T) {
 
 	c.applyAfterKill(t, inBootstrap, "--offline")
 	c.wantTraffic(t, c.node("node-1"), c.node("node-1"))
-	wantEqual(t, "the node image's ID", c.must(t, "docker", "image", "inspect", "--format", "{{.Id}}", nodeImage), id)
+	wantEqual(t, "the node image", c.must(t, describe...), original)
 }
