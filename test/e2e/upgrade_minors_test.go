@@ -45,19 +45,22 @@ func TestUpgradesToTheNewest(t *testing.T) {
 		t.Fatal("this test needs $UPGRADE_PARTS: make test-upgrades")
 	}
 	t.Setenv("SLIPWAY_HOME", t.TempDir())
+	// A lone worker would not be drained.
 	const hosts = `
   hosts:
     - {roles: [master], container: {count: 3}}
     - {roles: [node], container: {ports: ["18380:30080"]}}
+    - {roles: [worker], container: {}}
 `
 	c, app := newCluster(t, "minors", hosts), t.TempDir()
-	nodes := []string{c.node("master-1"), c.node("master-2"), c.node("master-3"), c.node("node-1")}
+	nodes := []string{c.node("master-1"), c.node("master-2"), c.node("master-3"), c.node("node-1"), c.node("node2-1")}
 	c.must(t, "slipway", "image", "base", "--from", os.Getenv("LAB_PARTS"))
 	writeFile(t, filepath.Join(app, "Kubefile"), "FROM scratch\nCOPY . .\nCMD [\"kubectl apply -f ledger.yaml\"]\n")
 	writeFile(t, filepath.Join(app, "ledger.yaml"), ledger)
+	writeFile(t, filepath.Join(app, ".sealignore"), busybox.Name+"\n")
 	c.must(t, "slipway", "image", "build", "--tag", "e2e/ledger:1", app)
 	c.apply(t)
-	c.loadBusybox(t, c.node("node-1"))
+	c.loadBusybox(t, nodes[3:]...)
 	c.rewrite(t, "\n  image: ["+newerBase+", e2e/ledger:1]"+hosts)
 	c.apply(t)
 	c.kubectl(t, "create", "configmap", "precious", "--from-literal", "word=kept")
@@ -68,10 +71,9 @@ func TestUpgradesToTheNewest(t *testing.T) {
 		rows = append(rows, row)
 	}
 	addRow(t, "first")
-	step := inOrder(t)
 	for _, parts := range steps {
 		version := partVersion(t, parts, "kubernetes")
-		step(version, func(t *testing.T) {
+		t.Run(version, func(t *testing.T) {
 			c.must(t, "slipway", "image", "base", "--from", parts)
 			c.rewrite(t, "\n  image: [kubernetes:"+version+", e2e/ledger:1]"+hosts)
 			upgraded := c.try(t, c.scaleArgs("upgrade", "kubernetes:"+version)...)
@@ -84,7 +86,7 @@ func TestUpgradesToTheNewest(t *testing.T) {
 			addRow(t, version)
 		})
 	}
-	step("the newest is backed up and restored", func(t *testing.T) {
+	t.Run("the newest is backed up and restored", func(t *testing.T) {
 		backup := filepath.Join(t.TempDir(), "backup.tar.gz")
 		c.must(t, "slipway", "backup", "--cluster", c.name, "--to", backup)
 		c.kubectl(t, "delete", "configmap", "precious")
