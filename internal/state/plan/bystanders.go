@@ -16,11 +16,19 @@ func Bystanders(wanted *desired.Cluster, request Request) func(clusterfile.Host)
 	}
 	basis := request.Basis
 	adds := basis != nil && request.Needs != nil && len(wanted.File.Hosts()) > len(basis.Nodes)
-	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil {
+	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil || movesImages(wanted, basis) {
 		return func(clusterfile.Host) bool { return false }
 	}
 	return func(host clusterfile.Host) bool {
 		i := slices.IndexFunc(basis.Nodes, func(node records.Node) bool { return node.Is(host) })
 		return i >= 0 && !host.IsMaster() && !request.Needs(basis.Nodes[i].Name)
 	}
+}
+
+// movesImages reports whether a tag has come to mean other content, whose earlier containers' images any node may hold.
+func movesImages(wanted *desired.Cluster, basis *records.Record) bool {
+	return slices.ContainsFunc(basis.Served, func(s records.ServedImage) bool { return len(s.Replaced) > 0 }) ||
+		slices.ContainsFunc(wanted.Images, func(each desired.Image) bool {
+			return !slices.ContainsFunc(basis.Images, func(i records.Image) bool { return i.Digest == each.Digest })
+		})
 }

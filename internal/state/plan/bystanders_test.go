@@ -3,6 +3,8 @@ package plan_test
 import (
 	"testing"
 
+	"github.com/slipway/slipway/internal/image"
+	"github.com/slipway/slipway/internal/state/desired"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/testdata/fake"
@@ -22,6 +24,10 @@ func TestWhichWorkersAreBystanders(t *testing.T) {
 		"an unfinished command":   {func(c *fake.Cluster) { c.Record.Request = &records.Request{} }, "----"},
 		"an unfinished upgrade":   {func(c *fake.Cluster) { c.Record.Rollout = &records.Rollout{} }, "----"},
 		"after containers' start": {func(c *fake.Cluster) { c.Request.Agreed = &plan.Plan{} }, "----"},
+		"an application that was built again": {func(c *fake.Cluster) {
+			c.Wanted.Images = append(c.Wanted.Images, desired.Image{Summary: image.Summary{Digest: "sha256:other"}})
+		}, "----"},
+		"an image that nodes may still hold": {func(c *fake.Cluster) { c.Record.Served = []records.ServedImage{{Replaced: []string{"sha256:old"}}} }, "----"},
 	} {
 		c := w.Running(hosts("0", "12"), "")
 		c.Edit(hosts("0", "123"), "")
