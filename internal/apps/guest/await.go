@@ -26,7 +26,7 @@ const (
 	shownLines = 15
 )
 
-// awaitedNames leaves out the applications that a command about nodes or versions does not answer for.
+// awaitedNames leaves out the applications that a command about nodes does not answer for.
 func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 	request := state.Request
 	for _, each := range state.Applications() {
@@ -36,7 +36,7 @@ func awaitedNames(state *run.State, due []desired.Image) (names []string) {
 		if each.IsAddon() && (len(awaitableAddons(state)) == 0 || (!state.HasPodNetwork() && len(state.OwnApplications()) == 0)) {
 			continue
 		}
-		if !request.NoWait && (runs || request.AllApps || request.Awaited == name) {
+		if !request.NoWait && (runs || request.AllApps || request.Awaited == name || state.Plan.MustSurvive(name)) {
 			names = append(names, name)
 		}
 	}

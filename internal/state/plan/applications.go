@@ -59,6 +59,13 @@ func (p *planner) isSettled(seen readiness.Seen) bool {
 	})
 }
 
+// MustSurvive reports whether an upgrade answers for an application: its drains evict the pods of one that was ready.
+// One that was not must not hold up an upgrade, which may be the cure.
+func (p *Plan) MustSurvive(name string) bool {
+	seen := p.Found.Named(name)
+	return seen != nil && seen.Ready() && len(p.With(Upgraded)) > 0
+}
+
 // mustRerun is for an application whose inputs have not changed.
 func (p *planner) mustRerun(name string) bool {
 	seen := p.snap.Applications.Named(name)

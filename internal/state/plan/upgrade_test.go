@@ -84,6 +84,22 @@ func TestWhichUpgradesAreRefused(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeAnswersForTheApplicationsThatWereReady(t *testing.T) {
+	r := newRunning(fake.New(t))
+	r.AddApplication("shop:2")
+	if r.MustPlan().MustSurvive("shop") {
+		t.Error("a run that upgrades no node answers for it")
+	}
+	r.allRun("v1.33.4")
+	if !r.MustPlan().MustSurvive("shop") {
+		t.Error("an upgrade does not answer for it")
+	}
+	r.Applications.All[0].Live = nil
+	if r.MustPlan().MustSurvive("shop") {
+		t.Error("an upgrade answers for one that was broken before")
+	}
+}
+
 func TestAnUpgradeResumesFromWhatEachNodeRuns(t *testing.T) {
 	r := newRunning(fake.New(t))
 	if made := r.MustPlan(); slices.ContainsFunc(made.Nodes, func(n *plan.Node) bool { return n.Upgrade != nil }) || made.Record.Rollout != nil {
