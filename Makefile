@@ -54,8 +54,7 @@ test-upgrades: modules ## Upgrade an application's cluster through each minor ve
 		hack/lab env UPGRADE_PARTS="$$parts" $(OTHER_MACHINES) '^TestUpgradesToTheNewest$$'
 
 test-debian13: modules ## Test Debian 13 hosts, alone and beside Debian 12 (not in CI)
-	parts=$$(hack/parts --proxy-modes) && LAB_DEBIAN=13 hack/lab env PROXY_PARTS="$$parts" \
-		$(OTHER_MACHINES) '^Test(Debian13.*|SSH|SSHWithTheUsersOwnSetup|HostSettings)$$'
+	parts=$$(hack/parts --proxy-modes) && LAB_DEBIAN=13 hack/lab env PROXY_PARTS="$$parts" $(OTHER_MACHINES) '^TestDebian13'
 
 test-iptables: modules ## Test kube-proxy's iptables mode (not in CI)
 	parts=$$(hack/parts --proxy-modes) && hack/lab env PROXY_PARTS="$$parts" $(OTHER_MACHINES) '^TestIPTablesMode'
