@@ -110,6 +110,11 @@ func TestContainerCluster(t *testing.T) {
 	}
 
 	step("pods and Services work", c.checkPods)
+	step("no pod was put off for its cgroups", func(t *testing.T) {
+		for _, node := range []string{c.master, c.web, c.plain} {
+			wantEqual(t, node, c.on(t, node, "journalctl --unit kubelet | grep 'cgroups exist and are correctly applied' || true"), "")
+		}
+	})
 	step("a NetworkPolicy holds", func(t *testing.T) {
 		c.loadBusybox(t, c.web, c.plain)
 		v := newVault(t, c.cluster, c.web, c.plain)

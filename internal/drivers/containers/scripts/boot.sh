@@ -71,12 +71,17 @@ if [ -e /sys/devices/virtual/dmi/id/product_uuid ]; then
 	mount --bind -o ro /var/lib/slipway-node-id /sys/devices/virtual/dmi/id/product_uuid
 fi
 
+# On cgroup v1 systemd deletes the pods' folders in the devices hierarchy while no unit there needs it.
+# kubelet may be making one just then, and would put that pod off for up to 15 seconds. This unit
+# needs it; it never runs, and stays loaded because the next one names it.
+printf '[Slice]\nDevicePolicy=closed\n' >/run/systemd/system/kubepods-devices.slice
+
 # On cgroup v2 a command that enters before systemd has left the root cgroup stops it from
 # delegating controllers, so readiness is announced on the console rather than asked for.
 cat >/run/systemd/system/slipway-booted.service <<UNIT
 [Unit]
 Description=Announce that the node is up
-After=multi-user.target
+After=multi-user.target kubepods-devices.slice
 [Service]
 Type=oneshot
 ExecStart=/bin/echo $ready
