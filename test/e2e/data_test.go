@@ -21,6 +21,12 @@ func (c *cluster) unprotect(t *testing.T, master string) {
 	c.on(t, master, `cd /etc/kubernetes && sed -E '/--initial-cluster-state=/d' manifests/etcd.yaml >etcd.yaml && mv etcd.yaml manifests/`)
 }
 
+// wantPrecious looks for the ConfigMap of that name in a backup.
+func (c *cluster) wantPrecious(t *testing.T, backup string) {
+	t.Helper()
+	wantWords(t, c.must(t, "sh", "-c", `tar -xOf "$0" etcd.db | grep -ao /registry/configmaps/default/precious`, backup), "precious")
+}
+
 const (
 	loseEtcdData = "mv /var/lib/etcd/member $(mktemp -d -p /root)"
 	// Every tenth page, so that some are in use wherever etcd has put its keys.
@@ -69,10 +75,12 @@ func TestLostData(t *testing.T) {
 	})
 
 	step("data that only a running etcd still has is saved", func(t *testing.T) {
-		c.on(t, founder, "mv /var/lib/etcd/member /var/lib/moved")
+		// The folders stay: etcd lists them every 30 seconds, and exits if it cannot.
+		c.on(t, founder, "mv "+etcdDatabase+" /var/lib/moved")
 		c.wantProblem(t, processor.ProblemEtcd, "", "save it now")
 		c.must(t, "slipway", "backup", "--cluster", c.name, "--to", backup+".salvaged")
-		c.on(t, founder, "mv /var/lib/moved /var/lib/etcd/member")
+		c.wantPrecious(t, backup+".salvaged")
+		c.on(t, founder, "mv /var/lib/moved "+etcdDatabase)
 	})
 
 	good := readFile(t, backup)
@@ -127,7 +135,7 @@ func TestLostData(t *testing.T) {
 		t.Helper()
 		c.wantProblem(t, processor.ProblemEtcd, lost, append(words, "slipway apply")...)
 		c.must(t, backupArgs...)
-		wantWords(t, c.must(t, "sh", "-c", `tar -xOf "$0" etcd.db | grep -ao /registry/configmaps/default/precious`, backup), "precious")
+		c.wantPrecious(t, backup)
 		result := c.apply(t)
 		wantChange(t, result.Changes, processor.ActionRepair, lost, "join etcd again")
 		c.wantMembers(t, result, all...)
