@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/slipway/slipway/internal/node/command"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -32,7 +33,11 @@ type Founder struct {
 //
 // A manifest that lets etcd found a cluster would let it do so again whenever it has lost its data.
 // So the data is made once, by an etcd that kubelet does not know of.
-type Founding struct{ dataDir, wal, attempt string }
+type Founding struct {
+	// Empty says that data was made, and that it holds nothing.
+	Empty                 bool
+	dataDir, wal, attempt string
+}
 
 // Prepare makes the data on a node that has none, and does nothing on one that has. database, unless
 // it is empty, is the path on the node of a file from [Unbind], which the cluster starts with.
@@ -45,14 +50,16 @@ func (f Founder) runOnce(ctx context.Context, node infradriver.Node, verb string
 	if err != nil {
 		return Founding{}, err
 	}
-	founding := Founding{path.Clean(f.DataDir), wal, rand.Text()}
+	founding := Founding{dataDir: path.Clean(f.DataDir), wal: wal, attempt: rand.Text()}
 	peer := peerURL(f.Address)
-	return founding, node.Run(ctx, founding.command(verb, slices.Concat(args, []string{
+	made, err := command.Output(ctx, node, founding.command(verb, slices.Concat(args, []string{
 		f.Image, "etcd", "--name=" + f.Name, "--initial-advertise-peer-urls=" + peer, "--initial-cluster=" + f.Name + "=" + peer,
 		"--listen-peer-urls=http://127.0.0.1:2380", "--listen-client-urls=http://127.0.0.1:2379", "--advertise-client-urls=http://127.0.0.1:2379",
 		// A member that is alone need not wait for others' votes.
 		"--heartbeat-interval=2", "--election-timeout=10",
 	}, flags)...))
+	founding.Empty = strings.TrimSpace(made) == "empty"
+	return founding, err
 }
 
 // Place moves the data into etcd's folder, unless that has some. From then on, the member's name and

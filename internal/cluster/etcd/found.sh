@@ -3,7 +3,8 @@
 # relative to that, and $4 names this attempt.
 #   prepare DATA WAL ATTEMPT DATABASE IMAGE FLAG...  runs etcd once in a scratch folder, on DATABASE unless that is empty
 #   place DATA WAL ATTEMPT                           moves the result into place
-# Both leave a data folder as it is if it has data. These are for one that has, and whose etcd is stopped:
+# Both leave a data folder as it is if it has data. prepare prints "empty" if it has made data with no keys.
+# These are for a folder that has data, and whose etcd is stopped:
 #   isolate DATA WAL ATTEMPT IMAGE FLAG...           runs etcd once on a copy of the data in a scratch folder
 #   replace DATA WAL ATTEMPT ASIDE                   moves the data into the folder ASIDE there, and the result into place
 set -eu
@@ -110,3 +111,4 @@ rm "$output"
 # kubeadm may have given the folder to another user than root.
 chown -R --reference="$data" "$scratch"
 find "$scratch" -exec sync {} +
+[ "$verb" != prepare ] || [ -n "$database" ] || echo empty

@@ -25,7 +25,7 @@ func Start(ctx context.Context, task *run.Task) error {
 	if err := task.Node().WriteFiles(ctx, infradriver.NewFile(snapshot.KubeadmFile, 0o600, config)); err != nil {
 		return err
 	}
-	pods, founded, err := startFirstKubelet(ctx, task, config)
+	pods, empty, err := startFirstKubelet(ctx, task, config)
 	if err != nil {
 		return err
 	}
@@ -34,8 +34,8 @@ func Start(ctx context.Context, task *run.Task) error {
 		withEtcd = revision.Forward(change)
 	}
 	afterEtcd := append(revision.Forward(pods.Pod(staticpod.APIServer), pods.Pod(staticpod.ControllerManager)), revisionFile(task))
-	// An empty etcd listens sooner than an API server dials. A restored one may not.
-	if founded && !task.State().Record().Restoring {
+	// An empty etcd listens sooner than an API server dials. One with data may not.
+	if empty {
 		withEtcd, afterEtcd = append(withEtcd, afterEtcd...), nil
 	}
 	if err := task.Node().WriteFiles(ctx, withEtcd...); err != nil {
@@ -58,8 +58,9 @@ func Start(ctx context.Context, task *run.Task) error {
 	return task.Systemctl(ctx, "restart", install.KubeletUnit)
 }
 
-// startFirstKubelet also founds etcd, and returns the static pods, which are still to be written.
-func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods *revision.Rendering, founded bool, err error) {
+// startFirstKubelet also founds etcd, and returns the static pods, which are still to be written,
+// and whether etcd starts with no keys.
+func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods *revision.Rendering, empty bool, err error) {
 	member := task.Member()
 	founds := task.State().Kubeadm.ExternalEtcd() == nil && member.MayFound()
 	// The etcd of an earlier attempt's manifest must not start on an empty folder.
@@ -90,7 +91,7 @@ func startFirstKubelet(ctx context.Context, task *run.Task, config []byte) (pods
 		return pods, false, err
 	}
 	// Only now, since a master may get another address until its kubelet has started.
-	return pods, true, founding.Place(ctx, task.Node())
+	return pods, founding.Empty, founding.Place(ctx, task.Node())
 }
 
 func awaitOwnEtcd(ctx context.Context, task *run.Task) error {
