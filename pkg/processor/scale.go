@@ -83,9 +83,7 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 	if !slices.ContainsFunc(record.Masters(), func(node records.Node) bool { return !goes(node) }) {
 		return nil, refusal(ctx, "", errors.New("the last master cannot be removed: add another first, or use `slipway reset`"))
 	}
-	smaller := clusterfiles.Without(current, func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(record.Nodes, func(node records.Node) bool { return node.Is(host) && goes(node) })
-	})
+	smaller := clusterfiles.Without(current, records.HostsOf(record.Nodes, goes).Has)
 	opts.Prune = false
 	return apply(ctx, smaller, opts, func(asked *plan.Request) {
 		if asked.Basis, asked.Logins, asked.Remove = record, current, request.Nodes; len(request.Nodes) > 0 {

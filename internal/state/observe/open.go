@@ -64,10 +64,10 @@ func (o *Observer) openUnlisted(ctx context.Context) ([]*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
+	recorded := records.HostsOf(o.whole.Record.Nodes)
 	for i, machine := range machines[:len(hosts)] {
 		// Whatever answers at its address, an unlisted node is the one in the record.
-		at := slices.IndexFunc(o.whole.Record.Nodes, func(node records.Node) bool { return node.Is(hosts[i]) })
-		machine.Host.Name, machine.goes = o.whole.Record.Nodes[at].Name, unlisted[i].Goes
+		machine.Host.Name, machine.goes = recorded.Node(hosts[i]).Name, unlisted[i].Goes
 		machine.Name = machine.Host.Name
 		for _, found := range o.those(func(m *Machine) bool { return m.Source == snapshot.Found && m.Name == machine.Name }) {
 			o.Drop(found)

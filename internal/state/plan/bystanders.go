@@ -19,10 +19,8 @@ func Bystanders(wanted *desired.Cluster, request Request) func(clusterfile.Host)
 	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil || movesImages(wanted, basis) {
 		return func(clusterfile.Host) bool { return false }
 	}
-	return func(host clusterfile.Host) bool {
-		i := slices.IndexFunc(basis.Nodes, func(node records.Node) bool { return node.Is(host) })
-		return i >= 0 && !host.IsMaster() && !request.Needs(basis.Nodes[i].Name)
-	}
+	unneeded := records.HostsOf(basis.Nodes, func(node records.Node) bool { return !request.Needs(node.Name) })
+	return func(host clusterfile.Host) bool { return !host.IsMaster() && unneeded.Has(host) }
 }
 
 // movesImages reports whether a tag has come to mean other content, whose earlier containers' images any node may hold.

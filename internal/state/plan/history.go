@@ -28,16 +28,11 @@ func (p *planner) nextHistory() (history.History, error) {
 		return nil, fmt.Errorf("%w\nwithout it, Slipway cannot tell whether your Clusterfile is out of date: if it is current, pass --revert", err)
 	}
 	// A node that has been forgotten, or is half removed, is gone whatever the file says.
-	gone := func(host clusterfile.Host) bool {
-		return !slices.ContainsFunc(previous.Nodes, func(node records.Node) bool { return node.Is(host) && !node.Leaving })
-	}
+	staying := records.HostsOf(previous.Nodes, func(node records.Node) bool { return !node.Leaving })
+	gone := func(host clusterfile.Host) bool { return !staying.Has(host) }
 	later := p.Postponed()
-	postponed := func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(previous.Nodes, func(node records.Node) bool {
-			return node.Is(host) && slices.Contains(later, node.Name)
-		})
-	}
-	edit, err := history.Compare(previous.UID, clusterfiles.Without(applied, gone), clusterfiles.Without(p.File, postponed))
+	postponed := records.HostsOf(previous.Nodes, func(node records.Node) bool { return slices.Contains(later, node.Name) })
+	edit, err := history.Compare(previous.UID, clusterfiles.Without(applied, gone), clusterfiles.Without(p.File, postponed.Has))
 	if err != nil {
 		return nil, err
 	}

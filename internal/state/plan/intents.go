@@ -34,9 +34,9 @@ func Unlisted(wanted *desired.Cluster, snap *snapshot.Snapshot, request Request)
 	if err != nil {
 		return nil, err
 	}
+	byHost := records.HostsOf(unopened)
 	for _, host := range file.Hosts()[len(p.File.Hosts()):] {
-		node := unopened[slices.IndexFunc(unopened, func(node records.Node) bool { return node.Is(host) })]
-		unlisted = append(unlisted, snapshot.Unlisted{Host: host, Goes: canRemove && request.takes(node) && request.Agreed == nil})
+		unlisted = append(unlisted, snapshot.Unlisted{Host: host, Goes: canRemove && request.takes(byHost.Node(host)) && request.Agreed == nil})
 	}
 	return unlisted, nil
 }
@@ -204,9 +204,7 @@ func (p *planner) fileWith(file *clusterfile.Clusterfile, nodes []records.Node) 
 	if err != nil {
 		return nil, err
 	}
-	return clusterfiles.With(file, applied, cmp.Or(p.request.Logins, p.File), func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(nodes, func(node records.Node) bool { return node.Is(host) })
-	}), nil
+	return clusterfiles.With(file, applied, cmp.Or(p.request.Logins, p.File), records.HostsOf(nodes).Has), nil
 }
 
 func (p *planner) node(name string, source snapshot.Source) *Node {

@@ -92,9 +92,7 @@ func GiveUp(record *records.Record, names []string, now time.Time) (*records.Rec
 	if err != nil {
 		return nil, err
 	}
-	rest := clusterfiles.Without(applied, func(host clusterfile.Host) bool {
-		return slices.ContainsFunc(record.Nodes, func(node records.Node) bool { return node.Is(host) && slices.Contains(names, node.Name) })
-	})
+	rest := clusterfiles.Without(applied, records.HostsOf(record.Nodes, func(node records.Node) bool { return slices.Contains(names, node.Name) }).Has)
 	next := *record
 	next.Request = &records.Request{Command: recoveryCommand}
 	next.Nodes, next.Pending = slices.Clone(record.Nodes), slices.Clone(record.Pending)

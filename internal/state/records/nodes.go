@@ -21,14 +21,6 @@ type Request struct {
 	Nodes   []string `json:"nodes,omitempty"`
 }
 
-// Is reports whether the node is a Clusterfile's host.
-func (n Node) Is(host clusterfile.Host) bool {
-	if host.Address == "" {
-		return n.SSH.Address == "" && n.Name == host.Name
-	}
-	return n.SSH == Login{Address: host.Address, Port: host.Port}
-}
-
 // Answers reports whether a user may mean this node by a name, an address, or an address and a port.
 func (n Node) Answers(text string) bool {
 	if address, err := netip.ParseAddr(strings.Trim(text, "[]")); err == nil {
