@@ -63,12 +63,6 @@ func kindOf(group, resource, version string) kube.Ref {
 	return kube.Ref{Key: kube.Key{Group: group, Resource: resource}, Version: version}
 }
 
-// ManagedBy is the label with which the add-ons' objects name Slipway.
-const ManagedBy = kube.OwnerLabel
-
-// IsOurs tells an add-on's object from one of the same name that the user has installed.
-func IsOurs(object *kube.Object) bool { return kube.IsOurs(object) }
-
 // Of returns the add-on that an application or its image is.
 func Of(image string) (Addon, bool) {
 	all := All()

@@ -10,7 +10,7 @@ import (
 
 // CheckNeighbours refuses to write over an installation of the user's, or to take objects that another program serves.
 func (a Addon) CheckNeighbours(objects []*kube.Object) error {
-	if problem := a.conflictWith(slices.DeleteFunc(slices.Clone(objects), IsOurs)); problem != "" {
+	if problem := a.conflictWith(slices.DeleteFunc(slices.Clone(objects), kube.IsOurs)); problem != "" {
 		return fmt.Errorf("addons.%s: %s, or leave the add-on off", a.Field, problem)
 	}
 	return nil

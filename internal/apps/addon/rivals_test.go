@@ -26,7 +26,7 @@ func TestAnAddonTakesNothingFromOthers(t *testing.T) {
 		"an Ingress that none serves": {Ingress(), []string{classless}, ""},
 		"Traefik with another class":  {Ingress(), []string{"{kind: IngressClass, metadata: {name: edge}, spec: {controller: traefik.io/ingress-controller}}"}, "its own traefik"},
 		"Traefik with no class":       {Ingress(), []string{"{kind: Service, metadata: {name: traefik, namespace: traefik}}"}, "the Service traefik/traefik"},
-		"a run that was cut off":      {Ingress(), []string{"{kind: Service, metadata: {name: traefik, labels: {" + ManagedBy + ": slipway}}}"}, ""},
+		"a run that was cut off":      {Ingress(), []string{"{kind: Service, metadata: {name: traefik, labels: {" + kube.OwnerLabel + ": slipway}}}"}, ""},
 		"an older Gateway API":        {Ingress(), []string{tlsRoutes + "v1alpha2}]}}"}, "needs the version v1"},
 		"a current one":               {Ingress(), []string{tlsRoutes + "v1}]}}"}, ""},
 		"another balancer":            {LoadBalancer(), []string{balanced + "}}"}, "another balancer has given the Service web"},

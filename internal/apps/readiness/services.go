@@ -23,7 +23,7 @@ func (s *Seen) findBalancer(ctx context.Context, api *kube.API) error {
 	}
 	controller := kube.Ref{Key: kube.Key{Group: "apps", Resource: "deployments", Namespace: "metallb-system", Name: "controller"}, Version: "v1"}
 	live, err := api.ReadAll(ctx, []kube.Ref{controller})
-	s.Balanced = live[controller.Key] != nil && addon.IsOurs(live[controller.Key])
+	s.Balanced = live[controller.Key] != nil && kube.IsOurs(live[controller.Key])
 	return err
 }
 
@@ -51,7 +51,7 @@ func (s *Seen) findClasses(ctx context.Context, api *kube.API) error {
 	}
 	live, err := api.ReadAll(ctx, append(refs, ours))
 	for _, ref := range refs {
-		if live[ref.Key] == nil && live[ours.Key] != nil && addon.IsOurs(live[ours.Key]) {
+		if live[ref.Key] == nil && live[ours.Key] != nil && kube.IsOurs(live[ours.Key]) {
 			s.MissingClasses = append(s.MissingClasses, ref.Name)
 		}
 	}

@@ -133,7 +133,7 @@ func (e excerpt) read(module fs.FS) (objects []*unstructured.Unstructured, _ err
 }
 
 func write(object *unstructured.Unstructured, dir string) error {
-	if err := unstructured.SetNestedField(object.Object, kube.OwnerName, "metadata", "labels", addon.ManagedBy); err != nil {
+	if err := unstructured.SetNestedField(object.Object, kube.OwnerName, "metadata", "labels", kube.OwnerLabel); err != nil {
 		return err
 	}
 	name := "rights/" + strings.ToLower(object.GetKind()) + "-" + strings.ReplaceAll(object.GetName(), ":", "-")

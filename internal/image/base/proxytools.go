@@ -19,24 +19,20 @@ func proxyExtensions() []string {
 	return []string{"libxt_standard.so", "libxt_comment.so", "libxt_conntrack.so", "libxt_addrtype.so", "libxt_statistic.so", "libxt_tcp.so", "libxt_udp.so"}
 }
 
-// proxyModes lists what kube-proxy can do with the folder's programs, best first.
-func (f *folder) proxyModes() []string {
+// modeHelpers lists the programs that only kube-proxy's other modes run. Each mode needs those of the one before too.
+func (f *folder) modeHelpers() []string {
 	if len(f.under(extensionsDir)) == 0 {
-		return []string{"nftables"}
+		return nil
 	}
 	if _, has := f.files["bin/"+ipset]; !has {
-		return []string{"nftables", "iptables"}
+		return []string{IPTables}
 	}
-	return []string{"nftables", "iptables", "ipvs"}
+	return []string{IPTables, ipset}
 }
 
-// modeHelpers lists the programs that only kube-proxy's other modes run.
-func (f *folder) modeHelpers() []string {
-	var helpers []string
-	for _, mode := range f.proxyModes()[1:] {
-		helpers = append(helpers, map[string]string{"iptables": IPTables, "ipvs": ipset}[mode])
-	}
-	return helpers
+// proxyModes lists what kube-proxy can do with the folder's programs, best first.
+func (f *folder) proxyModes() []string {
+	return []string{"nftables", "iptables", "ipvs"}[:1+len(f.modeHelpers())]
 }
 
 // modeFiles lists what a folder must have for those modes.

@@ -19,7 +19,7 @@ type Progress interface {
 
 // Apply carries the plan out. It can be cut off anywhere: a new plan finds what is left.
 func (p *Plan) Apply(ctx context.Context, node infradriver.Node, progress Progress) error {
-	if p.brief {
+	if p.hostIsSound && len(p.files) > 0 && p.OnlyRoutes() {
 		return p.loadRoutes(ctx, node, progress)
 	}
 	defer func() {

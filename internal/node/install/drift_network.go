@@ -1,12 +1,12 @@
 package install
 
 import (
-	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/slipway/slipway/internal/node/facts"
+	"github.com/slipway/slipway/internal/output/lines"
 )
 
 const (
@@ -41,17 +41,10 @@ func (n Network) Drift(self string, known *facts.Facts) (drift []string) {
 		}
 	}
 	if len(unrouted) > 0 {
-		drift = append(drift, "there is no route to the pods of "+abridged(unrouted))
+		drift = append(drift, "there is no route to the pods of "+lines.Few(unrouted))
 	}
 	if len(unbalanced) > 0 {
-		drift = append(drift, "the API's balancer lacks "+abridged(unbalanced))
+		drift = append(drift, "the API's balancer lacks "+lines.Few(unbalanced))
 	}
 	return append(drift, n.floatingDrift(self, known)...)
-}
-
-func abridged(things []string) string {
-	if len(things) > 3 {
-		things = append(slices.Clip(things[:2]), fmt.Sprintf("%d more", len(things)-2))
-	}
-	return strings.Join(things, ", ")
 }

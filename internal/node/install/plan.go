@@ -11,6 +11,7 @@ import (
 	"github.com/slipway/slipway/internal/image/base"
 	"github.com/slipway/slipway/internal/node/facts"
 	"github.com/slipway/slipway/internal/node/spread"
+	"github.com/slipway/slipway/internal/output/lines"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -44,8 +45,8 @@ type Plan struct {
 	store          imageStore
 	// imagesUnknown says that the store was not there to ask.
 	imagesUnknown bool
-	// brief says that slipway-host can load the files by itself, and need see to nothing else.
-	brief bool
+	// hostIsSound says that slipway-host need see to nothing but new routes.
+	hostIsSound bool
 	// driver is nil unless the GPU's driver is to be installed.
 	driver *nvidiaDriver
 }
@@ -161,7 +162,7 @@ func compare(want goal, known *facts.Facts) (*Plan, error) {
 
 	// Brief facts tell of no images. Those of a node that needs nothing but routes are left to the next apply.
 	if known.Brief && plan.OnlyRoutes() {
-		plan.brief = len(plan.files) > 0 && !known.Has(path.Join(restartDir, hostUnit))
+		plan.hostIsSound = !known.Has(path.Join(restartDir, hostUnit))
 		return plan, nil
 	}
 	// With other settings the runtime may have another store.
@@ -215,7 +216,7 @@ func (p *Plan) Left() []string {
 	var left []string
 	add := func(verb string, things []string) {
 		if len(things) > 0 {
-			left = append(left, verb+" "+abridged(things))
+			left = append(left, verb+" "+lines.Few(things))
 		}
 	}
 	var paths, images []string

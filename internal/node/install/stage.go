@@ -51,7 +51,7 @@ func (p *Plan) AddKubeletFiles(files ...infradriver.File) {
 	if len(files) == 0 {
 		return
 	}
-	p.files, p.brief = append(p.files, files...), false
+	p.files = append(p.files, files...)
 	if !slices.Contains(p.restart, KubeletUnit) {
 		p.restart = append(p.restart, KubeletUnit)
 	}

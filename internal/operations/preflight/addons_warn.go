@@ -75,7 +75,7 @@ func hasRival(ctx context.Context, state *run.State, a addon.Addon) bool {
 	like.Name = ""
 	all, _ := state.API.ListLike(ctx, like) // a hint too many does no harm
 	return slices.ContainsFunc(all, func(each kube.Listed) bool {
-		return each.Meta.Labels[addon.ManagedBy] != kube.OwnerName && (each.Name == a.Marker.Name || each.Is("ingressclasses.networking.k8s.io"))
+		return each.Meta.Labels[kube.OwnerLabel] != kube.OwnerName && (each.Name == a.Marker.Name || each.Is("ingressclasses.networking.k8s.io"))
 	})
 }
 
@@ -87,7 +87,7 @@ func clientsOf(ctx context.Context, task *run.Task, a addon.Addon, concerned fun
 		}
 		for _, object := range all {
 			// The ingress's own Service does without a load balancer.
-			if concerned(object) && (a.IsOn(task.State().File) || !addon.IsOurs(object)) {
+			if concerned(object) && (a.IsOn(task.State().File) || !kube.IsOurs(object)) {
 				names = append(names, object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName())
 			}
 		}
