@@ -10,6 +10,8 @@ if [ ! -e /etc/ssh/ssh_host_ed25519_key ]; then
 	ssh-keygen -q -N '' -t rsa -b 2048 -f /etc/ssh/ssh_host_rsa_key
 	ssh-keygen -q -N '' -t ecdsa -f /etc/ssh/ssh_host_ecdsa_key
 	ssh-keygen -q -N '' -t ed25519 -f /etc/ssh/ssh_host_ed25519_key
+	# A container node has this unit, and a user's host has not.
+	ln -s /dev/null /etc/systemd/system/kubepods-devices.slice
 fi
 shift
 exec "$@"
