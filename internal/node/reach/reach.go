@@ -67,8 +67,8 @@ func Test(ctx context.Context, paths []*Path) {
 	listens, calls := map[*Node][]string{}, map[*Node][]*Path{}
 	for _, path := range paths {
 		calls[path.From] = append(calls[path.From], path)
-		listens[path.From] = append(listens[path.From], nil...)
-		listens[path.To] = append(listens[path.To], nil...)
+		// Every node goes through both stages, or its command would wait to be heard until patience ends.
+		calls[path.To] = append(calls[path.To], nil...)
 		if place := path.place().String(); !slices.Contains(path.To.Taken, path.Port) && !slices.Contains(listens[path.To], place) {
 			listens[path.To] = append(listens[path.To], place)
 		}
@@ -76,8 +76,8 @@ func Test(ctx context.Context, paths []*Path) {
 	var commands sync.WaitGroup
 	var stage errgroup.Group
 	stage.SetLimit(atOnce)
-	for node, places := range listens {
-		stage.Go(func() error { node.listen(ctx, places, &commands); return nil })
+	for node := range calls {
+		stage.Go(func() error { node.listen(ctx, listens[node], &commands); return nil })
 	}
 	_ = stage.Wait() // each node and each path has its own failure
 	// The masters have the most to do, and so go first.
@@ -87,7 +87,7 @@ func Test(ctx context.Context, paths []*Path) {
 		}
 	}
 	_ = stage.Wait()
-	for node := range listens {
+	for node := range calls {
 		_ = node.input.Close() // a pipe's Close cannot fail
 	}
 	commands.Wait()

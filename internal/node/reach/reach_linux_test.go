@@ -1,0 +1,62 @@
+package reach
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/slipway/slipway/pkg/infradriver"
+)
+
+// here runs commands on this machine, and notes whether one had to be cut off.
+type here struct {
+	infradriver.Node
+	cutOff error
+}
+
+func (h *here) Run(ctx context.Context, cmd infradriver.Command) error {
+	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
+	process.Stdin, process.Stdout, process.WaitDelay = cmd.Stdin, cmd.Stdout, time.Second
+	err := process.Run()
+	h.cutOff = ctx.Err()
+	return err
+}
+
+func listen(t *testing.T) (net.Listener, uint16) {
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = listener.Close() })
+	return listener, netip.MustParseAddrPort(listener.Addr().String()).Port()
+}
+
+func TestANodeThatIsOnlyCalledEndsWithTheRest(t *testing.T) {
+	// The ports are taken, so the script only looks for this program.
+	bin := t.TempDir()
+	if err := os.Symlink("/bin/false", filepath.Join(bin, "systemd-socket-activate")); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", os.Getenv("PATH")+":"+bin)
+	_, open := listen(t)
+	gone, closed := listen(t)
+	_ = gone.Close()
+
+	var caller, called here
+	loopback := netip.MustParseAddr("127.0.0.1")
+	from, to := &Node{Node: &caller, Address: loopback}, &Node{Node: &called, Address: loopback, Taken: []uint16{open, closed}}
+	paths := []*Path{{From: from, To: to, Port: open}, {From: from, To: to, Port: closed}}
+	Test(t.Context(), paths)
+
+	if from.Err != nil || to.Err != nil || caller.cutOff != nil || called.cutOff != nil {
+		t.Errorf("errors: %v and %v; cut off: %v and %v", from.Err, to.Err, caller.cutOff, called.cutOff)
+	}
+	if paths[0].Failure != "" || paths[1].Failure == "" {
+		t.Errorf("the open port: %q; the closed one: %q", paths[0].Failure, paths[1].Failure)
+	}
+}
