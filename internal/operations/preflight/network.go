@@ -31,7 +31,6 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 	var paths []*reach.Path
 	registryPort := state.File.Spec.ClusterRegistry.Port
 	serves := registry.DeliveryOf(state.File) == registry.FromMasters && (len(state.Embedded) > 0 || slices.ContainsFunc(members, (*run.Member).RunsRegistry))
-	running := func(m *run.Member) bool { return m.Started() && m.Intent != plan.Restore }
 	masters, unit := slices.DeleteFunc(slices.Clone(members), func(m *run.Member) bool { return !m.Host.IsMaster() }), registry.Unit(registryPort)
 	for _, from := range members {
 		// Workers do not call each other, so the work grows with the nodes and not with their pairs.
@@ -41,20 +40,22 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 		}
 		for _, to := range called {
 			opened := to.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen
-			if from == to || opened || (from.Disposable && to.Disposable) {
+			// Before a restore, a node's programs may come and go on their ports.
+			unsteady := to.Started() && to.Intent == plan.Restore
+			if from == to || opened || unsteady || (from.Disposable && to.Disposable) {
 				continue
 			}
 			for _, port := range state.Plan.ClusterPorts(to.Host) {
 				// Workers call only the API. Masters call each other, and every kubelet.
 				needed := port == install.APIPort || (from.Host.IsMaster() && (to.Host.IsMaster() || from == state.Leader))
 				// A started node may take a free port at any moment, and must find it free.
-				if needed && (!running(to) || (!running(from) && slices.Contains(to.Facts.Listening, port))) {
+				if needed && (!to.Started() || (!from.Started() && slices.Contains(to.Facts.Listening, port))) {
 					paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: port})
 				}
 			}
 			// Every node pulls from every master. A registry that is restarting must find its port free.
 			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(unit)
-			if to.Host.IsMaster() && (!installed || (listens && !running(from))) && serves {
+			if to.Host.IsMaster() && (!installed || (listens && !from.Started())) && serves {
 				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: registryPort})
 			}
 		}
