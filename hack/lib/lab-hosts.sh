@@ -13,7 +13,7 @@ FIRST=100 LAST=254
 NETWORKS=(lab-hosts lab-hosts-b lab-hosts-island)
 
 bad_usage() {
-	say "usage: hack/lab hosts N [--network b|island] [--tag WORD]"
+	say "usage: hack/lab hosts N [--network b|island | --at ADDRESS] [--tag WORD]"
 	say "       hack/lab hosts rm [ADDRESS...]"
 	exit 2
 }
@@ -96,13 +96,13 @@ privileges() {
 	fi
 }
 
-# create_hosts IMAGE_ENTRY NUMBER COUNT TAG prints the addresses. The settings are
+# create_hosts IMAGE_ENTRY NUMBER COUNT TAG [FIRST] prints the addresses. The settings are
 # those of container nodes, in internal/drivers/containers/options.go.
 create_hosts() {
 	local number=$2 count=$3 first byte granted
 	ensure_image "$1"
 	ensure_networks
-	first=$(free_run "$number" "$count")
+	first=${5:-$(free_run "$number" "$count")}
 	mapfile -t granted < <(privileges)
 	for ((byte = first; byte < first + count; byte++)); do
 		docker create --name "lab-host-10.77.$number.$byte" --hostname "host-$number-$byte" \
@@ -130,12 +130,13 @@ boot_host() {
 }
 
 start_hosts() {
-	local entry=$1 count='' number=1 tag='' created addresses address boots=() boot failed=false
+	local entry=$1 count='' number=1 tag='' first='' created addresses address boots=() boot failed=false
 	shift
 	while (($# > 0)); do
 		case $1:${2:-} in
 		--network:b) number=2 && shift ;;
 		--network:island) number=3 && shift ;;
+		--at:10.77.1.?*) first=${2##*.} && shift ;;
 		--tag:?*) tag=$2 && shift ;;
 		*)
 			[[ -z $count && $1 =~ ^[1-9][0-9]{0,2}$ ]] || bad_usage
@@ -146,7 +147,7 @@ start_hosts() {
 	done
 	[[ -n $count ]] || bad_usage
 
-	created=$(locked "lab-hosts-$LAB_NAME" create_hosts "$entry" "$number" "$count" "$tag")
+	created=$(locked "lab-hosts-$LAB_NAME" create_hosts "$entry" "$number" "$count" "$tag" "$first")
 	mapfile -t addresses <<<"$created"
 	for address in "${addresses[@]}"; do
 		boot_host "$address" &
