@@ -97,7 +97,8 @@ func (c *cluster) cureEtcd(ctx context.Context, op operation, victims []machine,
 		if cure == restoreEarlier {
 			return strings.Contains(said.stdout, restoreAdvice)
 		}
-		return namesEach(said.problems, "etcd", victims)
+		// Until kubelet has tried to start it, an etcd with corrupt data is only down, and no data may be given up.
+		return namesEach(said.problems, "etcd", victims) && (cure == rejoin || strings.Contains(said.stdout, restoreAdvice+" --from"))
 	}); err != nil {
 		return err
 	}
