@@ -11,17 +11,22 @@ import (
 	"github.com/slipway/slipway/internal/state/plan"
 )
 
-// clusterSteps give the cluster's own objects what its nodes now run: kubeadm's settings, from which new
-// nodes join, kube-proxy and CoreDNS.
-func clusterSteps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
+// regatherSteps let the steps after the turns see what the nodes now run.
+func regatherSteps(_ context.Context, task *run.Task) (steps run.Steps, _ error) {
 	state := task.State()
 	if changed := state.Those(func(m *run.Member) bool { return m.Upgrade != nil }); len(changed) > 0 {
 		steps = append(steps, run.Step{What: "wait for the changed nodes' new facts", Kind: plan.Wait, Do: func(ctx context.Context, task *run.Task) error {
 			return state.Observer.Regather(ctx, task, run.Machines(changed))
 		}})
 	}
-	if state.Record().Rollout == nil {
-		return steps, nil
+	return steps, nil
+}
+
+// clusterSteps give the cluster's own objects what its nodes now run: kubeadm's settings, from which new
+// nodes join, kube-proxy and CoreDNS.
+func clusterSteps(ctx context.Context, task *run.Task) (steps run.Steps, _ error) {
+	if task.State().Record().Rollout == nil {
+		return nil, nil
 	}
 	steps = append(steps, run.Step{What: "update kubeadm's settings, kube-proxy and CoreDNS", Do: updateObjects})
 	if task.Planning() && task.Member().Serving(ctx) {

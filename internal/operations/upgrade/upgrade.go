@@ -28,7 +28,8 @@ func Steps(_ context.Context, task *run.Task) (run.Steps, error) {
 	}
 	// The kubelets come first, since a master may verify them from its turn on.
 	steps := run.Steps{run.On(prepareCluster, state.Leader), run.On(kubeletCert, changing...)}
-	last := run.Steps{run.On(clusterSteps, state.Leader), run.On(encryptSecrets, state.Leader)}
+	// No API server restarts once kube-proxy's pods are being replaced: a node without one would go on sending to it.
+	last := run.Steps{run.On(regatherSteps, state.Leader), run.On(encryptSecrets, state.Leader), run.On(clusterSteps, state.Leader)}
 	if task.Planning() { // which need not wait for turns
 		return slices.Concat(steps, run.Steps{run.On(turnSteps, changing...)}, last), nil
 	}
