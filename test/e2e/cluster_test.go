@@ -45,6 +45,7 @@ func newCluster(t *testing.T, name, spec string) *cluster {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(c.try(t, "kubectl", "get", "nodes,pods", "--all-namespaces", "--output", "wide", "--request-timeout", "5s").stdout)
+			t.Log(c.try(t, "kubectl", "events", "--types", "Warning", "--all-namespaces", "--request-timeout", "5s").stdout)
 		}
 		c.must(t, "slipway", "reset", "--yes", "--cluster", c.name)
 	})
