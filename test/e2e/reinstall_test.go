@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/slipway/slipway/pkg/processor"
@@ -47,10 +48,13 @@ func TestAServerWithANewDisk(t *testing.T) {
 	step("one volume comes back from the backup", func(t *testing.T) {
 		path := c.get(t, "{.spec.local.path}", "pv", c.get(t, "{.spec.volumeName}", "pvc", "uploads"))
 		c.wantProblem(t, processor.ProblemVolume, nodeName(t, worker), "default/uploads is missing", path)
+		type volumeCopy struct{ Folders []string }
+		copies := decode[struct{ Volumes []volumeCopy }](t, c.must(t, "tar", "-xOf", backup, "slipway-backup.json")).Volumes
+		number := slices.IndexFunc(copies, func(each volumeCopy) bool { return slices.Contains(each.Folders, filepath.Base(path)) })
 		unpacked := t.TempDir()
-		c.must(t, "sh", "-c", `cd "$1" && tar -xOf "$0" --wildcards 'volumes/0.tar.*' | tar -xi --numeric-owner`, backup, unpacked)
+		c.must(t, "bash", "-o", "pipefail", "-c", `tar -xOf "$0" --wildcards "volumes/$1.tar.*" | tar -C "$2" -xi --numeric-owner`, backup, fmt.Sprint(number), unpacked)
 		c.on(t, hostContainer(worker), "mkdir -p "+filepath.Dir(path))
-		c.must(t, "sh", "-c", `tar -C "$0" -c "$1" | docker exec --interactive "$2" tar -C "$3" -x --numeric-owner`,
+		c.must(t, "bash", "-o", "pipefail", "-c", `tar -C "$0" -c "$1" | docker exec --interactive "$2" tar -C "$3" -x --numeric-owner`,
 			filepath.Join(unpacked, "all"), filepath.Base(path), hostContainer(worker), filepath.Dir(path))
 		c.eventually(t, []string{"kept"}, "kubectl", "exec", "deployment/web", "--", "sh", "-c", "cat /data/row")
 	})
