@@ -32,8 +32,9 @@ func TestPreflight(t *testing.T) {
 	c := newCluster(t, "preflight", oneMaster)
 	rig.spoil(t, c)
 
+	// Timing a master's disk takes a file in /var/lib for a moment, which moves that folder's own time.
 	state := func(host string) string {
-		return c.on(t, hostContainer(host), `find /etc /opt /root /usr/local /usr/bin/dockerd /var/lib -printf '%p %s %T@\n' 2>/dev/null; `+
+		return c.on(t, hostContainer(host), `find /etc /opt /root /usr/local /usr/bin/dockerd /var/lib -printf '%p %s %T@\n' 2>/dev/null | grep -v '^/var/lib '; `+
 			`ss -Hltn | sort; systemctl show -p ActiveState,MainPID containerd; ls /run/containerd; grep ENABLED /etc/ufw/ufw.conf`)
 	}
 	before := map[string]string{}
