@@ -68,8 +68,8 @@ func TestMastersGoOneByOneBeforeTheWorkersBatches(t *testing.T) {
 			got[i] = append(got[i], strings.TrimPrefix(member.Name, "demo-"))
 		}
 	}
-	// The leader prepares and concludes, and all kubelets get their certificates first. The master that is down goes first.
-	if want := "[[master-1] [master-1 master-2 node-1 node-2 node-3] [master-2] [master-1] [node-1 node-2] [node-3] [master-1] [master-1]]"; err != nil || fmt.Sprint(got) != want {
+	// The leader prepares, and concludes in three steps. All kubelets get their certificates first. The master that is down goes first.
+	if want := "[[master-1] [master-1 master-2 node-1 node-2 node-3] [master-2] [master-1] [node-1 node-2] [node-3] [master-1] [master-1] [master-1]]"; err != nil || fmt.Sprint(got) != want {
 		t.Errorf("got %v, %v", got, err)
 	}
 }
