@@ -1,41 +1,20 @@
 package app
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/pkg/clusterfile"
-	"github.com/slipway/slipway/pkg/infradriver"
 )
-
-// localNode runs commands on this machine.
-type localNode struct {
-	infradriver.Node
-	// sh is the program that stands for that.
-	sh string
-}
-
-func (n localNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	process := exec.CommandContext(ctx, n.sh, cmd.Argv[1:]...)
-	process.Args[0] = cmd.Argv[0]
-	process.Stdin, process.Stdout = cmd.Stdin, cmd.Stdout
-	err := process.Run()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		return &infradriver.CommandError{ExitCode: exit.ExitCode()}
-	}
-	return err
-}
 
 func output(t *testing.T, dir, program string, env Env) (string, error) {
 	var logged []string
-	err := Run(t.Context(), localNode{sh: "sh"}, dir, program, env, func(line string) { logged = append(logged, line) })
+	err := Run(t.Context(), infratest.Here{}, dir, program, env, func(line string) { logged = append(logged, line) })
 	return strings.Join(logged, "\n"), err
 }
 
@@ -82,7 +61,7 @@ func TestVariablesBeatOursWhicheverShellTheNodeHas(t *testing.T) {
 	for _, sh := range []string{"sh", "bash"} {
 		var got string
 		env := Env{Given: clusterfile.Env{"UID": "1234", "HOME": "/home", "PATH": "/nowhere"}}
-		err := Run(t.Context(), localNode{sh: sh}, "/", "#!/bin/sh\necho $UID $HOME $PATH", env, func(line string) { got = line })
+		err := Run(t.Context(), infratest.Here{Program: sh}, "/", "#!/bin/sh\necho $UID $HOME $PATH", env, func(line string) { got = line })
 		if err != nil || got != "1234 /home /nowhere" {
 			t.Errorf("%s: got %q, %v", sh, got, err)
 		}

@@ -8,37 +8,15 @@ import (
 	"errors"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/slipway/slipway/internal/drivers/infra"
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/internal/drivers/logins"
 )
-
-// runHere stands for a driver, with this machine as the node.
-func runHere(ctx context.Context, cmd infra.Command) error {
-	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	stdout, stderr, end := infra.Outputs(cmd)
-	process.Stdout, process.Stderr = stdout, stderr
-	stdin, err := process.StdinPipe()
-	if err != nil {
-		return err
-	}
-	go func() {
-		if cmd.Stdin != nil {
-			_, _ = io.Copy(stdin, cmd.Stdin)
-		}
-		_ = stdin.Close()
-	}()
-	err = process.Run()
-	if exit, failed := errors.AsType[*exec.ExitError](err); failed {
-		return &infra.CommandError{Node: "here", Command: cmd.String(), ExitCode: exit.ExitCode(), Stderr: end.String()}
-	}
-	return err
-}
 
 // testRun is one run of a series, which has no patience unless a test gives it some.
 type testRun struct {
@@ -56,7 +34,7 @@ func newRun(cluster string, inCharge bool) *testRun {
 
 func (r *testRun) shell(t *testing.T, line string) (string, error) {
 	var out bytes.Buffer
-	err := r.Command(t.Context(), runHere, infra.Command{Argv: []string{"sh", "-c", line}, Stdout: &out})
+	err := r.Command(t.Context(), infratest.Here{}.Run, infra.Command{Argv: []string{"sh", "-c", line}, Stdout: &out})
 	return strings.TrimSpace(out.String()), err
 }
 
@@ -74,7 +52,7 @@ func (r *testRun) begin(t *testing.T, independent bool, line string) atWork {
 	work := atWork{input, bufio.NewReader(output), make(chan error, 1)}
 	t.Cleanup(func() { _ = input.Close() })
 	go func() {
-		work.ended <- r.Command(context.WithoutCancel(t.Context()), runHere,
+		work.ended <- r.Command(context.WithoutCancel(t.Context()), infratest.Here{}.Run,
 			infra.Command{Argv: []string{"sh", "-c", line}, Stdin: stdin, Stdout: stdout, Independent: independent})
 		_, _ = stdin.Close(), stdout.Close()
 	}()
@@ -155,7 +133,7 @@ func TestAKilledRunsCommandDoesNotStartLate(t *testing.T) {
 	late := func(ctx context.Context, cmd infra.Command) error {
 		stdin, input := io.Pipe()
 		go func() { _, _ = io.Copy(input, cmd.Stdin) }()
-		return runHere(ctx, infra.Command{Argv: cmd.Argv, Stdin: stdin, Stdout: closeOnWrite{input}})
+		return infratest.Here{}.Run(ctx, infra.Command{Argv: cmd.Argv, Stdin: stdin, Stdout: closeOnWrite{input}})
 	}
 	killed := newRun(rand.Text(), true)
 	killed.JustBooted()
@@ -178,7 +156,7 @@ func TestAKilledRunsSlowTakeOverSparesTheNextRun(t *testing.T) {
 	slow := infra.Script("slow", "echo; read -r _; sleep 0.1\n"+takeOverScript, killed.name, killed.id, "0")
 	slow.Stdin, slow.Stdout = stdin, stdout
 	ended := make(chan error, 1)
-	go func() { ended <- killed.runTagged(t.Context(), runHere, slow) }()
+	go func() { ended <- killed.runTagged(t.Context(), infratest.Here{}.Run, slow) }()
 	_, err := output.Read(make([]byte, 1))
 	check(t, err)
 
@@ -201,7 +179,7 @@ func TestASeriesShowsInNoResultAndCostsALookNothing(t *testing.T) {
 		run, calls := newRun(rand.Text(), inCharge), 0
 		counted := func(ctx context.Context, cmd infra.Command) error {
 			calls++
-			return runHere(ctx, cmd)
+			return infratest.Here{}.Run(ctx, cmd)
 		}
 		for range 2 {
 			var out bytes.Buffer

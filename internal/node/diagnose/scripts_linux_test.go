@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -40,9 +40,7 @@ func (n *rootedNode) write(name, content string) {
 
 func (n *rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
 	cmd.Argv[2] = strings.NewReplacer("/var/", n.root+"/var/", "/etc/", n.root+"/etc/", "/run/", n.root+"/run/").Replace(cmd.Argv[2])
-	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	shell.Env, shell.Stdout = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH")}, cmd.Stdout
-	return shell.Run()
+	return infratest.Here{Env: []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH")}}.Run(ctx, cmd)
 }
 
 func TestLookTellsARebootFromACrash(t *testing.T) {

@@ -7,12 +7,12 @@ import (
 	"errors"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"testing"
 	"time"
 
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -53,10 +53,8 @@ func (n rootedNode) write(name, content string) infradriver.File {
 
 func (n rootedNode) Run(ctx context.Context, cmd infradriver.Command) error {
 	cmd.Argv[2] = regexp.MustCompile(`([ "=(])/(proc|sys|run|opt|usr|etc|boot|lib)/`).ReplaceAllString(cmd.Argv[2], "${1}"+n.root+"/${2}/")
-	shell := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	shell.Dir, shell.Stdout = n.root, cmd.Stdout
-	shell.Env = []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
-	return shell.Run()
+	env := []string{"PATH=" + n.root + "/bin:" + os.Getenv("PATH"), "http_proxy=http://proxy.test"}
+	return infratest.Here{Dir: n.root, Env: env}.Run(ctx, cmd)
 }
 
 func (n rootedNode) gather(questions Questions) *Facts {

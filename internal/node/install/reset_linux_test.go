@@ -1,16 +1,14 @@
 package install
 
 import (
-	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/slipway/slipway/pkg/infradriver"
+	"github.com/slipway/slipway/internal/drivers/infratest"
 )
 
 func TestResetKnowsTheClustersProcessesAndNamesThoseThatStay(t *testing.T) {
@@ -50,19 +48,10 @@ func TestResetKnowsTheClustersProcessesAndNamesThoseThatStay(t *testing.T) {
 	}
 }
 
-// localNode runs commands on this machine.
-type localNode struct{ infradriver.Node }
-
-func (localNode) Run(ctx context.Context, cmd infradriver.Command) error {
-	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	process.Stdout = cmd.Stdout
-	return process.Run()
-}
-
 func TestResetSparesAVolumeThatIsNamedThroughALink(t *testing.T) {
 	s := newScratch(t, "disk/state/one/row", "disk/state/two/row", "disk/state/ours", "lib -> disk", "short -> lib/state/two")
 	trees := s.paths("lib/state")
-	spared, err := withOtherSpellings(t.Context(), localNode{}, trees, s.paths("disk/state/one", "short"))
+	spared, err := withOtherSpellings(t.Context(), infratest.Here{}, trees, s.paths("disk/state/one", "short"))
 	check(t, err)
 	_, err = shell(t, strings.Join(spared, "/\n")+"/", string(asset("reset-trees.sh")), trees...)
 	check(t, err)

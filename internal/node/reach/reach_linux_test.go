@@ -5,24 +5,21 @@ import (
 	"net"
 	"net/netip"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
-	"time"
 
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
 // here runs commands on this machine, and notes whether one had to be cut off.
 type here struct {
-	infradriver.Node
+	infratest.Here
 	cutOff error
 }
 
 func (h *here) Run(ctx context.Context, cmd infradriver.Command) error {
-	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	process.Stdin, process.Stdout, process.WaitDelay = cmd.Stdin, cmd.Stdout, time.Second
-	err := process.Run()
+	err := h.Here.Run(ctx, cmd)
 	h.cutOff = ctx.Err()
 	return err
 }

@@ -2,11 +2,7 @@ package volumecopy
 
 import (
 	"bytes"
-	"cmp"
-	"context"
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,39 +12,17 @@ import (
 	"testing"
 	"time"
 
-	"github.com/slipway/slipway/pkg/infradriver"
+	"github.com/slipway/slipway/internal/drivers/infratest"
 )
 
-// here runs the scripts on this machine, in the test's own folders. It has no systemd, and no pods to pause.
-type here struct{ bin string }
-
-func newHere(t *testing.T) here {
-	h := here{t.TempDir()}
+// newHere runs the scripts on this machine, in the test's own folders. It has no systemd, and no pods to pause.
+func newHere(t *testing.T) infratest.Here {
+	bin := t.TempDir()
 	const systemdRun = "#!/bin/sh\nshift 3\n\"$@\" >/dev/null 2>&1 &\n"
-	must(t, os.WriteFile(filepath.Join(h.bin, "systemd-run"), []byte(systemdRun), 0o755))
-	must(t, os.WriteFile(filepath.Join(h.bin, "sync"), []byte("#!/bin/sh\n"), 0o755))
-	return h
+	must(t, os.WriteFile(filepath.Join(bin, "systemd-run"), []byte(systemdRun), 0o755))
+	must(t, os.WriteFile(filepath.Join(bin, "sync"), []byte("#!/bin/sh\n"), 0o755))
+	return infratest.Here{Env: []string{"PATH=" + bin + ":" + os.Getenv("PATH")}}
 }
-
-func (h here) Run(ctx context.Context, cmd infradriver.Command) error {
-	var stderr bytes.Buffer
-	process := exec.CommandContext(ctx, cmd.Argv[0], cmd.Argv[1:]...)
-	process.Env, process.Stdout, process.Stderr = []string{"PATH=" + h.bin + ":" + os.Getenv("PATH")}, cmd.Stdout, &stderr
-	feed, err := process.StdinPipe()
-	if err != nil {
-		return err
-	}
-	go func() {
-		_, _ = io.Copy(feed, cmp.Or[io.Reader](cmd.Stdin, &bytes.Buffer{}))
-		_ = feed.Close()
-	}()
-	if err := process.Run(); err != nil {
-		return fmt.Errorf("%w: %s", err, &stderr)
-	}
-	return nil
-}
-
-func (here) WriteFiles(context.Context, ...infradriver.File) error { return errors.ErrUnsupported }
 
 func must(t *testing.T, err error) {
 	t.Helper()
