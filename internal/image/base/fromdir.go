@@ -29,7 +29,8 @@ func FromDir(ctx context.Context, store *image.Store, dir string, opts Options) 
 	if err != nil {
 		return image.Summary{}, err
 	}
-	c := contents{arch: f.arch, versions: f.versions, repository: repository, proxyModes: strings.Join(f.proxyModes(), ","), files: f.nodeFiles()}
+	modes, _ := f.modes()
+	c := contents{arch: f.arch, versions: f.versions, repository: repository, proxyModes: strings.Join(modes, ","), files: f.nodeFiles()}
 	if c.images, err = f.systemImages(ctx, image.StepProgress(opts.Progress, "Assembling system images")); err != nil {
 		return image.Summary{}, err
 	}

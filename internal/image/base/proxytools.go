@@ -19,20 +19,26 @@ func proxyExtensions() []string {
 	return []string{"libxt_standard.so", "libxt_comment.so", "libxt_conntrack.so", "libxt_addrtype.so", "libxt_statistic.so", "libxt_tcp.so", "libxt_udp.so"}
 }
 
-// modeHelpers lists the programs that only kube-proxy's other modes run. Each mode needs those of the one before too.
-func (f *folder) modeHelpers() []string {
-	if len(f.under(extensionsDir)) == 0 {
-		return nil
+// modes lists what kube-proxy can do with the folder's programs, best first, and the programs that only
+// the later modes run. Each mode needs those of the one before too.
+func (f *folder) modes() (names, helpers []string) {
+	_, hasIPSet := f.files["bin/"+ipset]
+	names = []string{"nftables"}
+	for _, mode := range []struct {
+		name, helper string
+		possible     bool
+	}{{"iptables", IPTables, len(f.under(extensionsDir)) > 0}, {"ipvs", ipset, hasIPSet}} {
+		if !mode.possible {
+			break
+		}
+		names, helpers = append(names, mode.name), append(helpers, mode.helper)
 	}
-	if _, has := f.files["bin/"+ipset]; !has {
-		return []string{IPTables}
-	}
-	return []string{IPTables, ipset}
+	return names, helpers
 }
 
-// proxyModes lists what kube-proxy can do with the folder's programs, best first.
-func (f *folder) proxyModes() []string {
-	return []string{"nftables", "iptables", "ipvs"}[:1+len(f.modeHelpers())]
+func (f *folder) modeHelpers() []string {
+	_, helpers := f.modes()
+	return helpers
 }
 
 // modeFiles lists what a folder must have for those modes.
