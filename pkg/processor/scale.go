@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/plan"
 	"github.com/slipway/slipway/internal/state/records"
@@ -79,11 +81,12 @@ func ScaleDown(ctx context.Context, file *clusterfile.Clusterfile, scale Scale, 
 		}
 		request.Nodes = slices.Concat(masters, workers)
 	}
-	goes := func(node records.Node) bool { return node.Leaving || slices.Contains(request.Nodes, node.Name) }
+	named := sets.New(request.Nodes...)
+	goes := func(node records.Node) bool { return node.Leaving || named.Has(node.Name) }
 	if !slices.ContainsFunc(record.Masters(), func(node records.Node) bool { return !goes(node) }) {
 		return nil, refusal(ctx, "", errors.New("the last master cannot be removed: add another first, or use `slipway reset`"))
 	}
-	smaller := clusterfiles.Without(current, records.HostsOf(record.Nodes, goes).Has)
+	smaller := clusterfiles.Without(current, records.HostsWhere(record.Nodes, goes).Has)
 	opts.Prune = false
 	return apply(ctx, smaller, opts, func(asked *plan.Request) {
 		if asked.Basis, asked.Logins, asked.Remove = record, current, request.Nodes; len(request.Nodes) > 0 {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
@@ -64,14 +66,15 @@ func (o *Observer) openUnlisted(ctx context.Context) ([]*Machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	recorded := records.HostsOf(o.whole.Record.Nodes)
+	recorded, names := records.HostsOf(o.whole.Record.Nodes), sets.New[string]()
 	for i, machine := range machines[:len(hosts)] {
 		// Whatever answers at its address, an unlisted node is the one in the record.
 		machine.Host.Name, machine.goes = recorded.Node(hosts[i]).Name, unlisted[i].Goes
 		machine.Name = machine.Host.Name
-		for _, found := range o.those(func(m *Machine) bool { return m.Source == snapshot.Found && m.Name == machine.Name }) {
-			o.Drop(found)
-		}
+		names.Insert(machine.Name)
+	}
+	for _, found := range o.those(func(m *Machine) bool { return m.Source == snapshot.Found && names.Has(m.Name) }) {
+		o.Drop(found)
 	}
 	return o.add(machines), nil
 }

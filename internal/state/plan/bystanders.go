@@ -19,7 +19,7 @@ func Bystanders(wanted *desired.Cluster, request Request) func(clusterfile.Host)
 	if !adds || basis.Request != nil || basis.Rollout != nil || request.Agreed != nil || movesImages(wanted, basis) {
 		return func(clusterfile.Host) bool { return false }
 	}
-	unneeded := records.HostsOf(basis.Nodes, func(node records.Node) bool { return !request.Needs(node.Name) })
+	unneeded := records.HostsWhere(basis.Nodes, func(node records.Node) bool { return !request.Needs(node.Name) })
 	return func(host clusterfile.Host) bool { return !host.IsMaster() && unneeded.Has(host) }
 }
 

@@ -2,9 +2,10 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/history"
@@ -28,10 +29,10 @@ func (p *planner) nextHistory() (history.History, error) {
 		return nil, fmt.Errorf("%w\nwithout it, Slipway cannot tell whether your Clusterfile is out of date: if it is current, pass --revert", err)
 	}
 	// A node that has been forgotten, or is half removed, is gone whatever the file says.
-	staying := records.HostsOf(previous.Nodes, func(node records.Node) bool { return !node.Leaving })
+	staying := records.HostsWhere(previous.Nodes, func(node records.Node) bool { return !node.Leaving })
 	gone := func(host clusterfile.Host) bool { return !staying.Has(host) }
-	later := p.Postponed()
-	postponed := records.HostsOf(previous.Nodes, func(node records.Node) bool { return slices.Contains(later, node.Name) })
+	later := sets.New(p.Postponed()...)
+	postponed := records.HostsWhere(previous.Nodes, func(node records.Node) bool { return later.Has(node.Name) })
 	edit, err := history.Compare(previous.UID, clusterfiles.Without(applied, gone), clusterfiles.Without(p.File, postponed.Has))
 	if err != nil {
 		return nil, err

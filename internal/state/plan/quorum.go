@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/desired"
@@ -92,7 +94,8 @@ func GiveUp(record *records.Record, names []string, now time.Time) (*records.Rec
 	if err != nil {
 		return nil, err
 	}
-	rest := clusterfiles.Without(applied, records.HostsOf(record.Nodes, func(node records.Node) bool { return slices.Contains(names, node.Name) }).Has)
+	lost := sets.New(names...)
+	rest := clusterfiles.Without(applied, records.HostsWhere(record.Nodes, func(node records.Node) bool { return lost.Has(node.Name) }).Has)
 	next := *record
 	next.Request = &records.Request{Command: recoveryCommand}
 	next.Nodes, next.Pending = slices.Clone(record.Nodes), slices.Clone(record.Pending)

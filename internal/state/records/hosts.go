@@ -29,11 +29,14 @@ func (n Node) Is(host clusterfile.Host) bool { return newHostKey(n.SSH, n.Name) 
 // Hosts finds nodes by a Clusterfile's hosts, without a search for each.
 type Hosts struct{ nodes map[hostKey]Node }
 
-// HostsOf indexes the nodes that pass all the tests.
-func HostsOf(nodes []Node, tests ...func(Node) bool) Hosts {
+// HostsOf indexes the nodes.
+func HostsOf(nodes []Node) Hosts { return HostsWhere(nodes, func(Node) bool { return true }) }
+
+// HostsWhere indexes the nodes that pass the test.
+func HostsWhere(nodes []Node, test func(Node) bool) Hosts {
 	index := make(map[hostKey]Node, len(nodes))
 	for _, node := range slices.Backward(nodes) {
-		if !slices.ContainsFunc(tests, func(passes func(Node) bool) bool { return !passes(node) }) {
+		if test(node) {
 			index[newHostKey(node.SSH, node.Name)] = node
 		}
 	}

@@ -9,7 +9,7 @@ import (
 func TestAHostIsItsLoginOrElseItsName(t *testing.T) {
 	login := Login{Address: "192.0.2.1", Port: 22}
 	nodes := []Node{{Name: "old", SSH: login, Leaving: true}, {Name: "new", SSH: login}, {Name: "container"}}
-	all, staying := HostsOf(nodes), HostsOf(nodes, func(n Node) bool { return !n.Leaving })
+	all, staying := HostsOf(nodes), HostsWhere(nodes, func(n Node) bool { return !n.Leaving })
 	for _, test := range []struct {
 		host         clusterfile.Host
 		first, stays string
