@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/slipway/slipway/internal/apps/registry"
-	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/node/reach"
 	"github.com/slipway/slipway/internal/run"
 	"github.com/slipway/slipway/internal/state/plan"
@@ -15,8 +14,7 @@ import (
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
-// probeNetwork makes the connections that new nodes will need: between each and the masters. Nodes
-// that one engine has put on one network need no such proof.
+// probeNetwork makes the connections that new nodes will need: between each and the masters.
 func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 	state := task.State()
 	if slices.Contains(state.Request.Waived, "firewall") {
@@ -29,9 +27,7 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 		nodes[member], owners[node] = node, member
 	}
 	var paths []*reach.Path
-	registryPort := state.File.Spec.ClusterRegistry.Port
-	serves := registry.DeliveryOf(state.File) == registry.FromMasters && (len(state.Embedded) > 0 || slices.ContainsFunc(members, (*run.Member).RunsRegistry))
-	masters, unit := slices.DeleteFunc(slices.Clone(members), func(m *run.Member) bool { return !m.Host.IsMaster() }), registry.Unit(registryPort)
+	peers, masters := peersOf(state, members), slices.DeleteFunc(slices.Clone(members), func(m *run.Member) bool { return !m.Host.IsMaster() })
 	for _, from := range members {
 		// Workers do not call each other, so the work grows with the nodes and not with their pairs.
 		called := masters
@@ -39,24 +35,11 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 			called = members
 		}
 		for _, to := range called {
-			opened := to.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen
-			// Before a restore, a node's programs may come and go on their ports.
-			unsteady := to.Started() && to.Intent == plan.Restore
-			if from == to || opened || unsteady || (from.Disposable && to.Disposable) {
+			if from == to {
 				continue
 			}
-			for _, port := range state.Plan.ClusterPorts(to.Host) {
-				// Workers call only the API. Masters call each other, and every kubelet.
-				needed := port == install.APIPort || (from.Host.IsMaster() && (to.Host.IsMaster() || from == state.Leader))
-				// A started node may take a free port at any moment, and must find it free.
-				if needed && (!to.Started() || (!from.Started() && slices.Contains(to.Facts.Listening, port))) {
-					paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: port})
-				}
-			}
-			// Every node pulls from every master. A registry that is restarting must find its port free.
-			listens, installed := slices.Contains(to.Facts.Listening, registryPort), to.Facts.Holds(unit)
-			if to.Host.IsMaster() && (!installed || (listens && !from.Started())) && serves {
-				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: registryPort})
+			for _, port := range portsToProbe(peers[from], peers[to]) {
+				paths = append(paths, &reach.Path{From: nodes[from], To: nodes[to], Port: port})
 			}
 		}
 	}
@@ -71,6 +54,24 @@ func probeNetwork(ctx context.Context, task *run.Task) problem.List {
 		}
 	}
 	return reachProblems(state, paths, owners)
+}
+
+func peersOf(state *run.State, members []*run.Member) map[*run.Member]peer {
+	port := state.File.Spec.ClusterRegistry.Port
+	serves := registry.DeliveryOf(state.File) == registry.FromMasters && (len(state.Embedded) > 0 || slices.ContainsFunc(members, (*run.Member).RunsRegistry))
+	peers, unit := make(map[*run.Member]peer, len(members)), registry.Unit(port)
+	for _, m := range members {
+		each := peer{
+			master: m.Host.IsMaster(), leader: m == state.Leader, started: m.Started(), restored: m.Intent == plan.Restore, disposable: m.Disposable,
+			opened: m.Facts.Firewall != "" && state.File.Spec.Firewall == clusterfile.FirewallOpen,
+			ports:  state.Plan.ClusterPorts(m.Host), listening: m.Facts.Listening,
+		}
+		if serves && each.master {
+			each.registry, each.registryInstalled = port, m.Facts.Holds(unit)
+		}
+		peers[m] = each
+	}
+	return peers
 }
 
 // reachProblems tells of each pair of nodes once, with all its ports.
