@@ -33,7 +33,7 @@ add_newer_etcd() {
 with_proxy_modes() { varied_parts proxy_modes "$1" proxy-tools; }
 
 add_proxy_modes() {
-	ln "$1/ipset" "$OUT/bin"
+	ln "$1"/{ipset,modprobe} "$OUT/bin"
 	cp -al "$1/xtables" "$OUT/lib"
-	add_libraries "$1/lib" "$1/ipset" "$1"/xtables/*
+	add_libraries "$1/lib" "$1"/{ipset,modprobe} "$1"/xtables/*
 }

@@ -12,6 +12,8 @@ const (
 	extensionsDir = "lib/xtables"
 	// ipset adds the ipvs mode.
 	ipset = "ipset"
+	// modprobe is how kube-proxy looks for IPVS before it undoes its work there.
+	modprobe = "modprobe"
 )
 
 // proxyExtensions are those without which kube-proxy writes no rule for a Service.
@@ -25,13 +27,14 @@ func (f *folder) modes() (names, helpers []string) {
 	_, hasIPSet := f.files["bin/"+ipset]
 	names = []string{"nftables"}
 	for _, mode := range []struct {
-		name, helper string
-		possible     bool
-	}{{"iptables", IPTables, len(f.under(extensionsDir)) > 0}, {"ipvs", ipset, hasIPSet}} {
+		name     string
+		helpers  []string
+		possible bool
+	}{{"iptables", []string{IPTables}, len(f.under(extensionsDir)) > 0}, {"ipvs", []string{ipset, modprobe}, hasIPSet}} {
 		if !mode.possible {
 			break
 		}
-		names, helpers = append(names, mode.name), append(helpers, mode.helper)
+		names, helpers = append(names, mode.name), append(helpers, mode.helpers...)
 	}
 	return names, helpers
 }

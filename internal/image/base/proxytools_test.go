@@ -25,11 +25,16 @@ func TestAFoldersProgramsDecideTheProxyModes(t *testing.T) {
 	}
 
 	p["bin/ipset"] = elfFile(t, elf.EM_X86_64, testLoader, "libc.so.6")
+	if _, err := readFolder(p.write(t)); err == nil || !strings.Contains(err.Error(), "bin/modprobe") {
+		t.Errorf("without modprobe: %v", err)
+	}
+
+	p["bin/modprobe"] = p["bin/ipset"]
 	b := build(t, p)
 	if !slices.Equal(b.ProxyModes, []string{"nftables", "iptables", "ipvs"}) {
 		t.Errorf("with ipset: %v", b.ProxyModes)
 	}
-	for _, name := range []string{"bin/ipset", "bin/" + IPTables} {
+	for _, name := range []string{"bin/ipset", "bin/modprobe", "bin/" + IPTables} {
 		if _, found := b.File(name); found {
 			t.Errorf("nodes get %s, without its libraries", name)
 		}
@@ -42,7 +47,8 @@ func TestAFoldersProgramsDecideTheProxyModes(t *testing.T) {
 		}
 	})
 	for _, want := range []string{
-		"usr/local/bin/ip6tables-restore", "usr/local/bin/ipset", "usr/lib/x86_64-linux-gnu/xtables/libxt_comment.so", "usr/lib/libm.so.6",
+		"usr/local/bin/ip6tables-restore", "usr/local/bin/ipset", "usr/local/bin/modprobe",
+		"usr/lib/x86_64-linux-gnu/xtables/libxt_comment.so", "usr/lib/libm.so.6",
 	} {
 		if !slices.Contains(inImage, want) {
 			t.Errorf("kube-proxy's image lacks %s", want)

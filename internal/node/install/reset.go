@@ -67,10 +67,13 @@ func Uninstall(ctx context.Context, node infradriver.Node, inventory Inventory, 
 func (i *Inventory) hasDocker() bool { return slices.Contains(i.Files, criDockerdEnv) }
 
 func (i *Inventory) stopCommands() []infradriver.Command {
-	if i.hasDocker() {
-		return []infradriver.Command{script("reset-docker", i.ProxyCleaner), script("reset-stop", "")}
+	stop := func(name, proxyImage string) infradriver.Command {
+		return infradriver.Script(name, string(asset("reset-proxy.sh"))+string(asset(name+".sh")), proxyImage)
 	}
-	return []infradriver.Command{script("reset-stop", i.ProxyCleaner)}
+	if i.hasDocker() {
+		return []infradriver.Command{stop("reset-docker", i.ProxyCleaner), stop("reset-stop", "")}
+	}
+	return []infradriver.Command{stop("reset-stop", i.ProxyCleaner)}
 }
 
 func (i *Inventory) endProcesses(verb string) infradriver.Command {

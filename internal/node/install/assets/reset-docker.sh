@@ -4,6 +4,9 @@
 set -u
 PATH=/opt/slipway/bin:$PATH:/usr/local/bin:/usr/sbin:/sbin
 docker() { timeout 120 /usr/local/bin/docker --host unix:///run/docker.sock "$@"; }
+image=$1
+# shellcheck disable=SC2317 # undo_proxy calls it
+in_proxy_image() { docker run --rm --privileged --network host ${modules:+--volume "$modules:$modules:ro"} --entrypoint '' "$image" "$@"; }
 status=0
 
 systemctl stop kubelet.service cri-dockerd.service 2>/dev/null
@@ -11,10 +14,7 @@ systemctl stop kubelet.service cri-dockerd.service 2>/dev/null
 timeout 60 systemctl start docker.service 2>/dev/null
 if docker version >/dev/null 2>&1; then
 	docker ps --all --quiet | while read -r container; do docker rm --force "$container"; done
-	# In its iptables and ipvs modes, only kube-proxy's own image may have the tools to undo its work.
-	if [ -n "$1" ] && docker image inspect "$1" >/dev/null 2>&1; then
-		docker run --rm --privileged --network host --entrypoint kube-proxy "$1" --cleanup
-	fi
+	if [ -n "$image" ] && docker image inspect "$image" >/dev/null 2>&1; then undo_proxy; fi
 	docker network prune --force
 fi
 for unit in cri-dockerd.service docker.service; do

@@ -2,6 +2,12 @@
 # Ends all that runs for Kubernetes on this node. $1 is kube-proxy's image, if it is known.
 set -u
 PATH=/usr/local/bin:$PATH
+image=$1
+# shellcheck disable=SC2317 # undo_proxy calls it
+in_proxy_image() {
+	timeout 60 ctr -n k8s.io run --rm --privileged --net-host ${modules:+--mount "type=bind,src=$modules,dst=$modules,options=rbind:ro"} \
+		"$image" "slipway-cleanup-$$" "$@"
+}
 
 for unit in slipway-keepalived.service slipway-snapshot.timer slipway-snapshot.service slipway-host.timer slipway-host.service \
 	kubelet.service slipway-haproxy.service slipway-registry.service containerd.service; do
@@ -15,10 +21,7 @@ find /sys/fs/cgroup/freezer/kubepods.slice -name freezer.state 2>/dev/null | whi
 	echo THAWED >"$state"
 done
 
-# In its iptables and ipvs modes, only kube-proxy's own image may have the tools to undo its work.
-if [ -n "$1" ] && [ -S /run/containerd/containerd.sock ]; then
-	timeout 60 ctr -n k8s.io run --rm --privileged --net-host "$1" "slipway-cleanup-$$" kube-proxy --cleanup
-fi
+if [ -n "$image" ] && [ -S /run/containerd/containerd.sock ]; then undo_proxy; fi
 
 # Once the user has changed root's kubeconfig, it may hold more than this cluster.
 if [ -f /etc/kubernetes/admin.conf ] && [ "$(cat /root/.kube/config 2>/dev/null)" = "$(cat /etc/kubernetes/admin.conf)" ]; then
