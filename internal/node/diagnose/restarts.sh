@@ -1,9 +1,16 @@
 #!/bin/sh
 # Prints "NAME STARTS LINES POD" for kubelet and each system pod's container that has run since the
-# node booted: how often it was started again, and how long the log of its last start is.
+# node booted: how often it was started again, and how long the log of its last start is, if that has ended.
 # systemd makes this socket as it starts.
 booted=/run/systemd/private
 echo "kubelet $(systemctl show --value -p NRestarts kubelet.service) 0 -"
+runtimes=$(systemctl show --value -p MainPID containerd.service docker.service)
+# A runtime holds a container's log open until the container ends.
+runs() {
+	for pid in $runtimes; do
+		find -L "/proc/$pid/fd" -maxdepth 1 -samefile "$1" 2>/dev/null
+	done | grep -q .
+}
 for folder in /var/log/pods/kube-system_*/*; do
 	# shellcheck disable=SC2012 # the names are numbers
 	last=$(ls -t "$folder" 2>/dev/null | head -n 1)
@@ -16,5 +23,6 @@ for folder in /var/log/pods/kube-system_*/*; do
 	lines=$(wc -l <"$folder/$last")
 	# Some programs answer a mistyped flag with all their help.
 	! head -n 2 "$folder/$last" | grep -q 'Usage:' || lines=1
+	! runs "$folder/$last" || lines=0
 	echo "${folder##*/} ${last%%.*} $lines ${pod##*/}"
 done

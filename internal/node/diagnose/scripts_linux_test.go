@@ -3,6 +3,7 @@ package diagnose
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -60,6 +61,26 @@ func TestLookTellsARebootFromACrash(t *testing.T) {
 	want("")
 	node.write(logs+"3.log", line)
 	want("coredns")
+}
+
+func TestLookWaitsForAStartToEnd(t *testing.T) {
+	const logs, line = "var/log/pods/kube-system_kube-apiserver-m_uid/kube-apiserver/", "time stderr F starting\n"
+	node := newNode(t)
+	// This process stands for the runtime.
+	node.write("bin/systemctl", fmt.Sprintf("#!/bin/sh\necho %d\n", os.Getpid()))
+	var watch CrashWatch
+	node.write(logs+"1.log", line)
+	watch.Look(t.Context(), node)
+	node.write(logs+"2.log", line)
+	log, err := os.Open(filepath.Join(node.root, logs, "2.log"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	running, _ := watch.Look(t.Context(), node)
+	_ = log.Close()
+	if ended, _ := watch.Look(t.Context(), node); running != "" || ended != "kube-apiserver" {
+		t.Errorf("got %q while it ran, and %q afterwards", running, ended)
+	}
 }
 
 func TestLookTakesALongHelpTextForAFailedStart(t *testing.T) {
