@@ -149,7 +149,8 @@ func (c operated) checkDrift(t *testing.T) {
 	c.kubectl(t, "label", "node", c.worker, "tier=db", "--overwrite")
 	c.kubectl(t, "taint", "node", c.worker, "dedicated-")
 	c.on(t, c.master, "mv /etc/kubernetes/manifests/kube-scheduler.yaml /root/")
-	c.on(t, c.worker, "systemctl stop kubelet slipway-host.timer && rm /usr/local/bin/kubeadm /etc/systemd/system/slipway-haproxy.service && echo >>/opt/cni/bin/loopback && ip route flush proto 171")
+	// A run that the timer has already begun would put the routes back.
+	c.on(t, c.worker, "systemctl stop kubelet slipway-host.timer slipway-host.service && rm /usr/local/bin/kubeadm /etc/systemd/system/slipway-haproxy.service && echo >>/opt/cni/bin/loopback && ip route flush proto 171")
 	report := c.stranger.try(t, "slipway", "status", "--cluster", c.name).expect(t, 1)
 	for _, line := range []string{
 		c.worker + `: the label tier is "db", not "web"`, c.worker + ": the taint dedicated:PreferNoSchedule is missing",
