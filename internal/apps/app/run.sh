@@ -13,7 +13,7 @@ kubeconfig=$2
 
 program=$(mktemp)
 trap 'rm -f "$program"' EXIT
-trap 'exit 1' HUP INT PIPE TERM
+trap 'trap "" HUP INT PIPE TERM; exit 1' HUP INT PIPE TERM
 read -r line
 printf %s "$line" | base64 -d >"$program"
 

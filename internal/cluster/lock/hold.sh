@@ -23,7 +23,7 @@ while :; do
 	[ "$(stat -Lc %i /proc/$$/fd/9)" != "$(stat -c %i $lock 2>/dev/null)" ] || break
 done
 trap 'rm -f $lock' EXIT
-trap exit HUP PIPE TERM
+trap 'trap "" HUP PIPE TERM; exit' HUP PIPE TERM
 printf '%s\n' "$1" >$lock
 echo locked
 while [ -n "$(exec 9>&- && timeout 45 dd bs=1 count=1 2>/dev/null)" ]; do

@@ -33,7 +33,7 @@ leave() {
 
 join() {
 	trap leave EXIT
-	trap 'exit 1' HUP INT PIPE TERM
+	trap 'trap "" HUP INT PIPE TERM; exit 1' HUP INT PIPE TERM
 	# Only a lease can outlive a probe that was killed outright.
 	grep -rhs '^slipway-probe-' /run/cni-ipam | tr -dc '0-9\n' | while read -r process; do
 		[ -d "/proc/$process" ] || lease DEL "$process"

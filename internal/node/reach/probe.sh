@@ -7,7 +7,7 @@ shift
 listeners=''
 # shellcheck disable=SC2086 # a list of process ids
 trap 'kill $listeners 2>/dev/null' EXIT
-trap exit HUP PIPE TERM
+trap 'trap "" HUP PIPE TERM; exit' HUP PIPE TERM
 if ! command -v bash >/dev/null || ! command -v systemd-socket-activate >/dev/null; then
 	echo "unable"
 	exit 0

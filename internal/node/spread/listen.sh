@@ -11,7 +11,7 @@ rm -rf "$1"/*.partial
 systemd-socket-activate --listen "$place" --accept --inetd /bin/sh -c "$program" take-file "$@" </dev/null >/dev/null 2>&1 &
 listener=$!
 trap 'kill $listener 2>/dev/null; wait $listener || true' EXIT
-trap 'exit 1' HUP PIPE TERM
+trap 'trap "" HUP PIPE TERM; exit 1' HUP PIPE TERM
 tries=250
 until ss -Hltnp src "$place" | grep -q "pid=$listener,"; do
 	kill -0 $listener

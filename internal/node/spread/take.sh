@@ -33,7 +33,7 @@ digest=${file%:*} size=${file#*:}
 
 mkdir "$digest.partial"
 trap 'rm -rf "$digest.partial"' EXIT
-trap 'exit 1' HUP PIPE TERM
+trap 'trap "" HUP PIPE TERM; exit 1' HUP PIPE TERM
 timeout $((60 + size / 1048576)) dd bs=1M iflag=fullblock,count_bytes count="$size" of="$digest.partial/file" 2>/dev/null
 sum=$(digest_of "$digest.partial/file")
 [ "${sum%% *}" = "$digest" ]

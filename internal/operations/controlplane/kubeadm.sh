@@ -32,7 +32,7 @@ fi
 
 if [ "$1" = join ] && [ ! -e /etc/slipway/joining ]; then
 	trap 'rm -f $discovery' EXIT
-	trap 'exit 1' HUP PIPE TERM
+	trap 'trap "" HUP PIPE TERM; exit 1' HUP PIPE TERM
 	(umask 077 && cat >$discovery)
 	if [ -f /etc/kubernetes/kubelet.conf ]; then
 		# kubelet writes this file before it has been given the certificate that the file names.

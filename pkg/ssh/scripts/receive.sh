@@ -59,7 +59,8 @@ survey() {
 		rm -f "$staged"
 	fi
 	if ! has_content "$path"; then
-		wanted="$wanted $number"
+		wanted="$wanted $number" unplaced="$unplaced$staged
+"
 		case "$modes " in *" $mode "*) ;; *) modes="$modes $mode" ;; esac
 		make_folder "${folder%/}"
 	fi
@@ -108,20 +109,18 @@ put_in_place() {
 	fi
 }
 
-discard() {
-	! is_wanted || rm -f "$staged"
-}
-
+# clean_up cannot use the script's arguments: in a trap, bash has those of the function that exited.
 clean_up() {
 	set +e
 	trap '' HUP INT PIPE TERM
-	each discard "$@"
+	printf %s "$unplaced" | tr '\n' '\0' | xargs -0r rm -f
 	printf %s "$made" | while IFS= read -r folder; do rmdir "$folder"; done 2>/dev/null
 }
 
-wanted='' made='' replaced='' modes='' printed='' full_blocks='' ways=plain
-trap 'clean_up "$@"' EXIT
-trap 'exit 1' HUP INT PIPE TERM
+wanted='' unplaced='' made='' replaced='' modes='' printed='' full_blocks='' ways=plain
+trap clean_up EXIT
+# A second signal, such as the one that sudo passes on, must not end the clean-up.
+trap 'trap "" HUP INT PIPE TERM; exit 1' HUP INT PIPE TERM
 for program in sha256sum xargs; do command -v $program >/dev/null || fail "$program is not installed"; done
 each survey "$@"
 
