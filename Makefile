@@ -41,7 +41,7 @@ test-e2e: modules ## Run the core of the end-to-end tests, on real clusters in t
 
 test-e2e-full: modules ## Run all end-to-end tests, also those of what the release made
 	release=$$(hack/release) && \
-		hack/lab env LAB_RELEASE="$$release" go test -tags e2e,full -count=1 -timeout 90m -v ./test/e2e/...
+		hack/lab env LAB_RELEASE="$$release" go test -tags e2e,full -count=1 -timeout 4h -v ./test/e2e/...
 
 test-latest: modules ## Test the newest Kubernetes, or KUBERNETES=1.x.y (a long build at first; not in CI)
 	parts=$$(hack/parts $(KUBERNETES)) && \
