@@ -80,6 +80,10 @@ func unplug(ctx context.Context, victim machine, wait func()) (blow, error) {
 	began := time.Now()
 	wait()
 	_, err = ipLink(ctx, "set", port.Name, "master", strings.Fields(after)[0])
+	// A machine that has rebooted meanwhile has a new link, which is on the bridge.
+	if _, gone := net.InterfaceByIndex(index); gone != nil {
+		err = nil
+	}
 	what := fmt.Sprintf("partition %s for %s", victim.label(), time.Since(began).Round(time.Second))
 	return blow{partition, what, began, began}, unlessGone(ctx, victim, err)
 }
@@ -106,13 +110,14 @@ func powerCycle(ctx context.Context, victim machine) (blow, error) {
 	return dealt, unlessGone(ctx, victim, err)
 }
 
-// unlessGone drops an error about a container that Slipway has yet to start, or is removing.
+// unlessGone drops an error about a container that Slipway has yet to start, or is rebooting or removing.
 func unlessGone(ctx context.Context, m machine, err error) error {
-	if err == nil || m.address != "" {
+	if err == nil {
 		return err
 	}
 	// For a moment after a container's first process has died, the engine still calls it running, and cannot enter it.
-	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
+	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "is restarting") ||
+		strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
 		return nil
 	}
 	if state, _ := docker(ctx, "inspect", "--format", "{{.State.Status}}", m.container); state != "running" {
