@@ -113,7 +113,7 @@ func powerCycle(ctx context.Context, victim machine) (blow, error) {
 // unlessGone drops an error about a container that Slipway has yet to start, or is rebooting or removing.
 func unlessGone(ctx context.Context, m machine, err error) error {
 	if err == nil {
-		return err
+		return nil
 	}
 	// For a moment after a container's first process has died, the engine still calls it running, and cannot enter it.
 	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "is restarting") ||
