@@ -40,6 +40,9 @@ func Logs(ctx context.Context, node infradriver.Node, lines int, sources ...stri
 	return strings.TrimSpace(output)
 }
 
+// A container that was started again less often than this may have had bad luck.
+const crashRestarts = 2
+
 // CrashWatch notices programs that cannot start at all, such as after a mistyped flag, so that
 // nobody waits out a deadline for them.
 type CrashWatch struct {
@@ -48,7 +51,7 @@ type CrashWatch struct {
 
 // Look returns the source of a program that has kept dying since the first Look, if any.
 func (w *CrashWatch) Look(ctx context.Context, node infradriver.Node) (source string, found bool) {
-	output, err := command.Output(ctx, node, infradriver.Script("count-restarts", restartsScript))
+	output, err := command.Output(ctx, node, infradriver.Script("count-restarts", restartsScript, strconv.Itoa(crashRestarts)))
 	if err != nil {
 		return "", false
 	}
@@ -75,7 +78,7 @@ func (w *CrashWatch) findCrash(report string) (string, bool) {
 		switch again := starts - w.first[key]; {
 		case name == "kubelet" && again >= 4:
 			return "kubelet.service", true
-		case name != "kubelet" && again >= 1 && starts >= 2 && logLines > 0 && logLines <= shortLog:
+		case name != "kubelet" && again >= 1 && starts >= crashRestarts && logLines > 0 && logLines <= shortLog:
 			return name, true
 		}
 	}

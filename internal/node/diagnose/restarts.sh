@@ -1,13 +1,13 @@
 #!/bin/sh
 # Prints "NAME STARTS LINES POD" for kubelet and each system pod's container that has run since the
-# node booted: how often it was started again, and how long the log of its last start is, if that has ended.
+# node booted: how often it was started again, and how long the log of its last start is. LINES is 0 unless
+# that start has ended and STARTS is at least $1.
 # systemd makes this socket as it starts.
 booted=/run/systemd/private
 echo "kubelet $(systemctl show --value -p NRestarts kubelet.service) 0 -"
-runtimes=$(systemctl show --value -p MainPID containerd.service docker.service)
 # A runtime holds a container's log open until the container ends.
 runs() {
-	for pid in $runtimes; do
+	for pid in $(systemctl show --value -p MainPID containerd.service docker.service); do
 		find -L "/proc/$pid/fd" -maxdepth 1 -samefile "$1" 2>/dev/null
 	done | grep -q .
 }
@@ -19,10 +19,11 @@ for folder in /var/log/pods/kube-system_*/*; do
 	if [ ! -f "$folder/$last" ] || [ $booted -nt "$folder/$last" ]; then
 		continue
 	fi
-	pod=${folder%/*}
-	lines=$(wc -l <"$folder/$last")
-	# Some programs answer a mistyped flag with all their help.
-	! head -n 2 "$folder/$last" | grep -q 'Usage:' || lines=1
-	! runs "$folder/$last" || lines=0
-	echo "${folder##*/} ${last%%.*} $lines ${pod##*/}"
+	pod=${folder%/*} starts=${last%%.*} lines=0
+	if [ "$starts" -ge "$1" ] && ! runs "$folder/$last"; then
+		lines=$(wc -l <"$folder/$last")
+		# Some programs answer a mistyped flag with all their help.
+		! head -n 2 "$folder/$last" | grep -q 'Usage:' || lines=1
+	fi
+	echo "${folder##*/} $starts $lines ${pod##*/}"
 done
