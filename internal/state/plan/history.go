@@ -5,8 +5,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/history"
 	"github.com/slipway/slipway/internal/state/records"
@@ -31,8 +29,7 @@ func (p *planner) nextHistory() (history.History, error) {
 	// A node that has been forgotten, or is half removed, is gone whatever the file says.
 	staying := records.HostsWhere(previous.Nodes, func(node records.Node) bool { return !node.Leaving })
 	gone := func(host clusterfile.Host) bool { return !staying.Has(host) }
-	later := sets.New(p.Postponed()...)
-	postponed := records.HostsWhere(previous.Nodes, func(node records.Node) bool { return later.Has(node.Name) })
+	postponed := records.HostsNamed(previous.Nodes, p.Postponed())
 	edit, err := history.Compare(previous.UID, clusterfiles.Without(applied, gone), clusterfiles.Without(p.File, postponed.Has))
 	if err != nil {
 		return nil, err

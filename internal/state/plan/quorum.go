@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/sets"
-
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/state/clusterfiles"
 	"github.com/slipway/slipway/internal/state/desired"
@@ -94,8 +92,7 @@ func GiveUp(record *records.Record, names []string, now time.Time) (*records.Rec
 	if err != nil {
 		return nil, err
 	}
-	lost := sets.New(names...)
-	rest := clusterfiles.Without(applied, records.HostsWhere(record.Nodes, func(node records.Node) bool { return lost.Has(node.Name) }).Has)
+	rest := clusterfiles.Without(applied, records.HostsNamed(record.Nodes, names).Has)
 	next := *record
 	next.Request = &records.Request{Command: recoveryCommand}
 	next.Nodes, next.Pending = slices.Clone(record.Nodes), slices.Clone(record.Pending)

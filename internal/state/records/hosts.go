@@ -3,6 +3,8 @@ package records
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/slipway/slipway/pkg/clusterfile"
 )
 
@@ -31,6 +33,12 @@ type Hosts struct{ nodes map[hostKey]Node }
 
 // HostsOf indexes the nodes.
 func HostsOf(nodes []Node) Hosts { return HostsWhere(nodes, func(Node) bool { return true }) }
+
+// HostsNamed indexes the nodes that have one of the names.
+func HostsNamed(nodes []Node, names []string) Hosts {
+	wanted := sets.New(names...)
+	return HostsWhere(nodes, func(node Node) bool { return wanted.Has(node.Name) })
+}
 
 // HostsWhere indexes the nodes that pass the test.
 func HostsWhere(nodes []Node, test func(Node) bool) Hosts {
