@@ -50,7 +50,9 @@ func strike(running context.Context, plan trial, victim machine, slipway *os.Pro
 		}
 		return blow{cut, "cut the connection to " + victim.label(), began, time.Now()}, nil
 	case partition:
-		return unplug(ctx, victim, func() { pause(running, plan.length) })
+		boot := currentBoot(ctx, victim)
+		dealt, err := unplug(ctx, victim, func() { pause(running, plan.length) })
+		return dealt, unlessEnded(ctx, victim, boot, err)
 	}
 	return powerCycle(ctx, victim)
 }
@@ -59,7 +61,7 @@ func strike(running context.Context, plan trial, victim machine, slipway *os.Pro
 func unplug(ctx context.Context, victim machine, wait func()) (blow, error) {
 	peer, err := docker(ctx, "exec", victim.container, "cat", "/sys/class/net/eth0/iflink")
 	if err != nil {
-		return blow{}, unlessGone(ctx, victim, err)
+		return blow{}, err
 	}
 	index, err := strconv.Atoi(peer)
 	if err != nil {
@@ -67,25 +69,41 @@ func unplug(ctx context.Context, victim machine, wait func()) (blow, error) {
 	}
 	port, err := net.InterfaceByIndex(index)
 	if err != nil {
-		return blow{}, unlessGone(ctx, victim, err)
+		return blow{}, err
 	}
 	shown, err := ipLink(ctx, "show", port.Name)
 	_, after, found := strings.Cut(shown, " master ")
 	if !found {
-		return blow{}, unlessGone(ctx, victim, cmp.Or(err, fmt.Errorf("%s is on no bridge", port.Name)))
+		return blow{}, cmp.Or(err, fmt.Errorf("%s is on no bridge", port.Name))
 	}
 	if _, err := ipLink(ctx, "set", port.Name, "nomaster"); err != nil {
-		return blow{}, unlessGone(ctx, victim, err)
+		return blow{}, err
 	}
 	began := time.Now()
 	wait()
 	_, err = ipLink(ctx, "set", port.Name, "master", strings.Fields(after)[0])
-	// A machine that has rebooted meanwhile has a new link, which is on the bridge.
-	if _, gone := net.InterfaceByIndex(index); gone != nil {
-		err = nil
-	}
 	what := fmt.Sprintf("partition %s for %s", victim.label(), time.Since(began).Round(time.Second))
-	return blow{partition, what, began, began}, unlessGone(ctx, victim, err)
+	return blow{partition, what, began, began}, err
+}
+
+// currentBoot is empty for a machine that does not run.
+func currentBoot(ctx context.Context, m machine) string {
+	started, _ := docker(ctx, "inspect", "--format", `{{if eq .State.Status "running"}}{{.State.StartedAt}}{{end}}`, m.container)
+	return started
+}
+
+// unlessEnded drops an error about a boot that has ended, as when Slipway reboots or removes the machine.
+func unlessEnded(ctx context.Context, m machine, boot string, err error) error {
+	if err == nil || boot == "" {
+		return nil
+	}
+	// The engine needs a moment to notice.
+	return eventually(ctx, 10*time.Second, func() error {
+		if currentBoot(ctx, m) == boot {
+			return err
+		}
+		return nil
+	})
 }
 
 func ipLink(ctx context.Context, args ...string) (string, error) {
@@ -98,9 +116,9 @@ func ipLink(ctx context.Context, args ...string) (string, error) {
 
 // powerCycle gives the machine no time to shut down.
 func powerCycle(ctx context.Context, victim machine) (blow, error) {
-	began := time.Now()
+	boot, began := currentBoot(ctx, victim), time.Now()
 	if _, err := docker(ctx, "kill", victim.container); err != nil {
-		return blow{}, unlessGone(ctx, victim, err)
+		return blow{}, unlessEnded(ctx, victim, boot, err)
 	}
 	dealt := blow{restart, "restart " + victim.label(), began, time.Now()}
 	_, err := docker(ctx, "start", victim.container)
@@ -110,14 +128,13 @@ func powerCycle(ctx context.Context, victim machine) (blow, error) {
 	return dealt, unlessGone(ctx, victim, err)
 }
 
-// unlessGone drops an error about a container that Slipway has yet to start, or is rebooting or removing.
+// unlessGone drops an error about a container that Slipway has yet to start, or is removing.
 func unlessGone(ctx context.Context, m machine, err error) error {
-	if err == nil {
-		return nil
+	if err == nil || m.address != "" {
+		return err
 	}
 	// For a moment after a container's first process has died, the engine still calls it running, and cannot enter it.
-	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "is restarting") ||
-		strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
+	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
 		return nil
 	}
 	if state, _ := docker(ctx, "inspect", "--format", "{{.State.Status}}", m.container); state != "running" {
