@@ -3,11 +3,11 @@ package containers
 import (
 	"bytes"
 	"os"
-	"os/exec"
 	"strings"
 	"testing"
 
 	"github.com/slipway/slipway/internal/drivers/infra"
+	"github.com/slipway/slipway/internal/drivers/infratest"
 )
 
 // unpack runs unpack.sh on the first bytes of the archive, or on all of it if length is negative.
@@ -22,9 +22,8 @@ func unpack(t *testing.T, files []infra.File, length int) error {
 	for _, file := range files {
 		cmd.Argv = append(cmd.Argv, file.Path)
 	}
-	shell := exec.CommandContext(t.Context(), cmd.Argv[0], cmd.Argv[1:]...)
-	shell.Stdin = &archive
-	return shell.Run()
+	cmd.Stdin = &archive
+	return infratest.Here{}.Run(t.Context(), cmd)
 }
 
 func TestFilesArriveWholeOrNotAtAll(t *testing.T) {

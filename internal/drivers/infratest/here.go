@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"time"
 
 	"github.com/slipway/slipway/internal/drivers/infra"
 )
@@ -25,6 +26,8 @@ func (h Here) Run(ctx context.Context, cmd infra.Command) error {
 	process := exec.CommandContext(ctx, cmp.Or(h.Program, cmd.Argv[0]))
 	stdout, stderr, end := infra.Outputs(cmd)
 	process.Args, process.Dir, process.Env, process.Stdout, process.Stderr = cmd.Argv, h.Dir, h.Env, stdout, stderr
+	// A child that keeps the output open would otherwise hang the test.
+	process.WaitDelay = 10 * time.Second
 	stdin, err := process.StdinPipe()
 	if err != nil {
 		return err

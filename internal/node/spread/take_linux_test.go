@@ -2,11 +2,11 @@ package spread
 
 import (
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/slipway/slipway/internal/drivers/infratest"
 	"github.com/slipway/slipway/pkg/infradriver"
 )
 
@@ -26,13 +26,13 @@ func TestAFileIsTakenOnlyWithItsTicketAndOnce(t *testing.T) {
 		{"a used ticket", own.ticket(blob, 0) + "program", false},
 		{"the second attempt", own.ticket(blob, 1) + "program", true},
 	} {
-		argv := infradriver.Script("take-file", takeScript, append([]string{dir}, own.admissions()...)...).Argv
-		cmd := exec.CommandContext(t.Context(), argv[0], argv[1:]...)
-		cmd.Stdin = strings.NewReader(each.sent)
-		answer, _ := cmd.Output()
+		var answer strings.Builder
+		cmd := infradriver.Script("take-file", takeScript, append([]string{dir}, own.admissions()...)...)
+		cmd.Stdin, cmd.Stdout = strings.NewReader(each.sent), &answer
+		_ = infratest.Here{}.Run(t.Context(), cmd) // the answer and the file tell
 		_, err := os.Stat(filepath.Join(dir, blob.SHA256))
-		if (string(answer) == "kept\n") != each.kept || (err == nil) != each.kept {
-			t.Errorf("%s: answered %q, and the file: %v", each.name, answer, err)
+		if (answer.String() == "kept\n") != each.kept || (err == nil) != each.kept {
+			t.Errorf("%s: answered %q, and the file: %v", each.name, &answer, err)
 		}
 	}
 }
