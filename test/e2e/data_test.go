@@ -32,6 +32,16 @@ const (
 	// Every tenth page, so that some are in use wherever etcd has put its keys.
 	corruptEtcdData = `db=/var/lib/etcd/member/snap/db
 		for page in $(seq 4 10 $(($(stat -c %s $db) / 4096 - 1))); do dd if=/dev/urandom of=$db bs=4096 seek=$page count=1 conv=notrunc status=none; done`
+	// Within the record's Secret, which the API server then cannot decrypt, and the head of a page that etcd seldom reads.
+	corruptColdEtcdData = `db=/var/lib/etcd/member/snap/db
+		offsets() { grep -abo "$1" $db | cut -d: -f1; }
+		spoil() { printf 'a bad sector' | dd of=$db bs=1 seek=$1 conv=notrunc status=none; }
+		for at in $(offsets /registry/secrets/kube-system/slipway-record); do spoil $((at + 200)); done
+		for at in $(offsets /registry/clusterroles/system:node-problem-detector); do
+			page=$((at / 4096))
+			until [ $(od -An -tu8 -j $((page * 4096)) -N 8 $db) = $page ] || [ $page = 2 ]; do page=$((page - 1)); done
+			echo $page
+		done | sort -u | while read -r page; do spoil $((page * 4096)); done`
 )
 
 // TestLostData damages what a cluster has of its own data, first on one master and then on three.
@@ -100,7 +110,7 @@ func TestLostData(t *testing.T) {
 	}
 
 	step("the only master's database is corrupt", func(t *testing.T) {
-		c.on(t, founder, corruptEtcdData)
+		c.on(t, founder, corruptColdEtcdData)
 		if c.try(t, backupArgs...).code == 0 {
 			t.Error("the backup succeeded")
 		}

@@ -2,6 +2,7 @@ package observe
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -17,13 +18,34 @@ import (
 // checkData gives a Loss to the masters whose etcd cannot read its data, or holds other data than the rest.
 func (o *Observer) checkData(ctx context.Context, report Reporter, awaitStarting bool) {
 	record := o.whole.Record
-	if record == nil || record.Fixed.EtcdDataDir == "" || record.Restoring || o.whole.Err != nil {
+	if record == nil || record.Fixed.EtcdDataDir == "" || record.Restoring {
+		return
+	}
+	if errors.Is(o.whole.Err, errUnreadable) {
+		o.traceUnreadable(ctx, record.Fixed.EtcdDataDir)
+		return
+	} else if o.whole.Err != nil {
 		return
 	}
 	if awaitStarting && o.leader.Votes {
 		o.awaitStartingEtcd(ctx, report, record.Fixed.EtcdDataDir)
 	}
 	if o.whole.Etcd.Problems = o.compareData(ctx, record); slices.ContainsFunc(o.machines, func(m *Machine) bool { return m.Loss != "" }) {
+		o.chooseLeader(ctx)
+	}
+}
+
+// traceUnreadable replaces the API servers' error with its cause, if the etcd of each has lost its data.
+func (o *Observer) traceUnreadable(ctx context.Context, dataDir string) {
+	failing := o.those(func(m *Machine) bool { return m.Served.Err != nil })
+	each(failing, func(_ int, master *Machine) {
+		if client, err := o.Etcd(master); err == nil {
+			defer client.Close()
+			_ = master.awaitVerdict(ctx, client, dataDir) // without a Loss, the first error stands
+		}
+	})
+	if !slices.ContainsFunc(failing, func(m *Machine) bool { return m.Loss == "" }) {
+		o.whole.Err = nil
 		o.chooseLeader(ctx)
 	}
 }

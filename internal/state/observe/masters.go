@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
 	"github.com/slipway/slipway/internal/node/install"
@@ -15,6 +17,9 @@ import (
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
 )
+
+var errUnreadable = errors.New("the API server cannot read what etcd holds, so its encryption key is wrong or the data is damaged " +
+	"(`slipway status` tests the data, and `slipway restore` brings both back)")
 
 // readMasters reads the CA and the record from the masters, finds those that have lost the data, and picks the leader.
 func (o *Observer) readMasters(ctx context.Context) {
@@ -71,6 +76,9 @@ func (o *Observer) askMasters(ctx context.Context, patience time.Duration) (*rec
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.HasCA }) && len(damaged) > 0: // one sound CA is enough
 		return newest, damaged
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.Votes }) && unanswered != nil:
+		if apierrors.IsInternalError(unanswered) {
+			unanswered = fmt.Errorf("%w: %w", errUnreadable, unanswered)
+		}
 		return newest, unanswered
 	}
 	inspectDisks(ctx, masters, newest)
