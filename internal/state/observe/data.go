@@ -21,10 +21,8 @@ func (o *Observer) checkData(ctx context.Context, report Reporter, awaitStarting
 	if record == nil || record.Fixed.EtcdDataDir == "" || record.Restoring {
 		return
 	}
-	if errors.Is(o.whole.Err, errUnreadable) {
-		o.traceUnreadable(ctx, record.Fixed.EtcdDataDir)
-		return
-	} else if o.whole.Err != nil {
+	if o.whole.Err != nil {
+		o.traceUnanswered(ctx, record.Fixed.EtcdDataDir)
 		return
 	}
 	if awaitStarting && o.leader.Votes {
@@ -35,9 +33,12 @@ func (o *Observer) checkData(ctx context.Context, report Reporter, awaitStarting
 	}
 }
 
-// traceUnreadable replaces the API servers' error with its cause, if the etcd of each has lost its data.
-func (o *Observer) traceUnreadable(ctx context.Context, dataDir string) {
+// traceUnanswered replaces an error of the API servers with its cause, if the etcd of each has lost its data.
+func (o *Observer) traceUnanswered(ctx context.Context, dataDir string) {
 	failing := o.those(func(m *Machine) bool { return m.Served.Err != nil })
+	if !slices.ContainsFunc(failing, func(m *Machine) bool { return errors.Is(o.whole.Err, m.Served.Err) }) {
+		return
+	}
 	each(failing, func(_ int, master *Machine) {
 		if client, err := o.Etcd(master); err == nil {
 			defer client.Close()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/slipway/slipway/internal/cluster/etcd"
 	"github.com/slipway/slipway/internal/cluster/kubeadm/pki"
@@ -17,9 +18,6 @@ import (
 	"github.com/slipway/slipway/internal/state/records"
 	"github.com/slipway/slipway/internal/state/snapshot"
 )
-
-var errUnreadable = errors.New("the API server cannot read what etcd holds, so its encryption key is wrong or the data is damaged " +
-	"(`slipway status` tests the data, and `slipway restore` brings both back)")
 
 // readMasters reads the CA and the record from the masters, finds those that have lost the data, and picks the leader.
 func (o *Observer) readMasters(ctx context.Context) {
@@ -76,13 +74,19 @@ func (o *Observer) askMasters(ctx context.Context, patience time.Duration) (*rec
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.HasCA }) && len(damaged) > 0: // one sound CA is enough
 		return newest, damaged
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.Votes }) && unanswered != nil:
-		if apierrors.IsInternalError(unanswered) {
-			unanswered = fmt.Errorf("%w: %w", errUnreadable, unanswered)
-		}
-		return newest, unanswered
+		return newest, explainUnanswered(unanswered)
 	}
 	inspectDisks(ctx, masters, newest)
 	return newest, nil
+}
+
+// explainUnanswered goes by the reason, since an etcd that is only slow or has no leader gives the code 500 too.
+func explainUnanswered(err error) error {
+	if apierrors.ReasonForError(err) != metav1.StatusReasonInternalError {
+		return err
+	}
+	return fmt.Errorf("%w: the API server's encryption key may be wrong, or etcd's data damaged, "+
+		"which `slipway status` tests; `slipway restore` brings both back", err)
 }
 
 // checkRoles finds hosts that the Clusterfile gives another role than they have, as when two addresses are swapped.
