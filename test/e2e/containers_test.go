@@ -121,6 +121,7 @@ func TestContainerCluster(t *testing.T) {
 		v.wantClosed(t)
 		v.checkFirstPacket(t)
 		v.checkFinishedPod(t, c.plain)
+		v.checkStuckEnforcer(t, c.plain)
 		c.kubectl(t, "delete", "--wait=false", "namespace/vault", "pod/friend", "pod/stranger", "pod/neighbour", "pod/early", "pod/job")
 	})
 	step("kubeadm settings are in force", c.checkKubeadm)

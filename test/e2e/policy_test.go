@@ -44,7 +44,7 @@ func newVault(t *testing.T, c *cluster, far, near string) *vault {
 	c.runPod(t, "friend", far, 0)
 	c.runPod(t, "stranger", far, 0)
 	c.runPod(t, "neighbour", near, 0)
-	v.start(t, "vault", "db", "mkdir /www; echo the rows >/www/index.html; exec httpd -f -p 8080 -h /www")
+	v.start(t, "vault", "db", "mkdir /rows; echo the rows >/rows/index.html; exec httpd -f -p 8080 -h /rows")
 	c.kubectl(t, "wait", "--for", "condition=Ready", "--timeout", "2m", "pod/friend", "pod/stranger", "pod/neighbour")
 	c.kubectl(t, "wait", "--for", "condition=Ready", "--timeout", "2m", "--namespace", "vault", "pod/db")
 	v.addresses = strings.Fields(c.get(t, "{.status.podIPs[*].ip}", "--namespace", "vault", "pod", "db"))
@@ -118,4 +118,31 @@ func (v *vault) checkFinishedPod(t *testing.T, container string) {
 	// This stands for the 250 pods after which its address would come round again.
 	v.on(t, container, fmt.Sprintf("cd /run/cni-ipam/slipway && touch . && systemctl restart slipway-host && printf %s >last_reserved_ip.0", address.Prev()))
 	wantWords(t, v.firstWords(t, "successor", "vault")[0], "blocked")
+}
+
+// checkStuckEnforcer starts each enforcer while the one before still has the queue, so that it fails as it does by chance on a
+// busy node. On the database's node, whose container is given, its next start is in a flood of packets.
+func (v *vault) checkStuckEnforcer(t *testing.T, container string) {
+	const enforcers = "app.kubernetes.io/name=slipway-network-policy"
+	system := func(args ...string) string {
+		return v.kubectl(t, append([]string{"--namespace", "kube-system"}, args...)...)
+	}
+	surge := func(extra, fewer int) {
+		system("patch", "daemonset", "slipway-network-policy", "--patch",
+			fmt.Sprintf(`{"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": %d, "maxUnavailable": %d}}}}`, extra, fewer))
+	}
+	surge(100, 0)
+	system("rollout", "restart", "daemonset", "slipway-network-policy")
+	flood := v.on(t, container, `nsenter --net --target $(pgrep -f '^httpd .* /rows') timeout 200 bash -c 'while :; do echo >/dev/udp/$0/9; done' `+
+		v.get(t, "{.status.podIP}", "pod", "stranger")+" >/dev/null 2>&1 & echo $!")
+	system("rollout", "status", "--timeout", "2m", "daemonset", "slipway-network-policy")
+	surge(0, 1)
+
+	pod := system("get", "pods", "--selector", enforcers, "--field-selector", "spec.nodeName="+v.near, "--output", "name")
+	v.eventually(t, []string{"could not open nfqueue socket"}, "kubectl", "logs", "--namespace", "kube-system", "--previous", pod)
+	v.eventually(t, []string{"enforces"}, "docker", "exec", container, "/opt/slipway/bin/slipway-policy", "check")
+	v.on(t, container, "kill "+flood)
+	v.eventually(t, nil, "slipway", "status", "--cluster", v.name)
+	wantEqual(t, "restarts", v.get(t, "{.status.containerStatuses[0].restartCount}", "--namespace", "kube-system", pod), "1")
+	v.wantClosed(t)
 }

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Keeps the rules that hold a pod's new connections until kube-network-policies has allowed them. Its own rules
 # are not enough: they cover a pod only once the API has its address, and it goes on if the kernel refuses them.
-#   apply     loads the rules, and lets the pods that no policy selects do without them
+#   apply     loads the rules, lets the pods that no policy selects do without them, and restarts an enforcer that is stuck
 #   check     prints facts: "drift ..." if apply would load or remove them, "enforces" if they and the enforcer are there
 #   remove    takes them away
 #   restart   kills the enforcer, which kubelet starts again
@@ -119,6 +119,31 @@ is_deaf() {
 	listens && ss -Hxl | grep -q /nri/nri.sock && ! ss -Hxp | grep -q '(("netpol"'
 }
 
+# If it fails to open its queue, it stays, and never tries again. It has these metrics once it is about to, so one that
+# still waits for the API is left alone.
+has_given_up() {
+	listens || for process in $(enforcers); do
+		port=$(ss -Hltnp src 127.0.0.1 | sed -n "s/.*127.0.0.1:\([0-9]*\) .*pid=$process,.*/\1/p")
+		# shellcheck disable=SC2016 # for bash to expand
+		! timeout 5 bash --norc -p -c 'exec 3<>"/dev/tcp/127.0.0.1/$0" && printf "GET /metrics HTTP/1.0\r\n\r\n" >&3 && cat <&3' "$port" 2>/dev/null |
+			grep -q ^kube_network_policies_ || return 0
+	done
+	return 1
+}
+
+# revive WHY. It fails to open its queue if a packet gets there meanwhile, so none does for a while.
+revive() {
+	echo "restarting the enforcer of NetworkPolicy, which $1"
+	nft "add element $table paused { ipv4 timeout 30s, ipv6 timeout 30s }" 2>/dev/null
+	restart
+	for _ in $(seq 150); do
+		sleep 0.2
+		! listens || break
+	done
+	sleep 0.2
+	nft "flush set $table paused" 2>/dev/null
+}
+
 # load METHOD PRIORITY COMMANDS
 load() {
 	printf 'define to_node = %s\n%s\n%s\nadd chain %s\nadd rule %s return\n' "$2" "$(cat $rules)" "$3" "$table $(stamp)" "$table $(stamp)" | nft -f - &&
@@ -152,10 +177,11 @@ remove() {
 drift='drift the rules for NetworkPolicy'
 case ${1:?usage: slipway-policy apply|check|remove|restart} in
 apply)
+	! { [ -s $rules ] && has_given_up && sleep 2 && has_given_up; } || revive "has failed to open its queue"
 	if [ ! -s $rules ]; then
 		remove
 	elif loaded; then
-		! is_deaf || { echo "restarting the enforcer of NetworkPolicy, which has lost the runtime" && restart; }
+		! is_deaf || revive "has lost the runtime"
 		! listens || hold_finished
 		! uses nftables || { free_node; exempt; }
 	elif due; then
