@@ -46,11 +46,11 @@ func (t *Task) Watch(ctx context.Context, what string, logs []string, await func
 	} else if !errors.Is(cause, context.DeadlineExceeded) {
 		return cause
 	}
-	return fmt.Errorf("waiting for %s: %w\n%s", what, cause, t.evidence(ctx, logs))
+	return fmt.Errorf("waiting for %s: %w\n%s", what, cause, t.Evidence(ctx, logs...))
 }
 
-// evidence is what the API says against the sources, if it answers, and the logs that bear on that.
-func (t *Task) evidence(ctx context.Context, sources []string) string {
+// Evidence is what the API says against the sources, if it answers, and the logs that bear on that.
+func (t *Task) Evidence(ctx context.Context, sources ...string) string {
 	var seen diagnose.Cluster
 	if t.state != nil && t.state.API != nil && len(sources) > 0 {
 		seen = diagnose.Ask(ctx, t.state.API, t.member.Name)

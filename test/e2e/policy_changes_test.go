@@ -92,6 +92,32 @@ func TestNetworkPolicy(t *testing.T) {
 	})
 }
 
+const enforcerLockOut = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: lock-out}
+spec:
+  matchConstraints:
+    objectSelector: {matchLabels: {app.kubernetes.io/name: slipway-network-policy}}
+    resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
+  validations: [{expression: "false", message: no such pod is wanted}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: lock-out}
+spec: {policyName: lock-out, validationActions: [Deny]}
+`
+
+func TestANewNodeWithoutItsEnforcerSaysSo(t *testing.T) {
+	c := newCluster(t, "locked", oneMaster)
+	c.apply(t)
+	c.feed(t, enforcerLockOut, "kubectl", "apply", "-f", "-").expect(t, 0)
+	failed := c.try(t, c.scaleArgs("scale-up", "--nodes", "1")...)
+	failed.expect(t, 1)
+	wantWords(t, failed.stderr, "the enforcer of NetworkPolicy on "+c.node("node-1")+" is down")
+	wantEqual(t, "blames the tunnel", strings.Contains(failed.stderr, "8472/udp"), false)
+}
+
 func (v *vault) checkEnforcerDown(t *testing.T) {
 	v.kubectl(t, "delete", "--namespace", "kube-system", "daemonset", "slipway-network-policy", "--cascade=foreground")
 	v.wantAnswer(t, "blocked", "stranger", "neighbour")

@@ -3,6 +3,7 @@ package verify
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/slipway/slipway/internal/node/install"
 	"github.com/slipway/slipway/internal/run"
@@ -23,4 +24,17 @@ func checkEnforcer(ctx context.Context, task *run.Task) error {
 		err = errors.New("it does not run, or gets no packets")
 	}
 	return err
+}
+
+// findDownEnforcer looks at both ends of the test traffic. Without its enforcer, a node's pods fail on every path.
+func findDownEnforcer(ctx context.Context, task *run.Task) error {
+	const down = "the enforcer of NetworkPolicy on %s is down or gets no packets: see its pod slipway-network-policy in kube-system"
+	if enforces, err := install.EnforcesPolicy(ctx, task.Node()); err == nil && !enforces {
+		return fmt.Errorf(down+"\n%s", task.Member().Label(), task.Evidence(ctx, enforcerContainer))
+	}
+	hub := task.State().Leader
+	if enforces, err := install.EnforcesPolicy(ctx, hub.Logged(task)); err == nil && !enforces {
+		return fmt.Errorf(down, hub.Label())
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,7 +38,8 @@ func trafficLeft(ctx context.Context, task *run.Task) (bool, error) { //nolint:u
 func awaitTraffic(ctx context.Context, task *run.Task) error {
 	logs := []string{"kube-proxy", "coredns"}
 	// The record says so too, and `start` has no base to ask.
-	if task.State().Record().NetworkPolicy == clusterfile.PolicyEnforce {
+	enforced := task.State().Record().NetworkPolicy == clusterfile.PolicyEnforce
+	if enforced {
 		logs = append(logs, enforcerContainer)
 	}
 	var last error
@@ -54,6 +56,9 @@ func awaitTraffic(ctx context.Context, task *run.Task) error {
 			if err := run.Pause(ctx, 2*run.Briskly); err != nil {
 				return err
 			}
+		}
+		if enforced {
+			last = cmp.Or(findDownEnforcer(ctx, task), last)
 		}
 		return errors.New("the pod network does not work")
 	})
