@@ -117,6 +117,15 @@ func TestLostData(t *testing.T) {
 		wantLost(t, "cannot start on the data")
 	})
 
+	step("its database is corrupt all over", func(t *testing.T) {
+		c.wantMembers(t, decodeResult(t, c.must(t, c.restoreArgs(backup, "--yes")...)), founder, worker)
+		c.on(t, founder, corruptEtcdData)
+		if c.try(t, backupArgs...).code == 0 {
+			t.Error("the backup succeeded")
+		}
+		wantLost(t, "cannot start on the data")
+	})
+
 	step("the only master has lost its data", func(t *testing.T) {
 		c.on(t, founder, loseEtcdData)
 		wantLost(t, "missing from /var/lib/etcd")

@@ -39,12 +39,7 @@ func (o *Observer) traceUnanswered(ctx context.Context, dataDir string) {
 	if !slices.ContainsFunc(failing, func(m *Machine) bool { return errors.Is(o.whole.Err, m.Served.Err) }) {
 		return
 	}
-	each(failing, func(_ int, master *Machine) {
-		if client, err := o.Etcd(master); err == nil {
-			defer client.Close()
-			_ = master.awaitVerdict(ctx, client, dataDir) // without a Loss, the first error stands
-		}
-	})
+	o.findLosses(ctx, failing, dataDir)
 	if !slices.ContainsFunc(failing, func(m *Machine) bool { return m.Loss == "" }) {
 		o.whole.Err = nil
 		o.chooseLeader(ctx)
@@ -109,11 +104,18 @@ func (o *Observer) awaitStartingEtcd(ctx context.Context, report Reporter, dataD
 	starting := o.those(func(m *Machine) bool {
 		return !m.Votes && !m.goes && m.Err == nil && m.ReturnsByItself() && m.Has(staticpod.Etcd.Manifest()) && m.RunsKubelet()
 	})
-	each(starting, func(_ int, master *Machine) {
+	for _, master := range starting {
+		report.Await("waiting for etcd on " + master.Label())
+	}
+	o.findLosses(ctx, starting, dataDir)
+}
+
+// findLosses waits until each master's etcd serves or has a Loss. What else keeps one down is for others to report or repair.
+func (o *Observer) findLosses(ctx context.Context, masters []*Machine, dataDir string) {
+	each(masters, func(_ int, master *Machine) {
 		if client, err := o.Etcd(master); err == nil {
 			defer client.Close()
-			report.Await("waiting for etcd on " + master.Label())
-			_ = master.awaitVerdict(ctx, client, dataDir) // a later phase may repair what keeps it down
+			_ = master.awaitVerdict(ctx, client, dataDir)
 		}
 	})
 }

@@ -74,19 +74,23 @@ func (o *Observer) askMasters(ctx context.Context, patience time.Duration) (*rec
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.HasCA }) && len(damaged) > 0: // one sound CA is enough
 		return newest, damaged
 	case !slices.ContainsFunc(masters, func(m *Machine) bool { return m.Votes }) && unanswered != nil:
-		return newest, explainUnanswered(unanswered)
+		return newest, explainUnanswered(unanswered, newest)
 	}
 	inspectDisks(ctx, masters, newest)
 	return newest, nil
 }
 
 // explainUnanswered goes by the reason, since an etcd that is only slow or has no leader gives the code 500 too.
-func explainUnanswered(err error) error {
+func explainUnanswered(err error, record *records.Record) error {
 	if apierrors.ReasonForError(err) != metav1.StatusReasonInternalError {
 		return err
 	}
-	return fmt.Errorf("%w: the API server's encryption key may be wrong, or etcd's data damaged, "+
-		"which `slipway status` tests; `slipway restore` brings both back", err)
+	err = fmt.Errorf("%w: the API server's encryption key may be wrong, or etcd's data damaged", err)
+	// Slipway neither tests nor restores an external etcd.
+	if record == nil || record.Fixed.EtcdDataDir == "" {
+		return err
+	}
+	return fmt.Errorf("%w, which `slipway status` tests; `slipway restore` brings both back", err)
 }
 
 // checkRoles finds hosts that the Clusterfile gives another role than they have, as when two addresses are swapped.
