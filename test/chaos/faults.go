@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"net"
 	"os"
@@ -50,9 +51,12 @@ func strike(running context.Context, plan trial, victim machine, slipway *os.Pro
 		}
 		return blow{cut, "cut the connection to " + victim.label(), began, time.Now()}, nil
 	case partition:
-		boot := currentBoot(ctx, victim)
+		before, err := stateOf(ctx, victim)
+		if !before.runs() {
+			return blow{}, err
+		}
 		dealt, err := unplug(ctx, victim, func() { pause(running, plan.length) })
-		return dealt, unlessEnded(ctx, victim, boot, err)
+		return dealt, unlessChanged(ctx, victim, before, err)
 	}
 	return powerCycle(ctx, victim)
 }
@@ -86,21 +90,30 @@ func unplug(ctx context.Context, victim machine, wait func()) (blow, error) {
 	return blow{partition, what, began, began}, err
 }
 
-// currentBoot is empty for a machine that does not run.
-func currentBoot(ctx context.Context, m machine) string {
-	started, _ := docker(ctx, "inspect", "--format", `{{if eq .State.Status "running"}}{{.State.StartedAt}}{{end}}`, m.container)
-	return started
+// machineState tells one boot from the next. It is zero for a machine that does not exist.
+type machineState struct{ status, startedAt string }
+
+func (s machineState) runs() bool { return s.status == "running" }
+
+func stateOf(ctx context.Context, m machine) (state machineState, _ error) {
+	shown, err := docker(ctx, "container", "inspect", "--format", "{{.State.Status}} {{.State.StartedAt}}", m.container)
+	if err == nil {
+		state.status, state.startedAt, _ = strings.Cut(shown, " ")
+	} else if !strings.Contains(err.Error(), "No such container") {
+		return state, err
+	}
+	return state, nil
 }
 
-// unlessEnded drops an error about a boot that has ended, as when Slipway reboots or removes the machine.
-func unlessEnded(ctx context.Context, m machine, boot string, err error) error {
-	if err == nil || boot == "" {
+// unlessChanged drops an error about a machine that Slipway has rebooted, stopped or removed meanwhile.
+func unlessChanged(ctx context.Context, m machine, before machineState, err error) error {
+	if err == nil {
 		return nil
 	}
 	// The engine needs a moment to notice.
 	return eventually(ctx, 10*time.Second, func() error {
-		if currentBoot(ctx, m) == boot {
-			return err
+		if now, unknown := stateOf(ctx, m); unknown != nil || (now == before && now.status != "") {
+			return errors.Join(err, unknown)
 		}
 		return nil
 	})
@@ -116,37 +129,31 @@ func ipLink(ctx context.Context, args ...string) (string, error) {
 
 // powerCycle gives the machine no time to shut down.
 func powerCycle(ctx context.Context, victim machine) (blow, error) {
-	boot, began := currentBoot(ctx, victim), time.Now()
+	before, err := stateOf(ctx, victim)
+	if !before.runs() {
+		return blow{}, err
+	}
+	began := time.Now()
 	if _, err := docker(ctx, "kill", victim.container); err != nil {
-		return blow{}, unlessEnded(ctx, victim, boot, err)
+		return blow{}, unlessChanged(ctx, victim, before, err)
 	}
 	dealt := blow{restart, "restart " + victim.label(), began, time.Now()}
-	_, err := docker(ctx, "start", victim.container)
-	if err == nil {
-		err = awaitBoot(ctx, victim)
+	if _, err := docker(ctx, "start", victim.container); err != nil {
+		return dealt, unlessChanged(ctx, victim, machineState{"exited", before.startedAt}, err)
 	}
-	return dealt, unlessGone(ctx, victim, err)
-}
-
-// unlessGone drops an error about a container that Slipway has yet to start, or is removing.
-func unlessGone(ctx context.Context, m machine, err error) error {
-	if err == nil || m.address != "" {
-		return err
-	}
-	// For a moment after a container's first process has died, the engine still calls it running, and cannot enter it.
-	if text := err.Error(); strings.Contains(text, "is not running") || strings.Contains(text, "No such container") || strings.Contains(text, "setns") {
-		return nil
-	}
-	if state, _ := docker(ctx, "inspect", "--format", "{{.State.Status}}", m.container); state != "running" {
-		return nil
-	}
-	return err
+	return dealt, awaitBoot(ctx, victim)
 }
 
 // awaitBoot waits as a user would before running a command again: for systemd and sshd, not for Kubernetes.
 func awaitBoot(ctx context.Context, m machine) error {
 	return eventually(ctx, settling, func() error {
 		_, err := docker(ctx, "exec", m.container, "systemctl", "is-active", "multi-user.target")
-		return unlessGone(ctx, m, err)
+		if err != nil && m.address == "" {
+			// Slipway may stop or remove its own containers.
+			if now, unknown := stateOf(ctx, m); !now.runs() {
+				return unknown
+			}
+		}
+		return err
 	})
 }
