@@ -88,7 +88,7 @@ func (l *Log) Handle(e processor.Event) {
 		return
 	}
 	if _, err := l.file.WriteString(text); err != nil && l.err == nil {
-		l.err = fmt.Errorf("the log is incomplete: %w", err)
+		l.err = err
 	}
 }
 
