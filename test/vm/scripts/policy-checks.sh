@@ -42,6 +42,18 @@ start_vault() {
 		k wait --for condition=Ready --timeout 5m pod/friend pod/stranger >/dev/null
 }
 
+surge() { k patch --namespace kube-system daemonset slipway-network-policy --patch "{\"spec\": {\"updateStrategy\": {\"rollingUpdate\": {\"maxSurge\": $1, \"maxUnavailable\": $2}}}}"; }
+
+# A new enforcer cannot open the queue while the one before has it.
+jam_enforcer() {
+	surge 1 0 && k rollout restart --namespace kube-system daemonset slipway-network-policy &&
+		k rollout status --timeout 5m --namespace kube-system daemonset slipway-network-policy && surge 0 1
+} >/dev/null
+
+enforcer_restarts() {
+	k get --namespace kube-system pods --selector app.kubernetes.io/name=slipway-network-policy -o 'jsonpath={..restartCount}'
+}
+
 # check_vault WHEN
 check_vault() {
 	check "$1: a friend reaches the database by its Service's name" eventually prints db fetch friend db.vault.svc.cluster.local
@@ -70,6 +82,11 @@ check_policy() {
 	check "so is another" eventually is_unselected "$stranger"
 	check "the enforcer's own rules leave the node alone" eventually is_unwatched "$own"
 	check "status exits 0" guest slipway status -f - <"$1"
+
+	check "an enforcer starts that cannot open its queue" jam_enforcer
+	check "the node restarts it" eventually prints 1 enforcer_restarts
+	check_vault "after that"
+	check "once was enough" prints 1 enforcer_restarts
 
 	check "the enforcer is deleted" k delete --namespace kube-system daemonset slipway-network-policy --cascade=foreground
 	check "a new pod starts without it" start_pod vault meanwhile "$(fetch_line "$friend")"
