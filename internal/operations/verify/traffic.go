@@ -57,15 +57,15 @@ func awaitTraffic(ctx context.Context, task *run.Task) error {
 				return err
 			}
 		}
-		if enforced {
-			last = cmp.Or(findDownEnforcer(ctx, task), last)
-		}
 		return errors.New("the pod network does not work")
 	})
-	if err != nil && last != nil {
-		return fmt.Errorf("%w\n%w", err, last)
+	if err == nil || last == nil {
+		return err
 	}
-	return err
+	if enforced && ctx.Err() == nil {
+		last = cmp.Or(findDownEnforcer(ctx, task), last)
+	}
+	return fmt.Errorf("%w\n%w", err, last)
 }
 
 func sendTraffic(ctx context.Context, task *run.Task, patience time.Duration) *snapshot.Traffic {
