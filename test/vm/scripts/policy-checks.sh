@@ -42,12 +42,20 @@ start_vault() {
 		k wait --for condition=Ready --timeout 5m pod/friend pod/stranger >/dev/null
 }
 
-surge() { k patch --namespace kube-system daemonset slipway-network-policy --patch "{\"spec\": {\"updateStrategy\": {\"rollingUpdate\": {\"maxSurge\": $1, \"maxUnavailable\": $2}}}}"; }
+# set_rollout SURGE UNAVAILABLE READY_SECONDS
+set_rollout() {
+	k patch --namespace kube-system daemonset slipway-network-policy --patch \
+		"$(printf '{"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": %d, "maxUnavailable": %d}}, "minReadySeconds": %d}}' "$@")"
+}
+
+an_enforcer_has_failed() {
+	[[ $(k logs --namespace kube-system --selector app.kubernetes.io/name=slipway-network-policy) == *'could not open nfqueue socket'* ]]
+}
 
 # A new enforcer cannot open the queue while the one before has it.
 jam_enforcer() {
-	surge 1 0 && k rollout restart --namespace kube-system daemonset slipway-network-policy &&
-		k rollout status --timeout 5m --namespace kube-system daemonset slipway-network-policy && surge 0 1
+	set_rollout 1 0 600 && k rollout restart --namespace kube-system daemonset slipway-network-policy && eventually an_enforcer_has_failed &&
+		set_rollout 1 0 3 && k rollout status --timeout 5m --namespace kube-system daemonset slipway-network-policy && set_rollout 0 1 3
 } >/dev/null
 
 enforcer_restarts() {

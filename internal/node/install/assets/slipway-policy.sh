@@ -1,8 +1,9 @@
 #!/bin/sh
 # Keeps the rules that hold a pod's new connections until kube-network-policies has allowed them. Its own rules
 # are not enough: they cover a pod only once the API has its address, and it goes on if the kernel refuses them.
-#   apply     loads the rules, lets the pods that no policy selects do without them, and restarts an enforcer that is stuck
+#   apply     loads the rules, lets the pods that no policy selects do without them, and restarts an enforcer that has given up
 #   check     prints facts: "drift ..." if apply would load or remove them, "enforces" if they and the enforcer are there
+#   pause     keeps packets from the queue until the enforcer listens
 #   remove    takes them away
 #   restart   kills the enforcer, which kubelet starts again
 set -uf
@@ -131,17 +132,20 @@ has_given_up() {
 	return 1
 }
 
-# revive WHY. It fails to open its queue if a packet gets there meanwhile, so none does for a while.
+# It fails to open its queue if a packet gets there meanwhile. The pause ends by itself if this does.
+pause() {
+	while ! listens && nft "flush set $table paused; add element $table paused { ipv4 timeout 5s, ipv6 timeout 5s }"; do sleep 0.5; done
+	sleep 0.2
+	nft "flush set $table paused"
+} 2>/dev/null
+
+# revive WHY
 revive() {
 	echo "restarting the enforcer of NetworkPolicy, which $1"
-	nft "add element $table paused { ipv4 timeout 30s, ipv6 timeout 30s }" 2>/dev/null
 	restart
-	for _ in $(seq 150); do
-		sleep 0.2
-		! listens || break
-	done
-	sleep 0.2
-	nft "flush set $table paused" 2>/dev/null
+	for _ in $(seq 25); do if listens; then sleep 0.2; else break; fi; done
+	# kubelet may put off the start for five minutes, and its own start waits for this script.
+	systemd-run --quiet --collect --unit slipway-policy-pause --property RuntimeMaxSec=600 "$0" pause 2>/dev/null
 }
 
 # load METHOD PRIORITY COMMANDS
@@ -175,9 +179,8 @@ remove() {
 }
 
 drift='drift the rules for NetworkPolicy'
-case ${1:?usage: slipway-policy apply|check|remove|restart} in
+case ${1:?usage: slipway-policy apply|check|pause|remove|restart} in
 apply)
-	! { [ -s $rules ] && has_given_up && sleep 2 && has_given_up; } || revive "has failed to open its queue"
 	if [ ! -s $rules ]; then
 		remove
 	elif loaded; then
@@ -188,6 +191,9 @@ apply)
 		keep_order
 		load_any && echo "restored the rules for NetworkPolicy"
 	fi
+	status=$?
+	! { [ -s $rules ] && has_given_up && sleep 2 && has_given_up; } || revive "has failed to open its queue"
+	exit $status
 	;;
 check)
 	if [ ! -s $rules ]; then
@@ -198,6 +204,7 @@ check)
 		echo "$drift"
 	fi
 	;;
+pause) pause ;;
 remove) remove ;;
 restart) [ ! -e $method ] || restart ;;
 esac
