@@ -120,34 +120,25 @@ func (v *vault) checkFinishedPod(t *testing.T, container string) {
 	wantWords(t, v.firstWords(t, "successor", "vault")[0], "blocked")
 }
 
-// checkStuckEnforcer starts each enforcer while the one before still has the queue, so that it fails as it does by chance on a
-// busy node. On the database's node, whose container is given, its next start is in a flood of packets.
+// checkStuckEnforcer starts an enforcer while the one before still has the queue, so that it fails as it does by chance on a
+// busy node. Its next start is in a flood of packets. It is given the container of the database's node.
 func (v *vault) checkStuckEnforcer(t *testing.T, container string) {
-	const failure = "could not open nfqueue socket"
-	system := func(args ...string) string {
-		return v.kubectl(t, append([]string{"--namespace", "kube-system"}, args...)...)
-	}
-	setRollout := func(surge, unavailable, readySeconds int) {
-		system("patch", "daemonset", "slipway-network-policy", "--patch", fmt.Sprintf(
-			`{"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": %d, "maxUnavailable": %d}}, "minReadySeconds": %d}}`, surge, unavailable, readySeconds))
-	}
-	pods := "kubectl get pods --namespace kube-system --selector app.kubernetes.io/name=slipway-network-policy --field-selector spec.nodeName=" +
-		v.near + " --sort-by .metadata.creationTimestamp --output name"
-	setRollout(100, 0, 600)
-	system("rollout", "restart", "daemonset", "slipway-network-policy")
-	v.eventually(t, []string{failure}, "sh", "-c", pods+" | xargs -n 1 kubectl logs --namespace kube-system")
-	pod := strings.TrimSpace(v.must(t, "sh", "-c", pods+" | tail -n 1"))
+	const label = "app.kubernetes.io/name"
+	list := []string{"kubectl", "get", "pods", "--namespace", "kube-system", "--output", "name",
+		"--selector", label + "=slipway-network-policy", "--field-selector", "spec.nodeName=" + v.near}
+	older := v.must(t, list...)
+	// Without its label it is no longer the DaemonSet's, which makes another.
+	v.kubectl(t, "label", "--namespace", "kube-system", older, label+"-")
+	v.eventually(t, []string{"pod/"}, list...)
+	newer := v.must(t, list...)
+	v.eventually(t, []string{"could not open nfqueue socket"}, "kubectl", "logs", "--namespace", "kube-system", newer)
 
 	flood := v.on(t, container, `nsenter --net --target $(pgrep -f '^httpd .* /rows') timeout 200 bash -c 'while :; do echo >/dev/udp/$0/9; done' `+
 		v.get(t, "{.status.podIP}", "pod", "stranger")+" >/dev/null 2>&1 & echo $!")
-	// The older pods now go.
-	setRollout(100, 0, 3)
-	system("rollout", "status", "--timeout", "2m", "daemonset", "slipway-network-policy")
-	setRollout(0, 1, 3)
-	v.eventually(t, []string{failure}, "kubectl", "logs", "--namespace", "kube-system", "--previous", pod)
+	v.kubectl(t, "delete", "--namespace", "kube-system", older)
 	v.eventually(t, []string{"enforces"}, "docker", "exec", container, "/opt/slipway/bin/slipway-policy", "check")
 	v.on(t, container, "kill "+flood)
 	v.eventually(t, nil, "slipway", "status", "--cluster", v.name)
-	wantEqual(t, "restarts", v.get(t, "{.status.containerStatuses[0].restartCount}", "--namespace", "kube-system", pod), "1")
+	wantEqual(t, "restarts", v.get(t, "{.status.containerStatuses[0].restartCount}", "--namespace", "kube-system", newer), "1")
 	v.wantClosed(t)
 }

@@ -42,25 +42,18 @@ start_vault() {
 		k wait --for condition=Ready --timeout 5m pod/friend pod/stranger >/dev/null
 }
 
-# set_rollout SURGE UNAVAILABLE READY_SECONDS
-set_rollout() {
-	k patch --namespace kube-system daemonset slipway-network-policy --patch \
-		"$(printf '{"spec": {"updateStrategy": {"rollingUpdate": {"maxSurge": %d, "maxUnavailable": %d}}, "minReadySeconds": %d}}' "$@")"
-}
+enforcer=app.kubernetes.io/name=slipway-network-policy
 
-an_enforcer_has_failed() {
-	[[ $(k logs --namespace kube-system --selector app.kubernetes.io/name=slipway-network-policy) == *'could not open nfqueue socket'* ]]
-}
+an_enforcer_has_failed() { [[ $(k logs --namespace kube-system --selector $enforcer --tail -1) == *'could not open nfqueue socket'* ]]; }
 
-# A new enforcer cannot open the queue while the one before has it.
+# A pod without its label is no longer the DaemonSet's, whose next one cannot open the queue while the first has it.
 jam_enforcer() {
-	set_rollout 1 0 600 && k rollout restart --namespace kube-system daemonset slipway-network-policy && eventually an_enforcer_has_failed &&
-		set_rollout 1 0 3 && k rollout status --timeout 5m --namespace kube-system daemonset slipway-network-policy && set_rollout 0 1 3
+	local older
+	older=$(k get --namespace kube-system pods --selector $enforcer -o name) && k label --namespace kube-system "$older" "${enforcer%=*}-" &&
+		eventually an_enforcer_has_failed && k delete --namespace kube-system "$older"
 } >/dev/null
 
-enforcer_restarts() {
-	k get --namespace kube-system pods --selector app.kubernetes.io/name=slipway-network-policy -o 'jsonpath={..restartCount}'
-}
+enforcer_restarts() { k get --namespace kube-system pods --selector $enforcer -o 'jsonpath={..restartCount}'; }
 
 # check_vault WHEN
 check_vault() {
